@@ -1,0 +1,69 @@
+"""The command line. Each module here holds the command of its name, and imports nothing heavy."""
+
+import logging
+import os
+import pkgutil
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from coolerdiff._version import __version__
+from coolerdiff.errors import CoolerdiffError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.UsageError as error:
+            # Without a context, click prints the cause alone and no usage block.
+            raise click.UsageError(error.format_message()) from error
+        except BrokenPipeError:
+            raise  # click ends quietly on a closed pipe.
+        except (CoolerdiffError, OSError, MemoryError) as error:
+            if ctx.params["debug"]:
+                raise
+            raise click.ClickException(_one_line(error)) from error
+
+
+def _one_line(error: Exception) -> str:
+    text = str(error)
+    if isinstance(error, MemoryError):
+        text = f"out of memory. {text}"
+    elif isinstance(error, OSError) and error.errno:
+        cause = os.strerror(error.errno)
+        text = f"{error.filename}: {cause}" if error.filename else cause
+    return " ".join(text.splitlines())
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, "-V", "--version", prog_name="coolerdiff")
+@click.option("-v", "--verbose", is_flag=True, help="Log each step.")
+@click.option("-d", "--debug", is_flag=True, help="Show a traceback on errors.")
+def cli(verbose: bool, debug: bool) -> None:
+    """Find what changed between Hi-C maps."""
+    logger = logging.getLogger("coolerdiff")
+    logger.handlers = [logging.StreamHandler(sys.stderr)]
+    logger.setLevel(logging.DEBUG if verbose or debug else logging.INFO)
+    logger.propagate = False
+
+
+def main() -> None:
+    # The matrices here are small; idle BLAS threads would only spin. --nproc sets the parallelism.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    cli(prog_name="coolerdiff")

@@ -1,0 +1,19 @@
+"""The one way in which kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compile on first use and keep the result on disk.
+
+    numba caches beside the source, or in the user's cache folder if that is read-only.
+    """
+    try:
+        return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    except RuntimeError:  # Neither place is writable.
+        return cast(F, numba.njit(function, nogil=True, error_model="numpy"))

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support import need
+
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data and of the R packages' results."""
+    folder = os.environ.get("COOLERDIFF_TEST_DATA", "")
+    need(folder and Path(folder).is_dir(), "the public data named by COOLERDIFF_TEST_DATA")
+    return Path(folder).resolve()
