@@ -10,6 +10,7 @@ from coolerdiff.errors import CoolerdiffError, InputError
 _HOMES = {
     "Result": "comparison.result",
     "compare": "comparison.run",
+    "compare_contrasts": "comparison.run",
     "convert": "io.convert",
     "demo": "evaluation.demo",
     "dump": "comparison.result",

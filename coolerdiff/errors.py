@@ -1,5 +1,7 @@
 """The errors that the command line shows as one line."""
 
+import os
+
 
 class CoolerdiffError(Exception):
     """A run cannot go on. The message names the cause and, if there is one, the way out."""
@@ -7,3 +9,16 @@ class CoolerdiffError(Exception):
 
 class InputError(CoolerdiffError, ValueError):
     """A file or a setting cannot be used."""
+
+
+def describe(error: Exception) -> str:
+    """Any error as one line."""
+    text = str(error)
+    if isinstance(error, MemoryError):
+        text = f"out of memory. {text}"
+    elif isinstance(error, OSError) and error.errno:
+        cause = os.strerror(error.errno)
+        text = f"{error.filename}: {cause}" if error.filename else cause
+    elif not isinstance(error, CoolerdiffError | OSError):
+        text = f"{type(error).__name__}: {text}"
+    return " ".join(text.splitlines())

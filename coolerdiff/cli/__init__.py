@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from coolerdiff._version import __version__
-from coolerdiff.errors import CoolerdiffError
+from coolerdiff.errors import CoolerdiffError, describe
 
 
 class _Commands(click.Group):
@@ -35,17 +35,7 @@ class _Commands(click.Group):
         except (CoolerdiffError, OSError, MemoryError) as error:
             if ctx.params["debug"]:
                 raise
-            raise click.ClickException(_one_line(error)) from error
-
-
-def _one_line(error: Exception) -> str:
-    text = str(error)
-    if isinstance(error, MemoryError):
-        text = f"out of memory. {text}"
-    elif isinstance(error, OSError) and error.errno:
-        cause = os.strerror(error.errno)
-        text = f"{error.filename}: {cause}" if error.filename else cause
-    return " ".join(text.splitlines())
+            raise click.ClickException(describe(error)) from error
 
 
 @click.group(

@@ -169,6 +169,9 @@ def _flush(file: Path) -> None:
 def _remove(*paths: Path) -> None:
     for path in paths:
         if path.is_dir():
-            shutil.rmtree(path, ignore_errors=True)
+            # Under its own name, a half-deleted folder could be taken for a whole one.
+            trash = path.with_name("trash")
+            shutil.rmtree(trash, ignore_errors=True)
+            shutil.rmtree(path if trash.exists() else path.rename(trash), ignore_errors=True)
         else:
             path.unlink(missing_ok=True)

@@ -1,0 +1,66 @@
+"""The form in which pixels travel between the readers, the statistics and the writers."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from coolerdiff.jit import kernel
+
+
+class Block(NamedTuple):
+    """Consecutive rows of the upper triangle, in compressed sparse row form.
+
+    Row ``first + r`` holds the pixels ``indptr[r]:indptr[r + 1]``, sorted by column. ``counts``
+    has a column for each sample, and a pixel is present if any sample has a read in it.
+    """
+
+    first: int
+    indptr: np.ndarray
+    cols: np.ndarray
+    counts: np.ndarray
+
+    @property
+    def stop(self) -> int:
+        return self.first + len(self.indptr) - 1
+
+    def rows(self) -> np.ndarray:
+        """The row of each pixel."""
+        return np.repeat(np.arange(self.first, self.stop, dtype=np.int32), np.diff(self.indptr))
+
+    def crop(self, start: int, stop: int) -> "Block":
+        """The part inside the square ``start:stop``, with ``start`` as its origin."""
+        first, last = max(start, self.first), min(stop, self.stop)
+        indptr = self.indptr[first - self.first : last - self.first + 1]
+        return Block(first - start, *_crop(indptr, self.cols, self.counts, start, stop))
+
+
+def lanes(n_samples: int) -> Any:
+    """A stand-in whose ``len`` is the number of samples, to be passed to a kernel.
+
+    A tuple's length is known to the compiler, which then unrolls the loops over two samples.
+    """
+    return (0, 0) if n_samples == 2 else np.zeros(n_samples)
+
+
+@kernel
+def _crop(
+    indptr: np.ndarray, cols: np.ndarray, counts: np.ndarray, start: int, stop: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    kept = np.zeros(len(indptr), np.int64)
+    for r in range(len(indptr) - 1):
+        end = indptr[r + 1]
+        while end > indptr[r] and cols[end - 1] >= stop:
+            end -= 1
+        kept[r + 1] = kept[r] + end - indptr[r]
+    width = counts.shape[1]
+    new_cols = np.empty(kept[-1], np.int32)
+    new_counts = np.empty((kept[-1], width), counts.dtype)
+    flat, new_flat = counts.ravel(), new_counts.ravel()
+    for r in range(len(indptr) - 1):
+        source, target = cols[indptr[r] :], new_cols[kept[r] : kept[r + 1]]
+        for p in range(len(target)):
+            target[p] = source[p] - start
+        values, copy = flat[indptr[r] * width :], new_flat[kept[r] * width : kept[r + 1] * width]
+        for p in range(len(copy)):
+            copy[p] = values[p]
+    return kept, new_cols, new_counts

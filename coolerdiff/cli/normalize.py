@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from coolerdiff.cli import _comparison
+
+
+@click.command(short_help="Normalize any number of maps jointly, without a test.")
+@click.argument("samples", nargs=-1, required=True)
+@click.option("-o", "--output", type=click.Path(path_type=Path), help="Folder for new maps.")
+@click.option(
+    "--store",
+    metavar="NAME",
+    help="Add pixels/NAME and bins/NAME_weight to each input, at each resolution. HiGlass and "
+    "cooltools read only `count`: -o makes the files for them.",
+)
+@click.option("-f", "--force", is_flag=True, help="Replace an earlier output or stored column.")
+@_comparison.fitting
+@_comparison.execution
+def normalize(samples: tuple[str, ...], **options: Any) -> None:
+    """Normalize SAMPLES jointly. Each is a .cool, an .mcool or a cooler URI."""
+    from coolerdiff.comparison.experiment import as_list
+    from coolerdiff.comparison.normalize import normalize as run
+
+    uris = [uri for listed in samples for uri in as_list(listed)]
+    click.echo(run(uris, **_comparison.given(options)).summary())

@@ -1,0 +1,81 @@
+"""What looks wrong with the data, in plain words."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from coolerdiff.comparison.inputs import Inputs, enough_reads
+from coolerdiff.comparison.resolutions import better_resolution
+from coolerdiff.units import format_bp
+
+_NOTABLE_DUPLICATION = 1.3
+# A resolution whose tests end before this diagonal sees little more than the diagonal itself.
+_USEFUL_REACH = 5
+_SHOWN = 4
+
+
+def some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
+    return ", ".join(names[:_SHOWN]) + more
+
+
+def left_out(record: dict[str, Any]) -> list[str]:
+    names = list(dict.fromkeys(n for own in record["chromosomes_left_out"].values() for n in own))
+    return [f"Left out, because not every sample has them: {some(names)}."] if names else []
+
+
+def find_warnings(record: dict[str, Any], inputs: Inputs) -> list[str]:
+    leading = record["resolutions"][str(record["leading_resolution"])]
+    return [
+        *left_out(record),
+        *_sparse(record, inputs),
+        *_duplicates(record["duplication"]),
+        *_lost_bins(leading["bin_runs"]),
+        *_unconverged(record),
+    ]
+
+
+def _sparse(record: dict[str, Any], inputs: Inputs) -> list[str]:
+    settings, samples = inputs.settings, inputs.experiment.samples
+    sparse = []
+    for key, level in record["resolutions"].items():
+        size = int(key)
+        useful = min(_USEFUL_REACH * size, (settings.max_dist or 2**62) // size * size)
+        longest = max((r["bins"][1] - r["bins"][0] for r in level["fitted"]), default=2**62)
+        if level["enough_reads_to"] < useful and longest > 2 * _USEFUL_REACH:
+            sparse.append(size)
+    if not sparse:
+        return []
+    better = better_resolution(samples, inputs.genome, sparse[-1], enough_reads(settings))
+    advice = f"use {format_bp(better)} (-r {better})" if better else "no coarser one has enough"
+    return [f"Too sparse to test much at {', '.join(map(format_bp, sparse))}: {advice}."]
+
+
+def _duplicates(duplication: float) -> list[str]:
+    if duplication < _NOTABLE_DUPLICATION:
+        return []
+    return [
+        f"Counts vary {duplication:.1f} times as much as independent reads would, so a library "
+        "probably holds duplicate reads. The test allows for this, at some cost in power."
+    ]
+
+
+def _lost_bins(runs: list[dict[str, Any]]) -> list[str]:
+    meanings = {
+        "empty": "Nearly empty in {} only, as after a deletion, and so not tested: {}.",
+        "fewer": "Far fewer reads in {}, as after a copy-number change, and normalized away: {}.",
+    }
+    places: dict[tuple[str, str], list[str]] = {}
+    for run in sorted(runs, key=lambda run: run["start"] - run["end"]):
+        place = f"{run['chrom']}:{run['start']:,}-{run['end']:,}"
+        places.setdefault((run["reads"], run["side"]), []).append(place)
+    return [meanings[kind].format(side, some(own)) for (kind, side), own in sorted(places.items())]
+
+
+def _unconverged(record: dict[str, Any]) -> list[str]:
+    names = [
+        f"{region['name']} at {format_bp(int(key))}"
+        for key, level in record["resolutions"].items()
+        for region in level["fitted"]
+        if not region["converged"] and level["tested"]
+    ]
+    return [f"The normalization did not converge on {some(names)}."] if names else []

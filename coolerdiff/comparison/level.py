@@ -1,0 +1,57 @@
+"""One resolution after its spans have been fitted."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any
+
+from coolerdiff.comparison.decay import Decay
+from coolerdiff.comparison.fit import SpanReport
+from coolerdiff.comparison.plan import Span
+from coolerdiff.comparison.tally import Tally
+from coolerdiff.io.bins import Bins
+
+
+@dataclass(frozen=True)
+class FittedLevel:
+    spans: list[Span]
+    reports: list[SpanReport]
+    assembly: str
+
+    @property
+    def bins(self) -> Bins:
+        return self.spans[0].bins
+
+    @property
+    def resolution(self) -> int:
+        return self.bins.resolution
+
+    @property
+    def tally(self) -> Tally:
+        return reduce(add, (report.tally for report in self.reports))
+
+    @property
+    def decay(self) -> Decay:
+        return reduce(add, (report.decay for report in self.reports))
+
+    @property
+    def n_tested(self) -> int:
+        return sum(report.n_tested for report in self.reports)
+
+    @property
+    def fitted(self) -> list[dict[str, Any]]:
+        return [region for report in self.reports for region in report.fitted]
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        return {name: why for report in self.reports for name, why in report.skipped.items()}
+
+    @property
+    def removed(self) -> dict[str, int]:
+        """Non-empty pixels that were not tested, by the first filter that removed them."""
+        removed: Counter[str] = Counter()
+        for report in self.reports:
+            removed.update(report.removed)
+        outside = self.tally.cis_pixels - removed.total() - self.n_tested
+        return {"trans": self.tally.trans_pixels, "outside_fitted_regions": outside, **removed}

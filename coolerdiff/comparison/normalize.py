@@ -1,0 +1,117 @@
+"""``normalize``: joint normalization without a test."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from coolerdiff.comparison import pipeline
+from coolerdiff.comparison.checks import left_out
+from coolerdiff.comparison.experiment import Experiment, as_list, split_names
+from coolerdiff.comparison.inputs import Inputs
+from coolerdiff.comparison.record import run_record, write_record
+from coolerdiff.comparison.resolutions import stored_resolutions
+from coolerdiff.comparison.settings import split_options
+from coolerdiff.comparison.store import ColumnStore
+from coolerdiff.comparison.summary import skipped
+from coolerdiff.errors import InputError
+from coolerdiff.io.folder import PathLike, staged_folder
+from coolerdiff.io.samples import open_samples, refuse_repeats
+from coolerdiff.units import format_bp
+
+_TEST_OPTIONS = {
+    *("ignore_diags", "min_count", "fdr", "alpha", "min_lfc", "dispersion", "permutations"),
+    *("features", "flank", "maps", "report"),
+}
+
+
+@dataclass(frozen=True)
+class Normalized:
+    """``maps`` are the files written under the output folder; ``notes`` say what was skipped."""
+
+    resolutions: list[int]
+    maps: Mapping[str, Path]
+    column: str | None
+    notes: list[str]
+
+    def summary(self) -> str:
+        lines = [f"Normalized at {', '.join(map(format_bp, self.resolutions))}."]
+        lines += [f"  {name}: {path}" for name, path in self.maps.items()]
+        if self.column:
+            lines += [
+                f"Each input now has pixels/{self.column} and bins/{self.column}_weight. Read them "
+                f'with clr.matrix(field="{self.column}", balance="{self.column}_weight").',
+                "HiGlass and cooltools read only `count`; -o makes the files for them.",
+            ]
+        return "\n".join([*lines, *(f"- {note}" for note in self.notes)])
+
+
+def normalize(
+    samples: Any,
+    output: PathLike | None = None,
+    *,
+    store: str | None = None,
+    names: Sequence[str] | str | None = None,
+    **options: Any,
+) -> Normalized:
+    """Normalize any number of Hi-C maps jointly.
+
+    Parameters
+    ----------
+    samples
+        Paths, cooler URIs or ``cooler.Cooler`` objects.
+    output
+        A folder for ``normalized/<name>.mcool``, the trends and ``run.json``.
+    store
+        Add ``pixels/<store>`` and ``bins/<store>_weight`` to each input, at each resolution.
+    names
+        Names for the samples. By default, the files' stems.
+    **options
+        Those options of :func:`compare` that do not concern the test.
+    """
+    if unused := sorted(_TEST_OPTIONS & set(options)):
+        raise InputError(f"normalize makes no test, so it does not use {unused[0]}")
+    settings, execution = split_options(options)
+    if settings.counting and settings.max_dist is not None:
+        raise InputError("--method count fits at all distances, so it does not use --max-dist")
+    if output is None and store is None:
+        raise InputError("say where the result goes: -o FOLDER, or --store NAME for the inputs")
+    if output is None and execution.resume:
+        raise InputError("--resume needs -o")
+    if not (uris := as_list(samples)):
+        raise InputError("give at least one map")
+    experiment = Experiment(open_samples(uris, split_names(names)), [], {})
+    refuse_repeats(experiment.samples)
+    if store is not None and settings.resolutions is None:
+        settings = replace(settings, resolutions=stored_resolutions(experiment.samples))
+    inputs = Inputs.check(experiment, settings)
+
+    with ExitStack() as stack:
+        columns = None if store is None else ColumnStore(store, inputs, execution.force, stack)
+        if output is not None:
+            stage = stack.enter_context(
+                staged_folder(
+                    output, force=execution.force, inputs=inputs.paths(), resume=execution.resume
+                )
+            )
+        elif columns is not None:
+            stage = columns.any_stage()
+        with pipeline.start(inputs, execution, stage) as (runner, context):
+            levels = pipeline.fit_levels(inputs, runner, context)
+            record = run_record("normalize", inputs, levels)
+            if output is not None:
+                runner.run("Packing", pipeline.packing_jobs(levels, context))
+                runner.run("Writing coolers", pipeline.map_jobs(levels, context))
+                write_record(record, context.scratch.path(pipeline.OUTPUT))
+                pipeline.publish(context.scratch, stage)
+        if columns is not None:
+            columns.write(levels, context)
+
+    written = experiment.names if output is not None else []
+    return Normalized(
+        [level.resolution for level in levels],
+        {name: Path(output or "", "normalized", f"{name}.mcool") for name in written},
+        store,
+        [*skipped(record), *left_out(record), *(columns.notes() if columns else [])],
+    )

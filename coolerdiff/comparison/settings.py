@@ -1,0 +1,168 @@
+"""The options of ``compare`` and ``normalize``, with their defaults and checks."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from coolerdiff.errors import InputError
+from coolerdiff.units import parse_bp
+
+NORMALIZATIONS = ("joint", "distance", "depth", "none")
+
+_PAPER = {"normalize": "distance", "ignore_diags": 0, "span": None, "include_zeros": False}
+METHODS: dict[str, dict[str, Any]] = {
+    "count": {
+        "normalize": "joint",
+        "ignore_diags": 2,
+        "min_count": 5,
+        "fdr": 0.05,
+        "min_lfc": 0,
+        "dispersion": None,
+        "features": None,
+        "flank": None,
+    },
+    "hicdiff": {**_PAPER, "min_count": None, "alpha": 0.05, "min_lfc": None, "permutations": None},
+    "hiccompare": {**_PAPER, "min_count": None, "fdr": 0.05, "min_lfc": 0},
+}
+"""The options that depend on the method, and their defaults. A method refuses the others."""
+
+_RANGES = {
+    "ignore_diags": (0, math.inf),
+    "max_dist": (1, math.inf),
+    "min_count": (0, math.inf),
+    "fdr": (0, 1),
+    "alpha": (0, 1),
+    "min_lfc": (0, 30),
+    "dispersion": (0, 1),
+    "span": (0.001, 1),
+    "permutations": (1, 10**7),
+    "flank": (0, math.inf),
+    "nproc": (1, 1024),
+    "chunksize": (1, 10**9),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What decides a result. ``None`` stands for the method's default.
+
+    Attributes
+    ----------
+    resolutions
+        Bin sizes: a number, a list, or text such as ``"10kb,50kb"`` or ``"10000N"``.
+    method
+        ``"count"``, ``"hicdiff"`` or ``"hiccompare"``.
+    normalize
+        ``"joint"`` (depth, distance and bins), ``"distance"``, ``"depth"`` or ``"none"``.
+    view, blacklist
+        BED files or DataFrames: regions that are each fitted alone; bins to leave out.
+    ignore_diags, max_dist, min_count
+        Which pixels are tested: diagonals left out, largest distance in bp, least mean count.
+    fdr, alpha, min_lfc
+        What counts as a call.
+    dispersion
+        ρ of ``count`` without replicates.
+    span, include_zeros, permutations
+        Options of the paper methods.
+    features, flank
+        A BEDPE file or DataFrame of loops, and the bp summed on each side of one.
+    maps, report
+        Whether to write ``normalized/``, and ``report.html``.
+    """
+
+    resolutions: Any = None
+    method: str = "count"
+    normalize: str | None = None
+    view: Any = None
+    blacklist: Any = None
+    ignore_diags: Any = None
+    max_dist: Any = None
+    min_count: Any = None
+    fdr: Any = None
+    alpha: Any = None
+    min_lfc: Any = None
+    dispersion: float | None = None
+    span: float | None = None
+    include_zeros: bool | None = None
+    permutations: int | None = None
+    features: Any = None
+    flank: Any = None
+    maps: bool = True
+    report: bool = True
+
+    @property
+    def counting(self) -> bool:
+        return self.method == "count"
+
+    def completed(self) -> "Settings":
+        """Check the options, and fill in the defaults of the method."""
+        if self.method not in METHODS:
+            raise InputError(f"--method must be one of {', '.join(METHODS)}")
+        own = METHODS[self.method]
+        for name in sorted(set().union(*METHODS.values()) - set(own)):
+            if getattr(self, name) is not None and getattr(self, name) is not False:
+                users = " or ".join(method for method in METHODS if name in METHODS[method])
+                raise InputError(
+                    f"--method {self.method} does not use {_flag(name)}; it belongs to {users}"
+                )
+        changes = {name: default for name, default in own.items() if getattr(self, name) is None}
+        for name in ("max_dist", "flank"):
+            if getattr(self, name) is not None:
+                changes[name] = parse_bp(getattr(self, name))
+        settings = replace(self, **changes)
+        if settings.normalize not in NORMALIZATIONS:
+            raise InputError(f"--normalize must be one of {', '.join(NORMALIZATIONS)}")
+        if settings.flank is not None and settings.features is None:
+            raise InputError("--flank is used only with --features")
+        if settings.span is not None and settings.normalize in ("depth", "none"):
+            raise InputError(f"--normalize {settings.normalize} fits no curve, so has no --span")
+        _check_ranges(settings)
+        return settings
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How the work is done. None of this changes a result.
+
+    Attributes
+    ----------
+    force
+        Replace an earlier result.
+    resume
+        Reuse the finished work of an interrupted run with the same inputs and settings.
+    nproc
+        Number of worker processes.
+    chunksize
+        Number of stored pixels that are read at a time.
+    scheduler
+        A ``distributed.Client``, or the address of a Dask scheduler.
+    """
+
+    force: bool = False
+    resume: bool = False
+    nproc: int = 1
+    chunksize: int = 500_000
+    scheduler: Any = None
+
+    def __post_init__(self) -> None:
+        _check_ranges(self)
+        if self.scheduler is not None and self.nproc > 1:
+            raise InputError("give --nproc or --scheduler, not both")
+
+
+def split_options(options: dict[str, Any]) -> tuple[Settings, Execution]:
+    how = {field.name for field in fields(Execution)}
+    settings = Settings(**{name: value for name, value in options.items() if name not in how})
+    return settings.completed(), Execution(**{name: options[name] for name in how & set(options)})
+
+
+def _check_ranges(options: Settings | Execution) -> None:
+    for name, (low, high) in _RANGES.items():
+        value = getattr(options, name, None)
+        if value is not None and not (low <= value <= high and math.isfinite(value)):
+            limits = f"{low} or more" if high == math.inf else f"between {low} and {high:,}"
+            raise InputError(f"{_flag(name)} must be {limits}, not {value}")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

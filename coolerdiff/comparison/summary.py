@@ -1,0 +1,73 @@
+"""The closing summary of a run, as text."""
+
+from typing import Any
+
+from coolerdiff.comparison.checks import some
+from coolerdiff.units import format_bp
+
+
+def summarize(record: dict[str, Any]) -> str:
+    """From the ``run.json`` of a comparison."""
+    reference, test = record["reference"], record["test"]
+    lines = [
+        f"Reference: {_side(reference)}",
+        f"Test:      {_side(test)}",
+        f"Gained means more contact in {test['name']} than in {reference['name']}. {_rule(record)}",
+        "",
+    ]
+    rows = [["resolution", "tested", "gained", "lost", "regions", "enough reads to", ""]]
+    for key, level in record["resolutions"].items():
+        leads = int(key) == record["leading_resolution"] and len(record["resolutions"]) > 1
+        rows.append(
+            [
+                format_bp(int(key)),
+                *(f"{level[name]:,}" for name in ("tested", "gained", "lost", "regions")),
+                format_bp(level["enough_reads_to"]) if level["enough_reads_to"] else "-",
+                "<- most calls" if leads and level["gained"] + level["lost"] else "",
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines += ["  ".join(map(str.rjust, row, widths)).rstrip() for row in rows]
+    notes = [*_features(record), *skipped(record), *record["warnings"]]
+    if not record["replicated"]:
+        notes.append(
+            "Without replicates, a call describes these two libraries, not the conditions."
+        )
+    return "\n".join([*lines, "", *(f"- {note}" for note in notes)]).rstrip()
+
+
+def skipped(record: dict[str, Any]) -> list[str]:
+    """One line for each reason, with the finest resolution at which a region met it."""
+    first: dict[str, tuple[str, int]] = {}
+    for key, level in record["resolutions"].items():
+        for name, reason in level["skipped"].items():
+            first.setdefault(name, (reason, int(key)))
+    finest = min(map(int, record["resolutions"]))
+    by_reason: dict[str, list[str]] = {}
+    for name, (reason, size) in first.items():
+        label = name if size == finest else f"{name} (at {format_bp(size)})"
+        by_reason.setdefault(reason, []).append(label)
+    return [f"Skipped, with {reason}: {some(names)}." for reason, names in by_reason.items()]
+
+
+def _side(side: dict[str, Any]) -> str:
+    if side["samples"] == [side["name"]]:
+        return side["name"]
+    members = ", ".join(side["samples"])
+    return members if side["name"] in ("reference", "test") else f"{side['name']} ({members})"
+
+
+def _rule(record: dict[str, Any]) -> str:
+    settings = record["settings"]
+    if settings["method"] == "hicdiff":
+        return f"Calls have p < {settings['alpha']:g} by hicdiff, which controls no FDR."
+    return f"Calls are at an FDR of {settings['fdr']:g} by the method {settings['method']}."
+
+
+def _features(record: dict[str, Any]) -> list[str]:
+    return [
+        f"Features at {format_bp(int(key))}: {counts['gained']:,} gained, {counts['lost']:,} lost, "
+        f"{counts['none']:,} not called, {counts['untested']:,} untested."
+        for key, level in record["resolutions"].items()
+        if (counts := level.get("features"))
+    ]

@@ -1,0 +1,72 @@
+"""Fixed-size bins over a list of chromosomes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from coolerdiff.io.chromosomes import match_names
+
+
+@dataclass(frozen=True)
+class Bins:
+    chromsizes: Mapping[str, int]
+    resolution: int
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.chromsizes)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.fromiter(self.chromsizes.values(), np.int64, len(self.chromsizes))
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """The first bin of each chromosome, and then the number of bins."""
+        return np.concatenate([[0], np.cumsum(-(-self.lengths // self.resolution))])
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.chromsizes)}
+
+    def __len__(self) -> int:
+        return int(self.offsets[-1])
+
+    def chrom_of(self, bin_ids: np.ndarray) -> np.ndarray:
+        """The index of each bin's chromosome."""
+        return np.searchsorted(self.offsets, bin_ids, side="right") - 1
+
+    def locate(self, bin_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Chromosome index, start and end of each bin."""
+        chrom = self.chrom_of(bin_ids)
+        start = (bin_ids - self.offsets[chrom]) * self.resolution
+        return chrom, start, np.minimum(start + self.resolution, self.lengths[chrom])
+
+    def extent(self, chrom: str, start: int = 0, end: int | None = None) -> tuple[int, int]:
+        """The bins that overlap a range, as a half-open pair."""
+        offset = int(self.offsets[self._index[chrom]])
+        end = self.chromsizes[chrom] if end is None else min(end, self.chromsizes[chrom])
+        return offset + min(start, end) // self.resolution, offset - (-end // self.resolution)
+
+
+def chrom_map(own: Mapping[str, int], target: Mapping[str, int]) -> np.ndarray:
+    """For each chromosome of ``own``, its index in ``target``, or -1."""
+    if list(own) == list(target):
+        return np.arange(len(own))
+    position = {name: index for index, name in enumerate(own)}
+    twins = match_names(target, list(own))
+    indices = np.full(len(own), -1)
+    for index, name in enumerate(target):
+        if name in twins and (indices[position[twins[name]]] < 0 or twins[name] == name):
+            indices[position[twins[name]]] = index
+    return indices
+
+
+def bin_map(own: Bins, bins: Bins) -> np.ndarray:
+    """For each bin of ``own``, the same bin in ``bins``, or -1."""
+    ids = np.arange(len(own))
+    chrom = own.chrom_of(ids)
+    twin = chrom_map(own.chromsizes, bins.chromsizes)[chrom]
+    return np.where(twin >= 0, ids - own.offsets[chrom] + bins.offsets[twin], -1)

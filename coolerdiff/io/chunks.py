@@ -1,0 +1,135 @@
+"""HDF5's shuffle and gzip filters, run outside HDF5.
+
+ISA-L reads and writes the same streams as the zlib inside HDF5, several times faster, and any
+process can compress a chunk that another one stores.
+"""
+
+from collections.abc import Iterator
+
+import h5py
+import numpy as np
+from isal import isal_zlib
+
+from coolerdiff.jit import kernel
+
+CHUNK = 32768
+
+Piece = bytes | np.ndarray
+"""One compressed chunk, or values that do not fill one."""
+
+
+def read_range(dataset: h5py.Dataset, start: int, stop: int) -> np.ndarray:
+    """``dataset[start:stop]``, in native byte order."""
+    dtype = dataset.dtype
+    plist = dataset.id.get_create_plist()
+    filters = [plist.get_filter(i)[0] for i in range(plist.get_nfilters())]
+    usual = filters == [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
+    if usual and dtype.isnative and dtype.itemsize in (4, 8) and start < stop:
+        size = dataset.chunks[0]
+        first, last = start // size, -(-stop // size)
+        read = dataset.id.read_direct_chunk
+        try:
+            stored = [read((index * size,)) for index in range(first, last)]
+        except RuntimeError:  # A chunk that was never written holds the fill value.
+            stored = []
+        if stored and not any(skipped_filters for skipped_filters, _ in stored):
+            values = _inflate([chunk for _, chunk in stored], size, dtype)
+            return values[start - first * size : stop - first * size]
+    return dataset[start:stop].astype(dtype.newbyteorder("="), copy=False)
+
+
+def _inflate(chunks: list[bytes], size: int, dtype: np.dtype) -> np.ndarray:
+    width = dtype.itemsize
+    values = np.empty((len(chunks), size), f"u{width}")
+    batch = max(1, CHUNK // size)
+    for at in range(0, len(chunks), batch):
+        some = chunks[at : at + batch]
+        try:
+            data = b"".join([isal_zlib.decompress(c, bufsize=size * width + 1) for c in some])
+            planes = np.frombuffer(data, np.uint8).reshape(len(some), width, size)
+        except (isal_zlib.IsalError, ValueError) as error:
+            raise OSError(f"a chunk cannot be decompressed ({error})") from error
+        _unshuffle(planes, values[at : at + batch])
+    return values.reshape(-1).view(dtype)
+
+
+def deflate(values: np.ndarray) -> bytes:
+    """One stored chunk. Fewer than ``CHUNK`` values are padded, as HDF5 expects."""
+    planes = np.zeros((values.itemsize, CHUNK), np.uint8)
+    _shuffle(values.view(f"u{values.itemsize}"), planes)
+    return isal_zlib.compress(planes.data, 1)
+
+
+class Packer:
+    """Cuts the values of a column into chunks, when they begin at row ``position``."""
+
+    def __init__(self, position: int = 0) -> None:
+        self._room = CHUNK - position % CHUNK
+        self._held: list[np.ndarray] = []
+
+    def add(self, values: np.ndarray) -> Iterator[Piece]:
+        while len(values) >= self._room:
+            whole = np.concatenate([*self._held, values[: self._room]])
+            values, self._held, self._room = values[self._room :], [], CHUNK
+            yield deflate(whole) if len(whole) == CHUNK else whole
+        if len(values):
+            self._held.append(values.copy())
+            self._room -= len(values)
+
+    def rest(self) -> Iterator[np.ndarray]:
+        if self._held:
+            yield np.concatenate(self._held)
+
+
+class Column:
+    """A new dataset that grows by values, or by the pieces of consecutive packers."""
+
+    def __init__(self, group: h5py.Group, name: str, dtype: np.dtype) -> None:
+        self.dataset = group.create_dataset(
+            name,
+            shape=(0,),
+            maxshape=(None,),
+            dtype=dtype,
+            chunks=(CHUNK,),
+            shuffle=True,
+            compression="gzip",
+            compression_opts=1,
+        )
+        self._dtype = dtype
+        self._packer = Packer()
+        self._size = 0
+
+    def append(self, piece: Piece) -> None:
+        if isinstance(piece, bytes):
+            self._store(piece, CHUNK)
+        else:
+            for chunk in self._packer.add(np.ascontiguousarray(piece, self._dtype)):
+                self.append(chunk)
+
+    def close(self) -> None:
+        for values in self._packer.rest():
+            self._store(deflate(values), len(values))
+
+    def _store(self, chunk: bytes, n_values: int) -> None:
+        self.dataset.id.set_extent((self._size + n_values,))
+        self.dataset.id.write_direct_chunk((self._size,), chunk)
+        self._size += n_values
+
+
+@kernel
+def _shuffle(values: np.ndarray, planes: np.ndarray) -> None:
+    for byte in range(len(planes)):
+        plane, shift = planes[byte], np.uint64(8 * byte)
+        for i in range(len(values)):
+            plane[i] = values[i] >> shift
+
+
+@kernel
+def _unshuffle(planes: np.ndarray, values: np.ndarray) -> None:
+    for chunk in range(len(planes)):
+        out = values[chunk]
+        out[:] = 0
+        for byte in range(planes.shape[1]):
+            plane, shift = planes[chunk, byte], np.uint64(8 * byte)
+            for i in range(len(out)):
+                out[i] |= np.uint64(plane[i]) << shift

@@ -1,0 +1,109 @@
+"""The test for one map a condition.
+
+A pixel's n reads split as a binomial with share p, whose variance is multiplied by
+φ(1 + h) + (n − 1)ρ: φ for duplicate reads, h for the error of the bin factors, and ρ for
+variation between libraries. The statistic is the deviance; Pearson's is far too liberal when
+depths are unequal.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from coolerdiff.stats.observations import PRIOR_READS, NoiseSample, Observations
+
+# Two maps cannot tell biology from noise, so ρ / p(1 − p), the variance of the log ratio, is held
+# below what replicates show.
+MAX_RATIO_VARIANCE = 0.012
+_CANDIDATES = np.linspace(0, MAX_RATIO_VARIANCE, 25)
+# Squared z is cut off here, so that changed pixels do not pass for noise. For a standard normal,
+# what is left has this mean and standard deviation.
+_CUT, _CUT_MEAN, _CUT_SD = 4.0, 0.9205, 1.110
+
+
+@dataclass(frozen=True)
+class BinomialTest:
+    """``duplication`` is φ; ``ratio_variance`` is by octave of distance, unless ``rho`` is set."""
+
+    reference: int
+    duplication: float
+    ratio_variance: np.ndarray
+    rho: float | None = None
+
+    @classmethod
+    def fit(
+        cls, sample: NoiseSample, reference: int, duplication: float, rho: float | None
+    ) -> "BinomialTest":
+        pixels = sample.pixels
+        x, n, logit = _split(pixels, reference)
+        deviance = _signed_root(x, n, logit) ** 2
+        counting, depth = _variance_terms(pixels, n, logit, duplication)
+        octave = pixels.position()[1].astype(np.int64)
+        variances = np.full(octave.max(initial=0) + 1, MAX_RATIO_VARIANCE)
+        for index in np.unique(octave):
+            own = octave == index
+            variances[index] = _ratio_variance(deviance[own], counting[own], depth[own])
+        return cls(reference, duplication, variances, rho)
+
+    def __call__(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
+        """log2 fold change, and -log10 p against changes of at most ``min_lfc``."""
+        x, n, logit = _split(pixels, self.reference)
+        prior = PRIOR_READS * np.exp(np.abs(logit) / 2)
+        log_fc = np.log((x * np.exp(-logit / 2) + prior) / ((n - x) * np.exp(logit / 2) + prior))
+        counting, depth = _variance_terms(pixels, n, logit, self.duplication)
+        if self.rho is None:
+            centres = np.arange(len(self.ratio_variance)) + 0.5
+            extra = depth * np.interp(pixels.position()[1], centres, self.ratio_variance)
+        else:
+            extra = (n - 1) * self.rho
+        spread = np.sqrt(counting + extra)
+        if min_lfc:
+            side = np.where(log_fc < 0, -1, 1)
+            shift = side * min_lfc * np.log(2)
+            near, far = (side * _signed_root(x, n, logit + s) / spread for s in (shift, -shift))
+            log_p = np.logaddexp(special.log_ndtr(-near), special.log_ndtr(-far))
+        else:
+            log_p = np.log(2) + special.log_ndtr(-np.abs(_signed_root(x, n, logit)) / spread)
+        return log_fc / np.log(2), np.maximum(0, -log_p / np.log(10))
+
+    def variation(self, pixels: Observations) -> np.ndarray:
+        """The coefficient of variation between libraries that the test allows each pixel."""
+        if self.rho is not None:
+            p = special.expit(_split(pixels, self.reference)[2])
+            return np.sqrt(self.rho / (p * (1 - p)) / 2)
+        centres = np.arange(len(self.ratio_variance)) + 0.5
+        return np.sqrt(np.interp(pixels.position()[1], centres, self.ratio_variance) / 2)
+
+
+def _split(pixels: Observations, reference: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The test sample's reads, the total, and the log odds of the expected share."""
+    x = pixels.counts[:, 1 - reference].astype(float)
+    logit = pixels.log_factors[:, 1 - reference] - pixels.log_factors[:, reference]
+    return x, x + pixels.counts[:, reference], logit
+
+
+def _signed_root(x: np.ndarray, n: np.ndarray, logit: np.ndarray) -> np.ndarray:
+    """The square root of the deviance, positive where x is above its expectation."""
+    due, other_due = n * special.expit(logit), n * special.expit(-logit)
+    deviance = 2 * (special.rel_entr(x, due) + special.rel_entr(n - x, other_due))
+    return np.sign(x - due) * np.sqrt(np.maximum(deviance, 0))
+
+
+def _variance_terms(
+    pixels: Observations, n: np.ndarray, logit: np.ndarray, duplication: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """φ(1 + h), and (n − 1)p(1 − p), which multiplies the variance of the log ratio."""
+    pq = 0.25 / np.cosh(logit / 2) ** 2
+    return duplication * (1 + n * pq * pixels.factor_variance), (n - 1) * pq
+
+
+def _ratio_variance(deviance: np.ndarray, counting: np.ndarray, depth: np.ndarray) -> float:
+    """The least variance that leaves the residuals a standard error smaller than normal ones."""
+    for candidate in _CANDIDATES:
+        inflation = counting + depth * candidate
+        weights = depth / inflation
+        excess = weights @ (np.minimum(deviance / inflation, _CUT) - _CUT_MEAN)
+        if excess < -_CUT_SD * np.sqrt(weights @ weights):
+            return float(candidate)
+    return MAX_RATIO_VARIANCE

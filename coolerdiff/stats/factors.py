@@ -1,0 +1,134 @@
+"""Joint normalization of counts, for one region.
+
+Sample k's expected share of pixel (i, j) is proportional to exp(f_k(j − i) + u_ki + u_kj). Both
+f and u sum to zero over the samples, so no sample is special.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from coolerdiff.block import Block
+from coolerdiff.stats import margins
+from coolerdiff.stats.iterate import fixed_point
+from coolerdiff.stats.tiles import tile_of_bins, tile_weights
+from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, Smoother, group_sums
+
+# Bin factors come from this share of the reads, the farthest from the diagonal. Nearer reads
+# would let the factors swallow a changed domain.
+FAR_SHARE = 0.3
+NEARLY_EMPTY = 0.1
+# The precision of a normal prior on u: it matters only to bins with a handful of far reads.
+_PRIOR = 2.0
+# A bin's reads depend on its partners' factors as well, so a full step would overshoot.
+_DAMPING = 0.7
+_TOLERANCE, _MAX_PASSES = 5e-4, 50
+# Fewer reads than this cannot single out a tile.
+_READS_FOR_TILES = 5000
+
+
+@dataclass(frozen=True)
+class Shares:
+    """The fit: ``trend`` is f by diagonal and ``bins`` is u, in natural logs, a column a sample.
+
+    ``bin_variance`` is the sampling variance of u, summed over the samples.
+    """
+
+    trend: np.ndarray
+    bins: np.ndarray
+    bin_variance: np.ndarray
+    far: int = 0
+    converged: bool = True
+
+    @classmethod
+    def constant(cls, n_bins: int, depths: np.ndarray) -> "Shares":
+        trend = np.tile(centred(np.log(depths)), (n_bins, 1))
+        return cls(trend, np.zeros_like(trend), np.zeros(n_bins))
+
+
+def centred(logs: np.ndarray) -> np.ndarray:
+    return logs - logs.mean(axis=-1, keepdims=True)
+
+
+def nearly_empty(coverage: np.ndarray) -> np.ndarray:
+    """Mark, for each bin and sample, under a tenth of the reads of that sample's typical bin.
+
+    In a shallow sample, an empty bin may be chance. It then takes the other samples to tell.
+    """
+    pooled = coverage.sum(axis=1)
+    if not pooled.any():
+        return np.ones(coverage.shape, bool)
+    typical = float(np.median(pooled[pooled > 0]))
+    due = typical * coverage.sum(axis=0) / pooled.sum()
+    low = (coverage < NEARLY_EMPTY * due) & (due >= 1 / NEARLY_EMPTY)
+    return low | (pooled < NEARLY_EMPTY * typical)[:, None]
+
+
+def fit_shares(
+    blocks: Iterable[Block],
+    usable: np.ndarray,
+    reads: np.ndarray,
+    pixels: np.ndarray,
+    with_bins: bool,
+) -> Shares:
+    """Fit f, and u if ``with_bins``, from the ``usable`` bins.
+
+    ``reads`` and ``pixels`` are the result of :func:`margins.diagonal_sums`. ``blocks`` is read
+    about ten times.
+    """
+    n_bins, n_samples = reads.shape
+    total = reads.sum(axis=1)
+    depth = reads.sum(axis=0) / total.sum()
+    # With unequal depths the shallow samples limit what a diagonal can tell: 4pq for two.
+    smoother = Smoother.of(total * n_samples**2 / np.sum(1 / depth), pixels)
+    n_groups = len(smoother.matrix)
+
+    def trend_step(curve: np.ndarray, seen: np.ndarray, due: np.ndarray) -> np.ndarray:
+        # Smoothing the working response converges; adding smoothed residuals does not.
+        seen, due = group_sums(smoother.groups, seen), group_sums(smoother.groups, due)
+        residual = centred((seen - due) / np.maximum(due, 1e-9))
+        step = centred(smoother.matrix @ (curve + residual)) - curve
+        return step / np.sqrt(1 + step**2)
+
+    def trend_alone(curve: np.ndarray) -> np.ndarray:
+        shares = np.exp(smoother.per_diagonal(curve))
+        due = shares * (total / shares.sum(axis=1))[:, None]
+        return trend_step(curve, reads, due)
+
+    start = np.tile(centred(np.log(depth)), (n_groups, 1))
+    curve, converged = fixed_point(trend_alone, start, _TOLERANCE / 10, _MAX_PASSES)
+    trend, no_bins = smoother.per_diagonal(curve), np.zeros(reads.shape)
+    if not with_bins:
+        return Shares(trend, no_bins, np.zeros(n_bins), converged=converged)
+
+    beyond = np.cumsum(total[ARTEFACT_DIAGONALS:][::-1])[::-1]
+    far = ARTEFACT_DIAGONALS + int(np.sum(beyond >= FAR_SHARE * beyond[0])) - 1
+    tile = tile_of_bins(n_bins)
+    layout = margins.Layout(usable, tile, np.ones((tile[-1] + 1, tile[-1] + 1)), far)
+    if beyond[0] >= _READS_FOR_TILES:
+        far_tiles = max(1, round(far / np.sum(tile == 0)))
+        weights = tile_weights(*margins.tile_sums(blocks, layout, trend), far_tiles)
+        layout = margins.Layout(usable, tile, weights, far)
+    seen_by_diagonal, seen_by_bin = margins.fit_sums(blocks, layout, trend, no_bins, observed=True)
+    due_by_bin = seen_by_bin
+
+    def step(both: np.ndarray) -> np.ndarray:
+        nonlocal due_by_bin
+        curve, bins = both[:n_groups], both[n_groups:]
+        due_by_diagonal, due_by_bin = margins.fit_sums(
+            blocks, layout, smoother.per_diagonal(curve), bins, observed=False
+        )
+        excess = seen_by_bin - due_by_bin - _PRIOR * bins
+        # Dividing by the mean of seen and due reads makes this nearly the log of their ratio.
+        change = _DAMPING * centred(excess / ((seen_by_bin + due_by_bin) / 2 + _PRIOR))
+        # A shift common to all bins belongs to the trend.
+        change[usable] -= change[usable].mean(axis=0)
+        return np.vstack([trend_step(curve, seen_by_diagonal, due_by_diagonal), change])
+
+    both, converged = fixed_point(step, np.vstack([curve, no_bins]), _TOLERANCE, _MAX_PASSES)
+    trend, bins = smoother.per_diagonal(both[:n_groups]), both[n_groups:]
+    baseline = centred(np.median(bins[usable], axis=0))
+    bins[usable] -= baseline
+    variance = np.sum(1 / (due_by_bin + _PRIOR), axis=1)
+    return Shares(trend + 2 * baseline, bins, variance, far, converged)

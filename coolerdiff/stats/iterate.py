@@ -1,0 +1,37 @@
+"""Fixed-point iteration in few steps, since each step is a pass over all pixels."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+_MEMORY = 5
+
+
+def fixed_point(
+    step: Callable[[np.ndarray], np.ndarray], start: np.ndarray, tolerance: float, limit: int
+) -> tuple[np.ndarray, bool]:
+    """Solve ``step(x) = 0``, where ``x + step(x)`` is a better guess than ``x``.
+
+    Anderson's method extrapolates from the last few steps. Returns the solution, and whether the
+    root mean square of the step fell below ``tolerance`` within ``limit`` steps.
+    """
+    x = start
+    guesses: list[np.ndarray] = []
+    changes: list[np.ndarray] = []
+    last_size = np.inf
+    for _ in range(limit):
+        change = step(x)
+        size = float(np.sqrt(np.mean(change**2)))
+        x = x + change
+        if size < tolerance:
+            return x, True
+        if size > last_size:  # The extrapolation overshot; start it afresh.
+            guesses, changes = [], []
+        last_size = size
+        guesses = [*guesses[-_MEMORY:], x.ravel()]
+        changes = [*changes[-_MEMORY:], change.ravel()]
+        if len(changes) > 1:
+            trends = np.diff(changes, axis=0)
+            mix = np.linalg.lstsq(trends @ trends.T, trends @ changes[-1], rcond=1e-10)[0]
+            x = x - np.clip(mix @ np.diff(guesses, axis=0), -1, 1).reshape(x.shape)
+    return x, False

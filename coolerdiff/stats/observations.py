@@ -1,0 +1,91 @@
+"""What a count test needs to know about each pixel, and an even sample of such pixels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+# Noise is learnt in cells of half an octave of abundance by one octave of distance.
+N_ABUNDANCES, N_DISTANCES = 64, 32
+_PER_CELL = 600
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Pixels, or windows of pixels.
+
+    ``counts`` and ``log_factors`` have a column a sample. ``factor_variance`` is the sampling
+    variance that the bin factors add to a log ratio, and ``key`` tells the pixels apart.
+    """
+
+    counts: np.ndarray
+    log_factors: np.ndarray
+    distance: np.ndarray
+    factor_variance: np.ndarray
+    key: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __getitem__(self, which: np.ndarray) -> "Observations":
+        return Observations(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    @classmethod
+    def join(cls, parts: Sequence["Observations"]) -> "Observations":
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+    def mean_count(self) -> np.ndarray:
+        return self.counts @ np.full(self.counts.shape[1], 1 / self.counts.shape[1])
+
+    def position(self) -> tuple[np.ndarray, np.ndarray]:
+        """Abundance and distance, in units of cells."""
+        total = self.counts @ np.ones(self.counts.shape[1])
+        abundance = 2 * np.log2(1 + total / self.counts.shape[1])
+        return np.minimum(abundance, N_ABUNDANCES - 1), np.log2(np.maximum(self.distance, 1))
+
+    def cells(self) -> np.ndarray:
+        abundance, distance = self.position()
+        return abundance.astype(np.int64) * N_DISTANCES + distance.astype(np.int64)
+
+
+@dataclass(frozen=True)
+class NoiseSample:
+    """About as many pixels from each cell, so that the rare deep ones are well represented.
+
+    Whether a pixel is drawn depends on its key and on the final size of its cell alone, so
+    samples of the parts of a map join into the same sample however the map was cut.
+    """
+
+    pixels: Observations
+    cell_sizes: np.ndarray
+
+    @classmethod
+    def of(cls, pixels: Observations) -> "NoiseSample":
+        cells = pixels.cells()
+        return cls._thinned(pixels, cells, np.bincount(cells, minlength=N_ABUNDANCES * N_DISTANCES))
+
+    @classmethod
+    def join(cls, parts: Sequence["NoiseSample"]) -> "NoiseSample":
+        pixels = Observations.join([part.pixels for part in parts])
+        return cls._thinned(pixels, pixels.cells(), np.sum([p.cell_sizes for p in parts], axis=0))
+
+    @classmethod
+    def _thinned(cls, pixels: Observations, cells: np.ndarray, sizes: np.ndarray) -> "NoiseSample":
+        return cls(pixels[np.flatnonzero(_uniform(pixels.key) * sizes[cells] < _PER_CELL)], sizes)
+
+    def weights(self) -> np.ndarray:
+        """How many pixels each drawn one stands for."""
+        return np.maximum(1, self.cell_sizes[self.pixels.cells()] / _PER_CELL)
+
+
+def _uniform(keys: np.ndarray) -> np.ndarray:
+    """A hash of each key onto [0, 1)."""
+    x = keys.astype(np.uint64)
+    for _ in range(2):
+        x = (x ^ (x >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+    return (x >> np.uint64(11)) / 2.0**53
+
+
+# Half a read on the shallower side, and as much in proportion on the other, keeps a fold change
+# finite, of the right sign, and nearly unbiased.
+PRIOR_READS = 0.5

@@ -1,0 +1,77 @@
+"""Local linear regression on log distance, for values known once per diagonal."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+WINDOW_READS = 20_000
+# A deep but short diagonal would follow its few pixels, changed ones included. Windows grow to
+# hold this many pixels, as long as they stay this narrow in log distance.
+_WINDOW_PIXELS = 300
+_NARROW = 0.25
+# Diagonals within this ratio of distance are pooled, which leaves a few hundred points.
+_POOLING = 0.02
+# These hold self-ligations and undigested fragments, which say nothing about their neighbours.
+ARTEFACT_DIAGONALS = 2
+
+
+def distance_groups(n_diagonals: int) -> np.ndarray:
+    """Label each diagonal: the first ones alone, the later ones in ever wider groups."""
+    steps = np.floor(np.log1p(np.arange(n_diagonals)) / _POOLING)
+    return np.unique(steps, return_inverse=True)[1]
+
+
+def group_sums(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.add.reduceat(values, np.flatnonzero(np.diff(groups, prepend=-1)))
+
+
+@dataclass(frozen=True)
+class Smoother:
+    """A linear map from values at groups of diagonals to a smooth curve at the same groups."""
+
+    groups: np.ndarray
+    log_distance: np.ndarray
+    matrix: np.ndarray
+
+    @classmethod
+    def of(cls, reads: np.ndarray, pixels: np.ndarray) -> "Smoother":
+        """Size the windows by each diagonal's informative ``reads`` and non-empty ``pixels``."""
+        groups = distance_groups(len(reads))
+        log_d = np.log(np.maximum(np.arange(len(reads)), 0.5))
+        x = group_sums(groups, log_d) / np.bincount(groups)
+        reads, pixels = group_sums(groups, reads), group_sums(groups, pixels)
+        matrix = np.eye(len(x))
+        rest = slice(ARTEFACT_DIAGONALS, None)
+        if reads[rest].any():
+            matrix[rest, rest] = _local_lines(x[rest], reads[rest], pixels[rest])
+            for group in np.flatnonzero(reads[:ARTEFACT_DIAGONALS] == 0):
+                matrix[group] = matrix[ARTEFACT_DIAGONALS]
+        return cls(groups, x, matrix)
+
+    def per_diagonal(self, curve: np.ndarray) -> np.ndarray:
+        log_d = np.log(np.maximum(np.arange(len(self.groups)), 0.5))
+        return np.column_stack([np.interp(log_d, self.log_distance, y) for y in curve.T])
+
+
+def _local_lines(x: np.ndarray, reads: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    # Beyond the diagonals that have reads, the curve stays level.
+    centres = np.clip(x, x[reads > 0].min(), x[reads > 0].max())
+    dx = x - centres[:, None]
+    order = np.argsort(np.abs(dx), axis=1, kind="stable")
+    gaps = np.take_along_axis(np.abs(dx), order, axis=1)
+
+    def radius_holding(amounts: np.ndarray, wanted: float) -> np.ndarray:
+        last = np.minimum((np.cumsum(amounts[order], axis=1) < wanted).sum(axis=1), len(x) - 1)
+        return gaps[np.arange(len(x)), last]
+
+    radius = np.maximum(
+        radius_holding(reads, min(WINDOW_READS, reads.sum() * (1 - 1e-9))),
+        np.minimum(radius_holding(pixels, _WINDOW_PIXELS), _NARROW),
+    )
+    # The tricube vanishes at its edge, so it must reach past the points that it should use.
+    weights = np.clip(1 - (np.abs(dx) / (1.5 * radius[:, None] + 1e-9)) ** 3, 0, 1) ** 3 * reads
+    total = weights.sum(axis=1, keepdims=True)
+    mean = (weights * dx).sum(axis=1, keepdims=True) / total
+    # The ridge keeps a window with a handful of reads from drawing a steep line.
+    spread = (weights * (dx - mean) ** 2).sum(axis=1, keepdims=True) + 1
+    return weights * (1 / total - mean * (dx - mean) / spread)
