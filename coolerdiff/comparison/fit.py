@@ -155,7 +155,9 @@ def _keep(
         pickle.dump(tested, file, protocol=5)
         by_diagonal += np.bincount(tested.bin2 - tested.bin1, minlength=n_bins)
         if tested.scores is None:
-            noise[:] = [NoiseSample.join([*noise, NoiseSample.of(factors.observe(tested))])]
+            noise.append(NoiseSample.of(factors.observe(tested)))
+            if sum(len(part.pixels) for part in noise[1:]) > len(noise[0].pixels):
+                noise[:] = [NoiseSample.join(noise)]
     return by_diagonal
 
 

@@ -47,7 +47,7 @@ def _inflate(chunks: list[bytes], size: int, dtype: np.dtype) -> np.ndarray:
         try:
             data = b"".join([isal_zlib.decompress(c, bufsize=size * width + 1) for c in some])
             planes = np.frombuffer(data, np.uint8).reshape(len(some), width, size)
-        except (isal_zlib.IsalError, ValueError) as error:
+        except (isal_zlib.error, ValueError) as error:  # type: ignore[misc]
             raise OSError(f"a chunk cannot be decompressed ({error})") from error
         _unshuffle(planes, values[at : at + batch])
     return values.reshape(-1).view(dtype)

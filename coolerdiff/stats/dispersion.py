@@ -16,10 +16,11 @@ from coolerdiff.stats.observations import N_ABUNDANCES, N_DISTANCES, Observation
 _LOG_GRID = np.linspace(np.log(1e-5), np.log(3), 12)
 # A cell borrows from its neighbours until it has this many residual degrees of freedom.
 _DF_FOR_TREND = 3000
+_WILD = 1e-4
 _PIXELS_FOR_SCALE = 3000
 _PRIOR_DFS = np.geomspace(2, 500, 40)
-# The lowest variances are distorted by whole counts, and the highest are outliers.
-_QUANTILES = np.array([0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.975])
+# The lowest tenth of variances is distorted by whole counts, and the highest holds the outliers.
+_QUANTILES = np.array([0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9])
 
 
 @dataclass(frozen=True)
@@ -30,22 +31,31 @@ class DispersionTrend:
 
     @classmethod
     def fit(cls, pixels: Observations, design: np.ndarray) -> "DispersionTrend":
-        cells, which, sizes = np.unique(pixels.cells(), return_inverse=True, return_counts=True)
         # Fitted means hardly depend on φ, so one fit serves the whole grid.
         fit = fit_glm(pixels.counts, pixels.log_factors, design, np.full(len(pixels), 0.01))
         likelihood = np.column_stack(
             [adjusted_likelihood(pixels.counts, fit, design, phi) for phi in np.exp(_LOG_GRID)]
         )
-        by_cell = np.column_stack([np.bincount(which, column) for column in likelihood.T])
+        df, cells = design.shape[0] - design.shape[1], pixels.cells()
+        trend = cls._smoothed(likelihood, cells, df)
+        # A few wild pixels would raise the trend for all.
+        for _ in range(2):
+            deviance = fit_glm(pixels.counts, pixels.log_factors, design, trend(pixels)).deviance
+            tame = deviance <= max(special.chdtri(df, _WILD), np.quantile(deviance, 0.9))
+            trend = cls._smoothed(likelihood[tame], cells[tame], df)
+        return trend
 
+    @classmethod
+    def _smoothed(cls, likelihood: np.ndarray, cells: np.ndarray, df: int) -> "DispersionTrend":
+        cells, which, sizes = np.unique(cells, return_inverse=True, return_counts=True)
+        by_cell = np.column_stack([np.bincount(which, column) for column in likelihood.T])
         abundance, distance = np.divmod(np.arange(N_ABUNDANCES * N_DISTANCES)[:, None], N_DISTANCES)
         gap = np.hypot((abundance - cells // N_DISTANCES) / 1.5, distance - cells % N_DISTANCES)
         gap -= gap.min(axis=1, keepdims=True)
-        df = sizes * (design.shape[0] - design.shape[1])
         nearness = np.ones_like(gap)
         for width in (8, 4, 3, 2, 1.4, 1, 0.7):
             narrower = np.exp(-((gap / width) ** 2) / 2)
-            enough = narrower @ df >= _DF_FOR_TREND
+            enough = narrower @ sizes * df >= _DF_FOR_TREND
             nearness[enough] = narrower[enough]
         return cls(_peaks(nearness @ by_cell).reshape(N_ABUNDANCES, N_DISTANCES))
 
@@ -86,7 +96,7 @@ class VariancePrior:
         precision /= precision.sum()
         log_scales = (seen - due[:, None]) @ precision
         misfit = (seen - due[:, None] - log_scales[..., None]) ** 2 @ precision
-        best = int(np.argmin(misfit.sum(axis=1)))
+        best = int(np.argmin(misfit @ [weights[own].sum() for own in classes]))
         prior_df = float(_PRIOR_DFS[best])
         centres = np.array([abundance[own].mean() for own in classes])
         scales = np.exp(log_scales[best])

@@ -7,7 +7,8 @@ import numpy as np
 
 # Noise is learnt in cells of half an octave of abundance by one octave of distance.
 N_ABUNDANCES, N_DISTANCES = 64, 32
-_PER_CELL = 600
+# How heavy the tails are takes more pixels to learn than how the noise trends.
+_VALUES_PER_CELL, _LEAST_PER_CELL, _FEW_PER_CELL = 16_000, 100, 600
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Observations:
         return len(self.counts)
 
     def __getitem__(self, which: np.ndarray) -> "Observations":
-        return Observations(*(getattr(self, field.name)[which] for field in fields(self)))
+        which = np.flatnonzero(which) if which.dtype == bool else which
+        return Observations(*(getattr(self, field.name).take(which, axis=0) for field in fields(self)))
 
     @classmethod
     def join(cls, parts: Sequence["Observations"]) -> "Observations":
@@ -71,11 +73,22 @@ class NoiseSample:
 
     @classmethod
     def _thinned(cls, pixels: Observations, cells: np.ndarray, sizes: np.ndarray) -> "NoiseSample":
-        return cls(pixels[np.flatnonzero(_uniform(pixels.key) * sizes[cells] < _PER_CELL)], sizes)
+        drawn = _uniform(pixels.key) * sizes[cells] < _per_cell(pixels)
+        return cls(pixels[drawn], sizes)
+
+    def few(self) -> Observations:
+        """A smaller sample of the same kind."""
+        sizes = self.cell_sizes[self.pixels.cells()]
+        return self.pixels[_uniform(self.pixels.key) * sizes < _FEW_PER_CELL]
 
     def weights(self) -> np.ndarray:
         """How many pixels each drawn one stands for."""
-        return np.maximum(1, self.cell_sizes[self.pixels.cells()] / _PER_CELL)
+        return np.maximum(1, self.cell_sizes[self.pixels.cells()] / _per_cell(self.pixels))
+
+
+def _per_cell(pixels: Observations) -> int:
+    n_samples = pixels.counts.shape[1]
+    return _FEW_PER_CELL if n_samples == 2 else max(_LEAST_PER_CELL, _VALUES_PER_CELL // n_samples)
 
 
 def _uniform(keys: np.ndarray) -> np.ndarray:

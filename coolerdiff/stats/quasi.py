@@ -24,7 +24,7 @@ class QuasiLikelihoodTest:
         cls, sample: NoiseSample, design: np.ndarray, sides: tuple[list[int], list[int]]
     ) -> "QuasiLikelihoodTest":
         pixels = sample.pixels
-        trend = DispersionTrend.fit(pixels, design)
+        trend = DispersionTrend.fit(sample.few(), design)
         fit = fit_glm(pixels.counts, pixels.log_factors, design, trend(pixels))
         df = design.shape[0] - design.shape[1]
         full = residual_df(pixels.counts, fit, design) == df
