@@ -1,0 +1,1 @@
+"""Showing results in HiGlass: tracks, viewconfs, a tile server and a Jupyter widget."""

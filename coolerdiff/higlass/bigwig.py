@@ -1,0 +1,136 @@
+"""Writing bigWig files (Kent et al. 2010) from arrays.
+
+pybigtools takes one Python tuple an interval, which for a genome costs more than the comparison,
+and it leaves out chromosomes without data. The files have no zoom levels, which are optional:
+a track of Hi-C bins is small enough to be read as it is.
+"""
+
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from isal import isal_zlib
+
+_HEADER = struct.Struct("<IHHQQQHHQQIQ")
+_SUMMARY = struct.Struct("<Qdddd")
+_CHROM_TREE = struct.Struct("<IIIIQQ")
+_SECTION = struct.Struct("<IIIIIBBH")
+_INDEX = struct.Struct("<IIQIIIIQII")
+_NODE = struct.Struct("<?xH")
+_MAGIC, _CHROM_TREE_MAGIC, _INDEX_MAGIC = 0x888FFC26, 0x78CA8C91, 0x2468ACE0
+_VERSION, _BEDGRAPH = 4, 1
+_ITEM = np.dtype([("start", "<u4"), ("end", "<u4"), ("value", "<f4")])
+_SECTION_ITEMS = 1024
+_NODE_ITEMS = 256
+
+
+def write_bigwig(
+    path: Path,
+    chromsizes: Mapping[str, int],
+    chrom: np.ndarray,
+    start: np.ndarray,
+    end: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    """Write one value an interval.
+
+    Parameters
+    ----------
+    chrom
+        Each interval's index in ``chromsizes``.
+    start, end
+        Intervals must not overlap, and must ascend within a chromosome.
+    values
+        Intervals whose value is not finite are left out.
+    """
+    names = [name.encode() for name in chromsizes]
+    lengths = list(chromsizes.values())
+    # Readers search the names by bisection, and the data by the names' ranks.
+    by_name = sorted(range(len(names)), key=names.__getitem__)
+    rows = np.flatnonzero(np.isfinite(values))
+    ranks = np.argsort(by_name)[chrom[rows]]
+    order = np.argsort(ranks, kind="stable")
+    rows = rows[order]
+    items = np.empty(len(rows), _ITEM)
+    items["start"], items["end"], items["value"] = start[rows], end[rows], values[rows]
+
+    tree_at = _HEADER.size + _SUMMARY.size
+    tree = _chrom_tree([names[k] for k in by_name], [lengths[k] for k in by_name], tree_at)
+    data_at = tree_at + len(tree)
+    extents, sections = _sections(ranks[order], items)
+    offsets = np.cumsum([data_at + 8, *map(len, sections)]).tolist()
+    largest = _SECTION.size + _SECTION_ITEMS * _ITEM.itemsize
+    header = _HEADER.pack(
+        _MAGIC, _VERSION, 0, tree_at, data_at, offsets[-1], 0, 0, 0, _HEADER.size, largest, 0
+    )
+    with path.open("wb") as file:
+        file.writelines([header, _summary(items), tree, struct.pack("<Q", len(sections))])
+        file.writelines([*sections, _index(extents, offsets), struct.pack("<I", _MAGIC)])
+
+
+def _summary(items: np.ndarray) -> bytes:
+    widths, values = items["end"] - items["start"], items["value"].astype(float)
+    low, high = (values.min(), values.max()) if len(items) else (0, 0)
+    weighted = widths * values
+    return _SUMMARY.pack(widths.sum(), low, high, weighted.sum(), (weighted * values).sum())
+
+
+def _sections(ranks: np.ndarray, items: np.ndarray) -> tuple[list[bytes], list[bytes]]:
+    """The extent and the compressed content of each run of items on one chromosome."""
+    firsts = np.flatnonzero(np.diff(ranks, prepend=-1))
+    edges = np.union1d(firsts, [*range(0, len(items), _SECTION_ITEMS), len(items)]).astype(int)
+    extents, sections = [], []
+    starts, ends = items["start"], items["end"]
+    for first, stop in pairwise(edges.tolist()):
+        rank, start, end = ranks[first], starts[first], ends[stop - 1]
+        head = _SECTION.pack(rank, start, end, 0, 0, _BEDGRAPH, 0, stop - first)
+        extents.append(struct.pack("<IIII", rank, start, rank, end))
+        sections.append(isal_zlib.compress(head + items[first:stop].tobytes(), 1))
+    return extents, sections
+
+
+def _chrom_tree(names: list[bytes], lengths: list[int], at: int) -> bytes:
+    width = max(map(len, names))
+    keys = [name.ljust(width, b"\0") for name in names]
+    values = [struct.pack("<II", rank, length) for rank, length in enumerate(lengths)]
+    head = _CHROM_TREE.pack(_CHROM_TREE_MAGIC, min(len(keys), _NODE_ITEMS), width, 8, len(keys), 0)
+    return head + _tree(keys, values, lambda below: below[0], at + len(head))
+
+
+def _index(extents: list[bytes], offsets: list[int]) -> bytes:
+    def cover(below: Sequence[bytes]) -> bytes:
+        return below[0][:8] + below[-1][8:]
+
+    values = [struct.pack("<QQ", at, stop - at) for at, stop in pairwise(offsets)]
+    whole = struct.unpack("<IIII", cover(extents)) if extents else (0, 0, 0, 0)
+    head = _INDEX.pack(_INDEX_MAGIC, _NODE_ITEMS, len(extents), *whole, offsets[-1], 1, 0)
+    return head + _tree(extents, values, cover, offsets[-1] + len(head))
+
+
+def _tree(
+    keys: list[bytes], values: list[bytes], merge: Callable[[Sequence[bytes]], bytes], at: int
+) -> bytes:
+    """The nodes of a search tree that starts at byte ``at``, root first.
+
+    A leaf holds keys and values. Any other node holds each child's merged keys and its offset.
+    """
+    levels = [keys]
+    while len(levels[0]) > _NODE_ITEMS:
+        levels.insert(0, [merge(node) for node in _nodes(levels[0])])
+    parts = []
+    for depth, level in enumerate(levels, 1):
+        is_leaf, payloads = depth == len(levels), values
+        if not is_leaf:
+            at += len(_nodes(level)) * _NODE.size + len(level) * (len(keys[0]) + 8)
+            child_item = len(keys[0]) + (len(values[0]) if depth + 1 == len(levels) else 8)
+            child = _NODE.size + _NODE_ITEMS * child_item
+            payloads = [struct.pack("<Q", at + k * child) for k in range(len(level))]
+        for node in _nodes([key + payload for key, payload in zip(level, payloads, strict=True)]):
+            parts += [_NODE.pack(is_leaf, len(node)), *node]
+    return b"".join(parts)
+
+
+def _nodes(items: list[bytes]) -> list[list[bytes]]:
+    return [items[k : k + _NODE_ITEMS] for k in range(0, len(items), _NODE_ITEMS)] or [[]]

@@ -1,0 +1,100 @@
+"""``view``: the viewer, served to this machine alone."""
+
+import getpass
+import logging
+import os
+import socket
+import threading
+import webbrowser
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+from werkzeug.serving import WSGIRequestHandler, make_server
+
+from coolerdiff.errors import InputError, describe
+from coolerdiff.higlass.app import create_app
+from coolerdiff.higlass.scripts import cached_scripts
+from coolerdiff.higlass.settings import HOST, PORT
+from coolerdiff.higlass.source import Source
+from coolerdiff.io.folder import PathLike
+
+logger = logging.getLogger(__name__)
+
+
+def view(
+    folder: PathLike,
+    *,
+    resolution: int | str | None = None,
+    layout: str | None = None,
+    port: int | None = None,
+    offline: bool = False,
+    browser: bool = False,
+) -> None:
+    """Show a result in HiGlass: print an address, and serve it until interrupted.
+
+    Parameters
+    ----------
+    folder
+        A result or its folder.
+    resolution
+        Of the calls and tracks, and the finest of the maps. By default, the one with most calls.
+    layout
+        ``"side-by-side"``, ``"difference"`` or ``"band"``.
+    port
+        By default 8989, or a free one if that is taken.
+    offline
+        Serve HiGlass' scripts too, from a cache that npm fills once.
+    browser
+        Open the address in the web browser.
+    """
+    with (
+        suppress(KeyboardInterrupt),
+        serving(folder, resolution=resolution, layout=layout, port=port, offline=offline) as url,
+    ):
+        print(url, flush=True)
+        logger.info("Open this address in a browser. Ctrl-C stops the viewer.")
+        if "SSH_CONNECTION" in os.environ:
+            number, login = urlsplit(url).port, f"{getpass.getuser()}@{socket.gethostname()}"
+            tunnel = f"ssh -N -L {number}:{HOST}:{number} {login}"
+            logger.info("First run this on your own computer: %s", tunnel)
+        if browser:
+            webbrowser.open(url)
+        threading.Event().wait()
+
+
+@contextmanager
+def serving(
+    folder: PathLike,
+    *,
+    resolution: int | str | None = None,
+    layout: str | None = None,
+    port: int | None = None,
+    offline: bool = False,
+) -> Iterator[str]:
+    """Like :func:`view`, but serve from a thread while the block runs, and yield the address."""
+    with closing(Source(folder)) as source, _listen(port) as listener:
+        app = create_app(source, resolution, layout, cached_scripts() if offline else None)
+        server = make_server(HOST, 0, app, True, request_handler=_Handler, fd=listener.fileno())
+        thread = threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True)
+        thread.start()
+        try:
+            yield f"http://{HOST}:{listener.getsockname()[1]}/"
+        finally:
+            server.shutdown()
+            thread.join()
+
+
+def _listen(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server((HOST, PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _listen(0)
+        raise InputError(f"cannot use port {port} ({describe(error)}); name another") from error
+
+
+class _Handler(WSGIRequestHandler):
+    def log(self, type: str, message: str, *args: Any) -> None:
+        logger.debug(message, *args)

@@ -1,0 +1,185 @@
+"""The tracks and the scene of a comparison."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+
+from coolerdiff.higlass.axis import chrom_offsets
+from coolerdiff.higlass.bed2ddb import BEDPE, write_bed2ddb
+from coolerdiff.higlass.bigwig import write_bigwig
+from coolerdiff.higlass.scene import Place, Scene
+from coolerdiff.higlass.viewconf import Viewconf, load_layout, move_to, set_options
+from coolerdiff.io.result import ResultFolder
+from coolerdiff.units import format_bp
+
+# Of each sign. More would make every tile slow; the BEDPE files hold them all.
+MAX_CALLS = 100_000
+MAX_PLACES = 100
+_BIN_COLUMNS = {
+    "net-change": "net_change",
+    "n-calls": "n_calls",
+    "factor-ratio": "log2_factor_ratio",
+}
+_SIGNS = {"gained": 1, "lost": -1}
+_BLOCK_BYTES = 1 << 23
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """The track files of one resolution of a result."""
+
+    result: ResultFolder
+    resolution: int
+    folder: Path
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """The file of each tileset in the layouts."""
+        return {
+            "diff": self.result.diff_path,
+            **dict(zip(("reference", "test"), self.result.maps.values(), strict=False)),
+            **{uid: self.folder / f"{uid}.bed2ddb" for uid in _SIGNS},
+            **{uid: self.folder / f"{column}.bw" for uid, column in _BIN_COLUMNS.items()},
+        }
+
+    def write(self) -> None:
+        self.folder.mkdir(exist_ok=True)
+        chromsizes, bins = self.result.chromsizes, self.result.bins(self.resolution)
+        intervals = bins.locate(np.arange(len(bins)))
+        for uid, column in _BIN_COLUMNS.items():
+            values = self.result.bin_column(column, self.resolution)
+            write_bigwig(self.files[uid], chromsizes, *intervals, values)
+        path = self.result.path / f"calls.{self.resolution}.bedpe"
+        for uid, calls in _strongest(path, "pvalue", MAX_CALLS).items():
+            write_bed2ddb(self.files[uid], chromsizes, calls, calls["strength"].to_numpy())
+
+    def scene(self, layout: str | None = None) -> Scene:
+        """The scene in one of the layouts; by default the fullest that the result allows."""
+        result, places = self.result, self._places()
+        layout = layout or ("side-by-side" if result.maps else "difference")
+        names = {"reference": result.reference, "test": result.test}
+        viewconf = load_layout(layout, self.files, names)
+        first = places[0] if places else self._longest_region()
+        move_to(viewconf, *first.window(self.resolution, band=layout == "band"))
+        self._set_scales(viewconf)
+        title = f"{result.test} vs {result.reference}"
+        return Scene(
+            title, self._caption(), viewconf, self.files, result.chromsizes, self.resolution, places
+        )
+
+    def _set_scales(self, viewconf: Viewconf) -> None:
+        # Finer bins would put other tests, or none, under the calls. HiGlass ignores a numeric 0.
+        zoom = str(sum(size > self.resolution for size in self.result.resolutions))
+        for uid in ("reference", "test", "diff"):
+            set_options(viewconf, uid, maxZoom=zoom)
+        for uid, column in _BIN_COLUMNS.items():
+            values = self.result.bin_column(column, self.resolution)
+            counts = uid == "n-calls"
+            limit = _limit(values, least=2 if counts else 0.5)
+            set_options(viewconf, uid, valueScaleMin=0 if counts else -limit, valueScaleMax=limit)
+
+    def _caption(self) -> str:
+        level = self.result.level(self.resolution)
+        text = f"{level['gained']:,} gained and {level['lost']:,} lost pixels"
+        text += f" at {format_bp(self.resolution)}."
+        if max(level["gained"], level["lost"]) > MAX_CALLS:
+            text += f" The strongest {MAX_CALLS:,} of each sign are outlined."
+        return text
+
+    def _places(self) -> list[Place]:
+        path = self.result.path / f"regions.{self.resolution}.bedpe"
+        regions = pd.concat(_strongest(path, "summit_pvalue", MAX_PLACES, "n_pixels").values())
+        order = _ranking(regions["strength"].to_numpy(), regions["log2fc"].to_numpy())
+        bounds, places = self._bounds(), []
+        for row in regions.iloc[order[:MAX_PLACES]].itertuples():
+            anchors = dict.fromkeys([_range(row.start1, row.end1), _range(row.start2, row.end2)])
+            p = f"p = {row.summit_pvalue:.0e}" if row.summit_pvalue else "p ≈ 0"
+            size = f"{row.n_pixels:,} pixel{'s' * (row.n_pixels > 1)}"
+            offset = bounds[row.chrom1][0]
+            places.append(
+                Place(
+                    f"{row.chrom1}: {' × '.join(anchors)}",
+                    f"log2 {row.log2fc:+.2f} · {size} · {p}",
+                    1 if row.log2fc > 0 else -1,
+                    [offset + row.start2, offset + row.end2],
+                    [offset + row.start1, offset + row.end1],
+                    bounds[row.chrom1],
+                )
+            )
+        return places
+
+    def _longest_region(self) -> Place:
+        """Where to open if nothing was called: the middle of the most usable bins."""
+        bins = self.result.bins(self.resolution)
+        usable = np.flatnonzero(np.isfinite(self.result.bin_column("weight", self.resolution)))
+        chrom, start, end = bins.locate(usable if len(usable) else np.arange(len(bins)))
+        best = np.bincount(chrom).argmax()
+        rows = np.flatnonzero(chrom == best)
+        middle = rows[max(len(rows) // 2 - 60, 0) :][:120]
+        bounds = self._bounds()[bins.names[best]]
+        extent = [bounds[0] + int(start[middle[0]]), bounds[0] + int(end[middle[-1]])]
+        return Place("", "", 0, extent, extent, bounds)
+
+    def _bounds(self) -> dict[str, list[int]]:
+        offsets = chrom_offsets(self.result.chromsizes).tolist()
+        return {name: offsets[k : k + 2] for k, name in enumerate(self.result.chromsizes)}
+
+
+def write_tracks(folder: Path) -> None:
+    """Write ``tracks/`` and ``viewconf.json`` of a result, at its leading resolution."""
+    result = ResultFolder(folder)
+    tracks = Tracks(result, result.resolution, result.path / "tracks")
+    tracks.write()
+    tracks.scene().write(result.path)
+
+
+def _strongest(path: Path, p_column: str, limit: int, *counts: str) -> dict[str, pd.DataFrame]:
+    """The ``limit`` best gains and losses of a table of any size, with their ``strength``."""
+    types = {name: pa.string() if "chrom" in name else pa.int64() for name in (*BEDPE, *counts)}
+    types |= dict.fromkeys(("log2fc", p_column), pa.float64())
+    with csv.open_csv(
+        path,
+        csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES),
+        csv.ParseOptions(delimiter="\t", quote_char=False),
+        csv.ConvertOptions(column_types=types, include_columns=list(types)),
+    ) as reader:
+        kept = dict.fromkeys(_SIGNS, reader.schema.empty_table())
+        for batch in reader:
+            for uid, sign in _SIGNS.items():
+                own = batch.filter(np.sign(batch["log2fc"].to_numpy()) == sign)
+                table = pa.Table.from_batches([*kept[uid].to_batches(), own])
+                if len(table) > limit:
+                    order = _ranking(_strength(table[p_column]), table["log2fc"].to_numpy())
+                    table = table.take(order[:limit])
+                kept[uid] = table
+    return {
+        uid: table.to_pandas(strings_to_categorical=True, use_threads=False).assign(
+            strength=_strength(table[p_column])
+        )
+        for uid, table in kept.items()
+    }
+
+
+def _strength(p: pa.ChunkedArray) -> np.ndarray:
+    return -np.log10(np.maximum(p.to_numpy(), np.finfo(float).smallest_subnormal))
+
+
+def _ranking(strength: np.ndarray, log2fc: np.ndarray) -> np.ndarray:
+    return np.lexsort((-np.abs(log2fc), -strength))
+
+
+def _limit(values: np.ndarray, least: float) -> float:
+    """A round end for an axis that holds all but the wildest bins."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    needed = max(float(np.quantile(sizes, 0.995)) if len(sizes) else 0, least)
+    unit = 10.0 ** np.floor(np.log10(needed))
+    return float(np.ceil(needed / unit) * unit)
+
+
+def _range(start: int, end: int) -> str:
+    first, last = (f"{position / 1e6:.6f}".rstrip("0").rstrip(".") for position in (start, end))
+    return f"{first}–{last} Mb"
