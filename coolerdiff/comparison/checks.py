@@ -29,6 +29,7 @@ def find_warnings(record: dict[str, Any], inputs: Inputs) -> list[str]:
         *left_out(record),
         *_sparse(record, inputs),
         *_duplicates(record["duplication"]),
+        *_background(record, leading["excess_background"]),
         *_lost_bins(leading["bin_runs"]),
         *_unconverged(record),
     ]
@@ -56,6 +57,17 @@ def _duplicates(duplication: float) -> list[str]:
     return [
         f"Counts vary {duplication:.1f} times as much as independent reads would, so a library "
         "probably holds duplicate reads. The test allows for this, at some cost in power."
+    ]
+
+
+def _background(record: dict[str, Any], excess: float) -> list[str]:
+    if not excess:
+        return []
+    noisy = record["test" if excess > 0 else "reference"]["name"]
+    return [
+        f"Unequal background: {noisy} seems to have more random ligations, by about "
+        f"{abs(excess):.0%} of its cis reads. That biases fold changes where contacts are weak, "
+        "so the count test asks for larger changes."
     ]
 
 

@@ -45,6 +45,12 @@ class Decay:
         table.insert(2, "n_tested", sums[:, 2].astype(np.int64))
         return table
 
+    def mean_total(self) -> tuple[np.ndarray, np.ndarray]:
+        """Distances in bins, and the samples' summed reads in a mean pixel there."""
+        sums = self.sums[self.sums[:, 0] > 0]
+        raw, _ = np.hsplit(sums[:, 3:], 2)
+        return sums[:, 1] / sums[:, 0], raw.sum(axis=1) / sums[:, 0]
+
     def reach(self, first_diagonal: int) -> int:
         """The distance in bins up to which most pixels were tested, or 0."""
         pairs, distances, tested = self.sums[self.sums[:, 0] > 0, :3].T

@@ -7,7 +7,7 @@ import pandas as pd
 
 from coolerdiff.comparison.experiment import Contrast
 from coolerdiff.comparison.level import FittedLevel
-from coolerdiff.comparison.plan import Context, Span
+from coolerdiff.comparison.plan import Context
 from coolerdiff.comparison.score import fit_test, score
 from coolerdiff.comparison.windows import feature_keys
 from coolerdiff.io.intervals import Features
@@ -23,26 +23,25 @@ def write_features(
     level: FittedLevel,
     context: Context,
     contrast: Contrast,
-    duplication: float,
     folder: Path,
 ) -> dict[str, int]:
     """Write the table of one resolution, and count its rows by their change."""
-    table = _feature_table(features, level.spans, context, contrast, duplication)
+    table = _feature_table(features, level, context, contrast)
     write_table(table, folder / f"features.{level.resolution}.bedpe")
     return {kind: int(np.sum(table["change"] == kind)) for kind in _CHANGES}
 
 
 def _feature_table(
-    features: Features, spans: list[Span], context: Context, contrast: Contrast, duplication: float
+    features: Features, level: FittedLevel, context: Context, contrast: Contrast
 ) -> pd.DataFrame:
     """The user's rows with the results appended. Rows with one centre are one test."""
     settings, names = context.settings, context.names
-    keys = feature_keys(features.anchors, spans[0].bins)
+    keys = feature_keys(features.anchors, level.bins)
     columns = ["log2fc", "pvalue", "qvalue"]
     columns += [f"{kind}_{name}" for kind in ("raw", "normalized") for name in names]
     results = pd.DataFrame(np.nan, index=np.unique(keys), columns=columns)
 
-    parts = [part for span in spans for part in context.scratch.load(span.key("windows"))]
+    parts = [part for span in level.spans for part in context.scratch.load(span.key("windows"))]
     if parts:
         windows = Observations.join(parts)
         own = windows[np.isin(windows.key, keys)]
@@ -50,7 +49,7 @@ def _feature_table(
         own = own[own.counts.sum(axis=1) >= settings.min_count * len(names)]
         if len(own):
             deep = windows[windows.counts.sum(axis=1) >= settings.min_count * len(names)]
-            test = fit_test(NoiseSample.of(deep), contrast, context, duplication)
+            test = fit_test(NoiseSample.of(deep), level, contrast, context)
             scores = score(test, own, settings.min_lfc)
             p = 10.0 ** -scores.neglog10_p.astype(float)
             results.loc[own.key, columns[:3]] = np.c_[scores.log2fc, p, benjamini_hochberg(p)]

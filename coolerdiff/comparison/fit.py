@@ -20,6 +20,7 @@ from coolerdiff.comparison.windows import Windows, sum_windows
 from coolerdiff.correction import Correction
 from coolerdiff.io.reader import read_blocks
 from coolerdiff.io.spool import Spool
+from coolerdiff.stats.background import Marks
 from coolerdiff.stats.balance import balance, pool
 from coolerdiff.stats.observations import NoiseSample, Observations
 
@@ -66,6 +67,7 @@ class SpanReport:
     skipped: dict[str, str] = field(default_factory=dict)
     removed: Counter[str] = field(default_factory=Counter)
     n_tested: int = 0
+    background: list[Marks] = field(default_factory=list)
 
 
 def fit_span(span: Span, context: Context, windows: Windows | None) -> SpanReport:
@@ -93,6 +95,8 @@ def fit_span(span: Span, context: Context, windows: Windows | None) -> SpanRepor
             factors.variance[rows], factors.testable[rows] = fit.shares.bin_variance, fit.testable
             factors.low[rows] = fit.low & ~listed[rows, None]
 
+            if fit.shares.background is not None:
+                report.background.append(fit.shares.background)
             if context.testing:
                 chunks = select(blocks, fit, region.start, context.settings, band, report.removed)
                 by_diagonal = _keep(chunks, file, factors, noise, len(fit.usable))

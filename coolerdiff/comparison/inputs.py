@@ -30,6 +30,7 @@ class Inputs:
     blacklist: pd.DataFrame | None
     features: Features | None
     levels: list[list[Span]]
+    duplication: float
 
     @classmethod
     def check(cls, experiment: Experiment, settings: Settings) -> "Inputs":
@@ -53,7 +54,9 @@ class Inputs:
                     if source.bins.resolution == resolution or resolution == resolutions[0]:
                         survey.require_whole_counts(source)
         levels = [cut_spans(experiment, genome, size, view, blacklist) for size in resolutions]
-        return cls(experiment, settings, genome, view, blacklist, features, levels)
+        testing = settings.counting and experiment.contrasts
+        duplication = survey.duplication(samples, genome) if testing else 1.0
+        return cls(experiment, settings, genome, view, blacklist, features, levels, duplication)
 
     def paths(self) -> list[Path]:
         given = (self.settings.view, self.settings.blacklist, self.settings.features)

@@ -7,10 +7,12 @@ from operator import add
 from typing import Any
 
 from coolerdiff.comparison.decay import Decay
+from coolerdiff.comparison.experiment import Contrast
 from coolerdiff.comparison.fit import SpanReport
 from coolerdiff.comparison.plan import Span
 from coolerdiff.comparison.tally import Tally
 from coolerdiff.io.bins import Bins
+from coolerdiff.stats.background import Marks
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,14 @@ class FittedLevel:
     @property
     def skipped(self) -> dict[str, str]:
         return {name: why for report in self.reports for name, why in report.skipped.items()}
+
+    def excess_background(self, contrast: Contrast) -> tuple[float, float]:
+        """The test side's extra background, in a pixel and as a share of the reads."""
+        if not (parts := [marks for report in self.reports for marks in report.background]):
+            return 0.0, 0.0
+        marks = Marks.join(parts)
+        excess = marks.excess(contrast.reference.members, contrast.test.members)
+        return excess, marks.share(excess)
 
     @property
     def removed(self) -> dict[str, int]:

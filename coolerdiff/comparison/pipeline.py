@@ -43,7 +43,13 @@ def start(inputs: Inputs, execution: Execution, stage: Stage) -> Iterator[tuple[
     settings = replace(inputs.settings, view=None, blacklist=None, features=None)
     testing = bool(experiment.contrasts)
     context = Context(
-        settings, experiment.names, experiment.groups, testing, execution.chunksize, scratch
+        settings,
+        experiment.names,
+        experiment.groups,
+        testing,
+        inputs.duplication,
+        execution.chunksize,
+        scratch,
     )
     with open_executor(execution.nproc, execution.scheduler) as executor:
         logger.info(

@@ -70,6 +70,7 @@ class Context:
     names: list[str]
     groups: list[Group]
     testing: bool
+    duplication: float
     chunksize: int
     scratch: Scratch
 

@@ -59,7 +59,6 @@ def contrast_record(
     levels: list[FittedLevel],
     contrast: Contrast,
     findings: list[Findings],
-    duplication: float,
 ) -> dict[str, Any]:
     record = run_record("compare", inputs, levels)
 
@@ -72,6 +71,7 @@ def contrast_record(
             "tested": level.n_tested,
             **vars(found),
             "enough_reads_to": level.decay.reach(inputs.settings.ignore_diags) * level.resolution,
+            "excess_background": level.excess_background(contrast)[1],
             "removed": level.removed,
             **record["resolutions"][key],
         }
@@ -82,7 +82,7 @@ def contrast_record(
         "test": side(contrast.test),
         "design": contrast.formula,
         "replicated": contrast.design is not None,
-        "duplication": duplication,
+        "duplication": inputs.duplication,
         "leading_resolution": levels[ranks.index(max(ranks))].resolution,
         "warnings": [],
         "resolutions": details,

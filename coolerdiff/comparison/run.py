@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from coolerdiff.comparison import pipeline, survey
+from coolerdiff.comparison import pipeline
 from coolerdiff.comparison.checks import find_warnings
 from coolerdiff.comparison.difference import assemble_diff, call_level
 from coolerdiff.comparison.experiment import Contrast, Experiment, from_lists, from_sheet
@@ -89,9 +89,6 @@ def _run(
     experiment: Experiment, settings: Settings, execution: Execution, output: PathLike, sheet: Any
 ) -> list[Result]:
     inputs = Inputs.check(experiment, settings)
-    duplication = (
-        survey.duplication(experiment.samples, inputs.genome) if settings.counting else 1.0
-    )
     paths = inputs.paths() + ([Path(sheet)] if isinstance(sheet, str | os.PathLike) else [])
     with (
         staged_folder(
@@ -100,8 +97,8 @@ def _run(
         pipeline.start(inputs, execution, stage) as (runner, context),
     ):
         levels = pipeline.fit_levels(inputs, runner, context)
-        _test(experiment.contrasts, levels, duplication, runner, context)
-        _write(inputs, levels, duplication, runner, context)
+        _test(experiment.contrasts, levels, runner, context)
+        _write(inputs, levels, runner, context)
         _illustrate(experiment.contrasts, runner, context)
         pipeline.publish(context.scratch, stage)
     return [Result(Path(output, contrast.folder)) for contrast in experiment.contrasts]
@@ -110,15 +107,12 @@ def _run(
 def _test(
     contrasts: list[Contrast],
     levels: list[FittedLevel],
-    duplication: float,
     runner: Runner,
     context: Context,
 ) -> None:
     pairs = [(index, level) for index in range(len(contrasts)) for level in levels]
     jobs = [
-        _level_job(
-            "noise", index, level, learn_noise, context, contrasts[index], duplication, OUTPUT
-        )
+        _level_job("noise", index, level, learn_noise, context, contrasts[index], OUTPUT)
         for index, level in pairs
     ]
     tests = runner.run("Estimating noise", jobs)
@@ -137,9 +131,7 @@ def _test(
     runner.run("Testing", jobs)
 
 
-def _write(
-    inputs: Inputs, levels: list[FittedLevel], duplication: float, runner: Runner, context: Context
-) -> None:
+def _write(inputs: Inputs, levels: list[FittedLevel], runner: Runner, context: Context) -> None:
     contrasts, scratch = inputs.experiment.contrasts, context.scratch
     jobs = [
         _level_job(
@@ -158,14 +150,12 @@ def _write(
     for index, contrast in enumerate(contrasts):
         folder = scratch.path(OUTPUT / contrast.folder)
         own = findings[index * len(levels) : (index + 1) * len(levels)]
-        record = contrast_record(inputs, levels, contrast, own, duplication)
+        record = contrast_record(inputs, levels, contrast, own)
         for level in levels:
             decay = level.decay.table(context.names, level.resolution)
             write_table(decay, folder / "qc" / f"decay.{level.resolution}.tsv")
             if inputs.features is not None:
-                counts = write_features(
-                    inputs.features, level, context, contrast, duplication, folder
-                )
+                counts = write_features(inputs.features, level, context, contrast, folder)
                 record["resolutions"][str(level.resolution)]["features"] = counts
         write_record(record | {"warnings": find_warnings(record, inputs)}, folder)
     if len(contrasts) > 1:
@@ -196,7 +186,9 @@ def _illustrate(contrasts: list[Contrast], runner: Runner, context: Context) -> 
 
 
 def _write_tracks(folder: Path) -> None:
-    ResultFolder(folder)
+    from coolerdiff.higlass.tracks import write_tracks
+
+    write_tracks(folder)
 
 
 def _write_report(folder: Path) -> None:

@@ -13,6 +13,7 @@ from coolerdiff.comparison.level import FittedLevel
 from coolerdiff.comparison.plan import Context, Span
 from coolerdiff.comparison.select import Scores, Tested
 from coolerdiff.io.tables import write_table
+from coolerdiff.stats.background import Bias
 from coolerdiff.stats.binomial import BinomialTest
 from coolerdiff.stats.observations import NoiseSample, Observations
 from coolerdiff.stats.quasi import QuasiLikelihoodTest
@@ -21,16 +22,20 @@ CountTest = BinomialTest | QuasiLikelihoodTest
 
 
 def fit_test(
-    sample: NoiseSample, contrast: Contrast, context: Context, duplication: float
+    sample: NoiseSample, level: FittedLevel, contrast: Contrast, context: Context
 ) -> CountTest:
     sides = list(contrast.reference.members), list(contrast.test.members)
+    excess, _ = level.excess_background(contrast)
+    bias = Bias(excess, *level.decay.mean_total()) if excess else None
     if contrast.design is None:
-        return BinomialTest.fit(sample, sides[0][0], duplication, context.settings.dispersion)
-    return QuasiLikelihoodTest.fit(sample, contrast.design, sides)
+        return BinomialTest.fit(
+            sample, sides[0][0], context.duplication, context.settings.dispersion, bias
+        )
+    return QuasiLikelihoodTest.fit(sample, contrast.design, sides, bias)
 
 
 def learn_noise(
-    level: FittedLevel, context: Context, contrast: Contrast, duplication: float, output: Path
+    level: FittedLevel, context: Context, contrast: Contrast, output: Path
 ) -> CountTest | None:
     """Fit the test, if one is needed, and write a table of the variation that it allows."""
     merged: list[NoiseSample] = []
@@ -39,7 +44,7 @@ def learn_noise(
             merged = [NoiseSample.join([*merged, *parts])]
     test, table = None, pd.DataFrame(columns=["dist_bp", "mean_count", "cv", "n_pixels"])
     if merged:
-        test, pixels = fit_test(merged[0], contrast, context, duplication), merged[0].pixels
+        test, pixels = fit_test(merged[0], level, contrast, context), merged[0].pixels
         cells, which, sizes = np.unique(pixels.cells(), return_inverse=True, return_counts=True)
         distance = pixels.distance * float(level.resolution)
         for name, values in zip(

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from coolerdiff.stats.background import Bias
 from coolerdiff.stats.observations import PRIOR_READS, NoiseSample, Observations
 
 # Two maps cannot tell biology from noise, so ρ / p(1 − p), the variance of the log ratio, is held
@@ -29,11 +30,17 @@ class BinomialTest:
     reference: int
     duplication: float
     ratio_variance: np.ndarray
-    rho: float | None = None
+    rho: float | None
+    bias: Bias | None
 
     @classmethod
     def fit(
-        cls, sample: NoiseSample, reference: int, duplication: float, rho: float | None
+        cls,
+        sample: NoiseSample,
+        reference: int,
+        duplication: float,
+        rho: float | None = None,
+        bias: Bias | None = None,
     ) -> "BinomialTest":
         pixels = sample.pixels
         x, n, logit = _split(pixels, reference)
@@ -44,7 +51,7 @@ class BinomialTest:
         for index in np.unique(octave):
             own = octave == index
             variances[index] = _ratio_variance(deviance[own], counting[own], depth[own])
-        return cls(reference, duplication, variances, rho)
+        return cls(reference, duplication, variances, rho, bias)
 
     def __call__(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
         """log2 fold change, and -log10 p against changes of at most ``min_lfc``."""
@@ -55,6 +62,7 @@ class BinomialTest:
         if self.rho is None:
             centres = np.arange(len(self.ratio_variance)) + 0.5
             extra = depth * np.interp(pixels.position()[1], centres, self.ratio_variance)
+            extra += depth * self.bias.variance(pixels) if self.bias else 0
         else:
             extra = (n - 1) * self.rho
         spread = np.sqrt(counting + extra)

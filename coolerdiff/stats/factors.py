@@ -11,6 +11,7 @@ import numpy as np
 
 from coolerdiff.block import Block
 from coolerdiff.stats import margins
+from coolerdiff.stats.background import CLEAN, Marks, background_marks
 from coolerdiff.stats.iterate import fixed_point
 from coolerdiff.stats.tiles import tile_of_bins, tile_weights
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, Smoother, group_sums
@@ -32,13 +33,14 @@ _READS_FOR_TILES = 5000
 class Shares:
     """The fit: ``trend`` is f by diagonal and ``bins`` is u, in natural logs, a column a sample.
 
-    ``bin_variance`` is the sampling variance of u, summed over the samples.
+    ``bin_variance`` is the sampling variance of u, summed over the samples, and
+    ``background`` is there if the region has reads enough to tell.
     """
 
     trend: np.ndarray
     bins: np.ndarray
     bin_variance: np.ndarray
-    far: int = 0
+    background: Marks | None = None
     converged: bool = True
 
     @classmethod
@@ -102,14 +104,7 @@ def fit_shares(
     if not with_bins:
         return Shares(trend, no_bins, np.zeros(n_bins), converged=converged)
 
-    beyond = np.cumsum(total[ARTEFACT_DIAGONALS:][::-1])[::-1]
-    far = ARTEFACT_DIAGONALS + int(np.sum(beyond >= FAR_SHARE * beyond[0])) - 1
-    tile = tile_of_bins(n_bins)
-    layout = margins.Layout(usable, tile, np.ones((tile[-1] + 1, tile[-1] + 1)), far)
-    if beyond[0] >= _READS_FOR_TILES:
-        far_tiles = max(1, round(far / np.sum(tile == 0)))
-        weights = tile_weights(*margins.tile_sums(blocks, layout, trend), far_tiles)
-        layout = margins.Layout(usable, tile, weights, far)
+    layout, background = _layout(blocks, usable, total, trend)
     seen_by_diagonal, seen_by_bin = margins.fit_sums(blocks, layout, trend, no_bins, observed=True)
     due_by_bin = seen_by_bin
 
@@ -131,4 +126,28 @@ def fit_shares(
     baseline = centred(np.median(bins[usable], axis=0))
     bins[usable] -= baseline
     variance = np.sum(1 / (due_by_bin + _PRIOR), axis=1)
-    return Shares(trend + 2 * baseline, bins, variance, far, converged)
+    return Shares(trend + 2 * baseline, bins, variance, background, converged)
+
+
+def _layout(
+    blocks: Iterable[Block], usable: np.ndarray, total: np.ndarray, trend: np.ndarray
+) -> tuple[margins.Layout, Marks | None]:
+    """Choose the diagonals for the bin factors, and the weights of the tiles."""
+    tile = tile_of_bins(len(usable))
+    layout = margins.Layout(usable, tile, np.ones((tile[-1] + 1,) * 2), *_far_band(total))
+    if total[ARTEFACT_DIAGONALS:].sum() < _READS_FOR_TILES:
+        return layout, None
+    observed, expected = margins.tile_sums(blocks, layout, trend)
+    marks = background_marks(observed, np.bincount(tile, usable))
+    far, farthest = layout.far, layout.farthest
+    if marks and (excess := marks.largest_excess()):
+        pixels = np.arange(len(usable), 0, -1) * usable.mean() ** 2
+        clean = np.flatnonzero(CLEAN * total > excess * pixels).max(initial=0)
+        far, farthest = _far_band(total[: max(clean, 10 * ARTEFACT_DIAGONALS) + 1])
+    weights = tile_weights(observed, expected, max(1, round(far / np.sum(tile == 0))))
+    return margins.Layout(usable, tile, weights, far, farthest), marks
+
+
+def _far_band(total: np.ndarray) -> tuple[int, int]:
+    beyond = np.cumsum(total[ARTEFACT_DIAGONALS:][::-1])[::-1]
+    return ARTEFACT_DIAGONALS + int(np.sum(beyond >= FAR_SHARE * beyond[0])) - 1, len(total) - 1

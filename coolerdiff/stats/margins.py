@@ -18,13 +18,14 @@ class Layout:
     """How a region's pixels enter the fit.
 
     Pixels count if both bins are ``usable``, and with the weight of their tile; ``tile`` gives
-    each bin's. Only diagonals from ``far`` on enter the sums by bin.
+    each bin's. Only diagonals from ``far`` to ``farthest`` enter the sums by bin.
     """
 
     usable: np.ndarray
     tile: np.ndarray
     tile_weights: np.ndarray
     far: int
+    farthest: int
 
 
 def coverage(blocks: Iterable[Block], n_bins: int, n_samples: int) -> np.ndarray:
@@ -73,6 +74,7 @@ def fit_sums(
             layout.tile,
             layout.tile_weights,
             layout.far,
+            layout.farthest,
             observed,
             trend,
             bins,
@@ -165,6 +167,7 @@ def _fit_sums(
     tile: np.ndarray,
     tile_weights: np.ndarray,
     far: int,
+    farthest: int,
     observed: bool,
     trend: np.ndarray,
     bins: np.ndarray,
@@ -193,6 +196,6 @@ def _fit_sums(
                 else:
                     reads = scale * trend[d, k] * bins[i, k] * bins[j, k]
                 by_diagonal[d, k] += reads
-                if d >= far:
+                if far <= d <= farthest:
                     by_bin[i, k] += reads
                     by_bin[j, k] += reads

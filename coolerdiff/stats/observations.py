@@ -30,7 +30,9 @@ class Observations:
 
     def __getitem__(self, which: np.ndarray) -> "Observations":
         which = np.flatnonzero(which) if which.dtype == bool else which
-        return Observations(*(getattr(self, field.name).take(which, axis=0) for field in fields(self)))
+        return Observations(
+            *(getattr(self, field.name).take(which, axis=0) for field in fields(self))
+        )
 
     @classmethod
     def join(cls, parts: Sequence["Observations"]) -> "Observations":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from coolerdiff.stats.background import Bias
 from coolerdiff.stats.dispersion import DispersionTrend, VariancePrior
 from coolerdiff.stats.glm import fit_glm, residual_df
 from coolerdiff.stats.observations import PRIOR_READS, NoiseSample, Observations
@@ -12,16 +13,24 @@ from coolerdiff.stats.observations import PRIOR_READS, NoiseSample, Observations
 
 @dataclass(frozen=True)
 class QuasiLikelihoodTest:
-    """The last column of ``design`` is tested; ``sides`` lists the samples that it compares."""
+    """The last column of ``design`` is tested; ``sides`` lists the samples that it compares.
+
+    ``bias`` is an error that replicates share, and so cannot show.
+    """
 
     design: np.ndarray
     sides: tuple[list[int], list[int]]
     trend: DispersionTrend
     prior: VariancePrior
+    bias: Bias | None
 
     @classmethod
     def fit(
-        cls, sample: NoiseSample, design: np.ndarray, sides: tuple[list[int], list[int]]
+        cls,
+        sample: NoiseSample,
+        design: np.ndarray,
+        sides: tuple[list[int], list[int]],
+        bias: Bias | None = None,
     ) -> "QuasiLikelihoodTest":
         pixels = sample.pixels
         trend = DispersionTrend.fit(sample.few(), design)
@@ -32,7 +41,7 @@ class QuasiLikelihoodTest:
         prior = VariancePrior.fit(
             fit.deviance[full] / df, df, pixels.position()[0][full], sample.weights()[full]
         )
-        return cls(design, sides, trend, prior)
+        return cls(design, sides, trend, prior, bias)
 
     def __call__(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
         """log2 fold change, and -log10 p against changes of at most ``min_lfc``."""
@@ -44,6 +53,10 @@ class QuasiLikelihoodTest:
         )
         # Replicates may agree by luck, but counts are never more exact than Poisson.
         variance = np.maximum(variance, 1 / (1 + phi * pixels.mean_count()))
+        if self.bias:
+            precision = fit.means / (1 + phi[:, None] * fit.means)
+            reference, test = (precision[:, side].sum(axis=1) for side in self.sides)
+            variance += self.bias.variance(pixels) * reference * test / (reference + test)
         estimate = fit.coefficients[:, -1]
 
         def log_tail(limit: float) -> np.ndarray:

@@ -11,7 +11,7 @@ _LEAST_SPREAD = 0.05
 # Weights fall from 1 to their floor between these numbers of standard deviations.
 _TRUSTED, _REJECTED = 2.5, 4.5
 _LEAST_WEIGHT = 0.02
-_ROUNDS = 15
+_ROUNDS = 18
 
 
 def tile_of_bins(n_bins: int) -> np.ndarray:
@@ -28,7 +28,9 @@ def tile_weights(observed: np.ndarray, expected: np.ndarray, far: int) -> np.nda
     rows, cols = np.nonzero(observed.sum(axis=2))
     observed, expected = observed[rows, cols], expected[rows, cols]
     total = observed.sum(axis=1, keepdims=True)
-    distance, is_far = cols - rows, (cols - rows >= far)[:, None]
+    distance = cols - rows
+    # Hardly any domain reaches these tiles, so they give the start and the usual spread.
+    remote = distance >= min(max(far, distance.max() // 3), distance.max())
     by_distance = (distance == np.arange(n_tiles)[:, None]).astype(float)
     by_tile = (rows == np.arange(n_tiles)[:, None]).astype(float)
     by_tile += cols == np.arange(n_tiles)[:, None]
@@ -38,10 +40,12 @@ def tile_weights(observed: np.ndarray, expected: np.ndarray, far: int) -> np.nda
     for round_ in range(_ROUNDS):
         fitted = expected * np.exp(trend[distance] + factors[rows] + factors[cols])
         fitted *= total / fitted.sum(axis=1, keepdims=True)
-        if round_ >= _ROUNDS // 3:
+        starting = round_ < _ROUNDS // 3
+        is_far = (remote if starting else distance >= far)[:, None]
+        if not starting:
             # Square roots give Poisson counts of any size about the same variance.
             residual = 2 * (np.sqrt(observed + 0.375) - np.sqrt(fitted + 0.375))
-            spread = _spread(residual, fitted)
+            spread = _spread(residual[remote], fitted[remote])
             z = np.sqrt(np.mean(residual**2 / (1 + fitted * spread**2), axis=1, keepdims=True))
             weights = np.clip((_REJECTED - z) / (_REJECTED - _TRUSTED), _LEAST_WEIGHT, 1)
         # No tile counts for more than its spread allows, so the many far ones outvote a domain.
