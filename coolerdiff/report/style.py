@@ -1,0 +1,47 @@
+"""The look that all figures share."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+
+GAINED, LOST, INK, MUTED = "#c5302c", "#2166ac", "#1f2933", "#9aa5b1"
+# Okabe and Ito's colours, which stay distinct under colour blindness.
+PALETTE = ("#009e73", "#e69f00", "#0072b2", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
+
+_SETTINGS: dict[Any, Any] = {
+    "font.size": 9,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": "#52606d",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # Left to itself, matplotlib measures every tick to place a title.
+    "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
+    "xtick.color": "#52606d",
+    "ytick.color": "#52606d",
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "coolerdiff",
+}
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    """Make and save figures inside this block. The user's matplotlibrc has no say there."""
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        defaults: dict[Any, Any] = dict(dict.items(matplotlib.rcParamsDefault))
+        del defaults["backend"]
+        matplotlib.rcParams.update(defaults | _SETTINGS)
+        yield
+
+
+def literal(text: object) -> str:
+    """A name as a label, kept from being read as a formula between dollar signs."""
+    return str(text).replace("$", r"\$")
