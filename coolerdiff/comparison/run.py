@@ -22,7 +22,6 @@ from coolerdiff.comparison.score import learn_noise, score_span
 from coolerdiff.comparison.settings import Execution, Settings, split_options
 from coolerdiff.errors import InputError
 from coolerdiff.io.folder import PathLike, staged_folder
-from coolerdiff.io.result import ResultFolder
 from coolerdiff.io.tables import write_table
 from coolerdiff.parallel import Job, Runner
 from coolerdiff.units import format_bp
@@ -192,7 +191,9 @@ def _write_tracks(folder: Path) -> None:
 
 
 def _write_report(folder: Path) -> None:
-    ResultFolder(folder)
+    from coolerdiff.report.document import write_report
+
+    write_report(folder)
 
 
 def _level_job(step: str, index: int, level: FittedLevel, function: Any, *args: Any) -> Job:

@@ -51,8 +51,7 @@ def write_page(path: Path, template: Path, /, **values: Any) -> None:
         loader=jinja2.FileSystemLoader([template.parent, TEMPLATES]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+        optimized=False,  # A page is filled once, so compiling it is most of the cost.
     )
     environment.filters["thousands"] = "{:,.0f}".format
     page = environment.get_template(template.name).render(version=__version__, **values)

@@ -1,0 +1,63 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from coolerdiff.report.settings import DPI, PANELS
+
+_range = click.option("--range", "region", metavar="RANGE", help="Such as chr5 or chr5:10M-30M.")
+
+
+@click.group(short_help="Draw a figure of a result, as PDF, PNG or SVG.")
+def plot() -> None:
+    """Draw a figure of a result folder. The ending of the output chooses PDF, PNG or SVG."""
+
+
+def _figure(kind: str, summary: str, *own: Callable[..., Any]) -> None:
+    def command(**options: Any) -> None:
+        from coolerdiff.report.plot import save
+
+        save(kind, **options)
+
+    show = click.option(
+        "--show",
+        multiple=True,
+        type=click.Choice(PANELS.get(kind, ())),
+        help="A panel; repeat for several.  [default: all]",
+    )
+    parameters = [
+        click.argument("result", type=click.Path(path_type=Path)),
+        click.option(
+            "-o",
+            "--output",
+            required=True,
+            type=click.Path(path_type=Path),
+            help="File to write: .pdf, .png or .svg.",
+        ),
+        *([show] if kind in PANELS else []),
+        *own,
+        click.option(
+            "-r", "--resolution", metavar="BP", help="[default: the one with the most calls]"
+        ),
+        click.option("--dpi", default=DPI, show_default=True, help="Dots per inch."),
+        click.option("-f", "--force", is_flag=True, help="Replace the file if it exists."),
+    ]
+    for parameter in reversed(parameters):
+        command = parameter(command)
+    plot.command(kind, help=summary)(command)
+
+
+_figure("md", "Fold change against distance, before and after normalization.", _range)
+_figure("volcano", "Significance against fold change.", _range)
+_figure("decay", "Each sample's mean count against distance.")
+_figure(
+    "map",
+    "Heatmaps of both sides and their difference.\n\nWithout --range, of the strongest region.",
+    _range,
+    click.option("--range2", "region2", metavar="RANGE", help="The columns, if not as the rows."),
+    click.option("--limit", type=float, help="log2 fold change at the ends of the colour scale."),
+    click.option(
+        "--outline/--no-outline", default=True, show_default=True, help="Box the called regions."
+    ),
+)

@@ -1,0 +1,150 @@
+"""``report.html``: the figures and tables of a comparison. Its words are in the template."""
+
+import io
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from coolerdiff.io.chunks import read_range
+from coolerdiff.io.folder import PathLike
+from coolerdiff.io.result import ResultFolder
+from coolerdiff.report import charts, marks
+from coolerdiff.report.changes import MD
+from coolerdiff.report.heatmap import Heatmap, Window, change_map, contact_maps
+from coolerdiff.report.page import TEMPLATES, data_uri, embed, panel, write_page
+from coolerdiff.report.reading import ANCHORS, QUICK, Scope, read_columns, strongest
+from coolerdiff.report.similarity import MOST_LABELLED, Similarity
+from coolerdiff.report.style import drawing
+from coolerdiff.units import format_bp
+
+_LISTED, _PICTURED, _CANDIDATES = 15, 5, 200
+_MOST_CHROMOSOMES = 40
+
+
+def write_report(folder: PathLike) -> None:
+    """Write the report of a result's leading resolution into its folder."""
+    result = ResultFolder(folder)
+    scope, level = Scope(result, result.resolution, budget=QUICK), result.level()
+    regions = scope.regions()
+    best = strongest(regions, "summit_pvalue", _CANDIDATES)
+    changes, similarity = MD.of(scope), Similarity.of(scope)
+    with drawing():
+        figures = _figures(changes, similarity)
+    write_page(
+        result.path / "report.html",
+        TEMPLATES / "report.html",
+        run=result.info,
+        level=level,
+        resolution=result.resolution,
+        figures=figures,
+        drawn={"pixels": len(changes.distance), "calls": len(changes.calls)},
+        middle_distance=changes.calls["distance"].median() * result.resolution,
+        middle_fold=2 ** changes.calls["log2fc"].abs().median(),
+        regions=list(best[:_LISTED].itertuples()),
+        pictures=_pictures(result, best),
+        chromosomes=_chromosomes(result, regions),
+        features=_features(result),
+        similarity=similarity,
+        labelled=len(result.samples) <= MOST_LABELLED,
+        skipped=_skipped(result),
+        bp=format_bp,
+        length=marks.length,
+    )
+
+
+def _figures(changes: MD, similarity: Similarity | None) -> dict[str, str]:
+    result = changes.scope.result
+    level, decay, dispersion = result.level(), result.decay(), result.dispersion()
+    jobs: dict[str, Callable[..., None]] = {}
+    if len(decay):
+        jobs["decay"] = lambda ax: charts.draw_decay(ax, result, decay, "raw")
+        jobs["relative"] = lambda ax: charts.draw_decay(ax, result, decay, "relative")
+    if level["tested"]:
+        jobs["before"] = lambda ax: changes.draw(ax, "before")
+        jobs["after"] = lambda ax: changes.draw(ax, "after")
+        jobs["p_values"] = lambda ax: charts.draw_p_values(ax, level["p_histogram"])
+    if len(changes.calls):
+        jobs["distances"] = lambda ax: charts.draw_call_distances(
+            ax, changes.calls, level["gained"] + level["lost"], result.resolution
+        )
+    if len(dispersion):
+        jobs["dispersion"] = lambda ax: charts.draw_dispersion(ax, dispersion)
+    if similarity and len(similarity.names) > 2:
+        jobs["components"] = similarity.draw
+    # Making an axis and its ticks costs as much as drawing on it, so all charts share one.
+    figure, ax = panel()
+    ax.xaxis.set_label_coords(0.5, -0.115)
+    ax.yaxis.set_label_coords(-0.125, 0.5)
+    figures = {}
+    for name, draw in jobs.items():
+        draw(ax)
+        figures[name] = embed(figure, "svg")
+        for mark in filter(None, [*ax.lines, *ax.collections, *ax.patches, *ax.texts, ax.legend_]):
+            mark.remove()
+    return figures
+
+
+def _pictures(result: ResultFolder, best: pd.DataFrame) -> list[dict[str, Any]]:
+    """Heatmaps of the strongest regions, less those that an earlier one shows already."""
+    pictures: list[dict[str, Any]] = []
+    waiting = best.assign(rank=np.arange(1, len(best) + 1))
+    while len(waiting) and len(pictures) < _PICTURED:
+        region = next(waiting.itertuples())
+        window = Window.around(result.bins(), region)
+        waiting = waiting.drop(window.overlapping(waiting).index)
+        maps = contact_maps(result, window) if result.maps else {}
+        maps["log2fc"] = change_map(result, window)
+        pictures.append(
+            {
+                "region": region,
+                "bounds": window.bp(),
+                "limit": maps["log2fc"].norm.vmax,
+                "images": {name: _image(heatmap) for name, heatmap in maps.items()},
+            }
+        )
+    return pictures
+
+
+def _image(heatmap: Heatmap) -> str:
+    """One dot a pixel. The page enlarges and labels it, which costs nothing here."""
+    buffer = io.BytesIO()
+    Image.fromarray(heatmap.rgba()).save(buffer, "png", compress_level=1)
+    return data_uri(buffer.getvalue(), "png")
+
+
+def _chromosomes(result: ResultFolder, regions: pd.DataFrame) -> list[dict[str, Any]]:
+    """Tested pixels and calls by chromosome. If there are many, the last row sums the rest."""
+    bins = result.bins()
+    with result.open_diff() as group:
+        offsets = read_range(group["indexes/bin1_offset"], 0, len(bins) + 1)
+    table = pd.DataFrame({"name": bins.names, "tested": np.diff(offsets[bins.offsets])})
+    chrom = regions["chrom1"].cat.set_categories(bins.names).cat.codes.to_numpy()
+    for name, own in (("gained", regions["log2fc"] > 0), ("lost", regions["log2fc"] < 0)):
+        table[name] = np.bincount(chrom, regions["n_pixels"] * own, len(table))
+    table = table[table["tested"] > 0]
+    order = np.lexsort((-table["tested"], -(table["gained"] + table["lost"])))
+    rows = table.iloc[np.sort(order[:_MOST_CHROMOSOMES])].to_dict("records")
+    if len(rest := table.iloc[order[_MOST_CHROMOSOMES:]]):
+        rows.append({"name": f"{len(rest):,} more", **rest.drop(columns="name").sum()})
+    return rows
+
+
+def _features(result: ResultFolder) -> list[Any]:
+    if "features" not in result.level():
+        return []
+    path = result.path / f"features.{result.resolution}.bedpe"
+    table = read_columns(path, (*ANCHORS, "log2fc", "pvalue", "qvalue", "change"))
+    called = table[table["change"].isin(["gained", "lost"])]
+    return list(strongest(called, "pvalue", _LISTED).itertuples())
+
+
+def _skipped(result: ResultFolder) -> list[tuple[int, str, list[str]]]:
+    """The regions that were not fitted, by resolution and reason."""
+    names: dict[tuple[int, str], list[str]] = {}
+    for size in result.resolutions:
+        for name, reason in result.info["resolutions"][str(size)]["skipped"].items():
+            names.setdefault((size, reason), []).append(name)
+    return [(*key, own) for key, own in names.items()]

@@ -1,0 +1,129 @@
+"""Axes, labels and layers that several figures use."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from coolerdiff.io.result import ResultFolder
+from coolerdiff.report.style import GAINED, LOST, MUTED, PALETTE, literal
+
+_DENSITY = LinearSegmentedColormap.from_list("density", ["#e3e7ec", "#9aa5b1", "#323f4b"])
+_LONGEST_LABEL = 26
+# Dots closer than this part of the axis cover each other.
+_DOT_GRID = 300
+
+
+def label(name: str) -> str:
+    """A name, shortened in the middle, since sample names tend to differ at either end."""
+    half = _LONGEST_LABEL // 2
+    return literal(name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}")
+
+
+def length(bp: float) -> str:
+    """A distance to three digits."""
+    bp = float(f"{bp:.3g}")
+    unit, name = (1e6, "Mb") if abs(bp) >= 1e6 else (1e3, "kb") if abs(bp) >= 1e3 else (1, "bp")
+    return f"{bp / unit:g} {name}" if bp else "0"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:g}"
+
+
+def scale(
+    ax: Axes, which: str, low: float, high: float, log: bool, text: Callable[[float], str] = number
+) -> None:
+    """Set the range of the ``"x"`` or ``"y"`` axis. Ticks are few: they cost most of the time."""
+    axis = getattr(ax, f"{which}axis")
+    getattr(ax, f"set_{which}lim")(1, 2)  # Earlier limits may not suit the new scale.
+    getattr(ax, f"set_{which}scale")("log" if log else "linear")
+    if log:
+        steps = (1,) if high > 100 * low else (1, 3) if high > 15 * low else (1, 2, 5)
+        axis.set_major_locator(LogLocator(subs=steps, numticks=8))
+        axis.set_minor_locator(NullLocator())
+    else:
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: text(value).replace("-", "−")))
+    getattr(ax, f"set_{which}lim")(low, high)
+
+
+def diagonal_edges(distances: np.ndarray, n_groups: int, log: bool) -> np.ndarray:
+    """Edges, in bins, of at most ``n_groups`` groups of whole diagonals."""
+    low, high = int(distances.min()), int(distances.max()) + 1
+    if log:
+        # The main diagonal has no logarithm; it gets a narrow place of its own.
+        edges = np.geomspace(max(low, 1), max(high, 1), n_groups + 1).round()
+        return np.maximum(np.unique([low, *edges]) - 0.5, 0.3)
+    step = -(-(high - low) // n_groups)
+    return np.arange(low, high + step, step) - 0.5
+
+
+def grid_counts(x: np.ndarray, y: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """A histogram with a row for each step of ``ys``, which must be evenly spaced."""
+    n_rows, n_columns = len(ys) - 1, len(xs) - 1
+    inside = (y >= ys[0]) & (y < ys[-1])
+    rows = np.minimum(((y[inside] - ys[0]) / (ys[1] - ys[0])).astype(np.intp), n_rows - 1)
+    columns = np.searchsorted(xs[1:-1], x[inside], side="right")
+    counts = np.bincount(rows * n_columns + columns, minlength=n_rows * n_columns)
+    return counts.reshape(n_rows, n_columns)
+
+
+def shade(ax: Axes, xs: np.ndarray, ys: np.ndarray, density: np.ndarray) -> None:
+    """Draw a density between 0 and 1 as one image, with empty cells left blank."""
+    values = np.ma.masked_equal(density, 0)
+    ax.pcolormesh(xs, ys, values, cmap=_DENSITY, vmin=0, vmax=1, rasterized=True)
+
+
+def mark_calls(ax: Axes, x: np.ndarray, y: np.ndarray, log2fc: np.ndarray) -> None:
+    """Dots for gains and losses, less those that others would hide. Set the axes' ranges first."""
+    size = float(np.clip(7 - 1.4 * np.log10(len(x) + 1), 1.5, 4.5))
+    places = (ax.transScale + ax.transLimits).transform(np.column_stack([x, y]))
+    cells = (places * _DOT_GRID).astype(np.int64) @ np.array([1, 2 * _DOT_GRID])
+    for name, colour, own in (("gained", GAINED, log2fc > 0), ("lost", LOST, log2fc < 0)):
+        shown = np.flatnonzero(own)[np.unique(cells[own], return_index=True)[1]]
+        if len(shown):
+            style: dict[str, Any] = {"color": colour, "ms": size, "mew": 0, "alpha": 0.8}
+            ax.plot(x[shown], y[shown], "o", label=name, rasterized=len(x) > 300, **style)
+
+
+def add_legend(ax: Axes, place: Any, columns: int = 1) -> None:
+    if ax.get_legend_handles_labels()[0]:
+        legend = ax.legend(
+            loc=place,
+            ncols=columns,
+            fontsize="small",
+            handlelength=1.2,
+            handletextpad=0.5,
+            columnspacing=1.2,
+            borderaxespad=0.2,
+        )
+        for handle in legend.get_lines():
+            handle.set(markersize=5, linewidth=2, alpha=1)
+
+
+def say_empty(ax: Axes, text: str) -> None:
+    ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", color=MUTED)
+    for which in "xy":
+        scale(ax, which, 0, 1, False)
+    ax.set(xticks=[], yticks=[])
+
+
+def side_label(result: ResultFolder, role: str) -> str:
+    name = result.info[role]["name"]
+    return role if name == role else f"{role}: {label(name)}"
+
+
+def sample_groups(result: ResultFolder, names: Sequence[str]) -> list[tuple[str, str, list[int]]]:
+    """Label, colour and positions in ``names`` of each side, and of the samples on neither."""
+    groups, rest = [], set(names)
+    for role, colour in zip(("reference", "test"), PALETTE, strict=False):
+        members = set(result.info[role]["samples"])
+        rest -= members
+        positions = [k for k, name in enumerate(names) if name in members]
+        groups.append((side_label(result, role), colour, positions))
+    groups.append(("other samples", MUTED, [k for k, name in enumerate(names) if name in rest]))
+    return [group for group in groups if group[2]]

@@ -1,0 +1,251 @@
+"""Figures of a result. Each function draws on one matplotlib axis, and returns it."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from coolerdiff.errors import InputError
+from coolerdiff.io.folder import PathLike, staged_file
+from coolerdiff.io.intervals import parse_range
+from coolerdiff.io.result import ResultFolder
+from coolerdiff.report import heatmap, marks
+from coolerdiff.report.changes import MD, draw_volcano
+from coolerdiff.report.charts import draw_decay
+from coolerdiff.report.heatmap import Window
+from coolerdiff.report.reading import Scope, strongest
+from coolerdiff.report.settings import DPI, FORMATS, PANELS
+from coolerdiff.report.style import drawing
+from coolerdiff.units import format_bp
+
+__all__ = ["decay", "map", "md", "save", "volcano"]
+
+MOST_BINS = 4000
+
+
+def md(
+    result: PathLike,
+    ax: Axes | None = None,
+    *,
+    show: str = "after",
+    region: str | None = None,
+    resolution: int | str | None = None,
+) -> Axes:
+    """The MD plot: the log2 fold change of the tested pixels against their distance.
+
+    Parameters
+    ----------
+    result
+        A result or its folder.
+    ax
+        Where to draw; by default on a new pyplot figure.
+    show
+        ``"before"`` normalization, with the fitted curve, or ``"after"`` it, with the calls.
+    region
+        Only pixels with both ends in a range, such as ``"chr5"`` or ``"chr5:10M-30M"``.
+    resolution
+        By default, the one with the most calls.
+    """
+    _check_panel("md", show)
+    changes = MD.of(Scope.of(_open(result), region, resolution))
+    changes.draw(ax := _axis(ax), show)
+    return ax
+
+
+def volcano(
+    result: PathLike,
+    ax: Axes | None = None,
+    *,
+    region: str | None = None,
+    resolution: int | str | None = None,
+) -> Axes:
+    """The p value of the tested pixels against their log2 fold change, with the calls.
+
+    The parameters are those of :func:`md`.
+    """
+    scope = Scope.of(_open(result), region, resolution)
+    draw_volcano(ax := _axis(ax), scope)
+    return ax
+
+
+def decay(
+    result: PathLike,
+    ax: Axes | None = None,
+    *,
+    show: str = "raw",
+    resolution: int | str | None = None,
+) -> Axes:
+    """Each sample's mean count against distance.
+
+    Parameters
+    ----------
+    result, ax, resolution
+        As for :func:`md`.
+    show
+        ``"raw"`` or ``"normalized"`` counts, or ``"relative"``: the raw curves at equal depth,
+        as log2 ratios to their mean.
+    """
+    _check_panel("decay", show)
+    folder = _open(result)
+    table = folder.decay(resolution)
+    draw_decay(ax := _axis(ax), folder, table, show)
+    return ax
+
+
+def map(
+    result: PathLike,
+    ax: Axes | None = None,
+    *,
+    show: str = "log2fc",
+    region: str | None = None,
+    region2: str | None = None,
+    resolution: int | str | None = None,
+    limit: float | None = None,
+    outline: bool = True,
+) -> Axes:
+    """A heatmap with its colour bar. Masked and untested pixels are grey.
+
+    Parameters
+    ----------
+    result, ax
+        As for :func:`md`.
+    show
+        ``"log2fc"``, or the normalized map of the ``"reference"`` or the ``"test"`` side. Those
+        two have the same colour scale.
+    region, region2
+        The rows and, if they differ, the columns. By default the surroundings of the strongest
+        region, or without calls the longest chromosome.
+    resolution
+        By default the one with the most calls, or a coarser one if the range needs it.
+    limit
+        The log2 fold change at the ends of the colour scale; by default chosen from the data.
+    outline
+        Whether to draw a box around each called region, above the diagonal.
+    """
+    _check_panel("map", show)
+    if limit is not None and not 0 < limit < math.inf:
+        raise InputError(f"--limit must be above 0, not {limit}")
+    folder = _open(result)
+    window = _window(folder, region, region2, resolution)
+    if show == "log2fc":
+        picture, quantity = heatmap.change_map(folder, window, limit), "log2(test / reference)"
+        title = f"Change at {format_bp(window.bins.resolution)}"
+    else:
+        picture, quantity = heatmap.contact_maps(folder, window)[show], "normalized contacts"
+        title = marks.side_label(folder, show)
+    heatmap.draw_heatmap(ax := _axis(ax), picture, window, quantity)
+    ax.set_title(title)
+    if outline and show == "log2fc":
+        regions = Scope(folder, window.bins.resolution).regions()
+        heatmap.outline_regions(ax, window.overlapping(regions))
+    return ax
+
+
+def save(
+    kind: str,
+    result: PathLike,
+    output: PathLike,
+    *,
+    show: Sequence[str] | str = (),
+    dpi: int = DPI,
+    force: bool = False,
+    **options: Any,
+) -> None:
+    """Write a figure to a file, as ``coolerdiff plot`` does.
+
+    Parameters
+    ----------
+    kind
+        ``"md"``, ``"map"``, ``"decay"`` or ``"volcano"``.
+    result
+        A result or its folder.
+    output
+        A file name that ends in ``.pdf``, ``.png`` or ``.svg``.
+    show
+        The panels, from left to right; by default all that the plot has.
+    dpi
+        Dots per inch of a PNG, and of the dense layers in a PDF or SVG.
+    force
+        Replace the file if it exists.
+    **options
+        For the function of that kind.
+    """
+    functions: dict[str, Any] = {"md": md, "map": map, "decay": decay, "volcano": volcano}
+    if kind not in functions:
+        raise InputError(f"the plot must be one of {', '.join(functions)}, not {kind}")
+    extension = Path(output).suffix.lower().removeprefix(".")
+    if extension not in FORMATS:
+        raise InputError(f"{output} must end in one of .{', .'.join(FORMATS)}")
+    if not 30 <= dpi <= 1200:
+        raise InputError(f"--dpi must be between 30 and 1,200, not {dpi}")
+    folder = _open(result)
+    usual = ("log2fc",) if kind == "map" and not folder.maps else PANELS.get(kind, ())
+    names = [show] if isinstance(show, str) else show or usual
+    panels = [{"show": name} for name in names] or [{}]
+    with staged_file(output, force=force) as stage, drawing():
+        height = 3.9 if kind == "map" else 3.6
+        figure = Figure(figsize=(4.6 * len(panels), height), layout="constrained")
+        for ax, panel in zip(
+            figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
+        ):
+            functions[kind](folder, ax, **panel, **options)
+        if kind != "map":
+            figure.suptitle(_heading(folder, options), fontsize="medium", fontweight="bold")
+        figure.savefig(stage.path, format=extension, dpi=dpi, bbox_inches="tight")
+
+
+def _open(result: PathLike) -> ResultFolder:
+    return result if isinstance(result, ResultFolder) else ResultFolder(result)
+
+
+def _axis(ax: Axes | None) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    return ax
+
+
+def _check_panel(kind: str, show: str) -> None:
+    if show not in PANELS[kind]:
+        raise InputError(f"--show must be one of {', '.join(PANELS[kind])}, not {show}")
+
+
+def _heading(result: ResultFolder, options: dict[str, Any]) -> str:
+    size = result.bins(options.get("resolution")).resolution
+    place = f", {marks.label(options['region'])}" if options.get("region") else ""
+    return (
+        f"{marks.label(result.test)} vs {marks.label(result.reference)}{place}, {format_bp(size)}"
+    )
+
+
+def _window(
+    result: ResultFolder, region: str | None, region2: str | None, resolution: int | str | None
+) -> Window:
+    bins, sizes = result.bins(resolution), result.chromsizes
+    if region is not None:
+        rows, columns = (parse_range(text, sizes) for text in (region, region2 or region))
+    elif region2 is not None:
+        raise InputError("--range2 is used only with --range")
+    else:
+        regions = Scope(result, bins.resolution).regions()
+        for best in strongest(regions, "summit_pvalue", 1).itertuples():
+            return Window.around(bins, best)
+        longest = max(sizes, key=sizes.__getitem__)
+        rows = columns = (longest, 0, sizes[longest])
+    if rows[0] != columns[0]:
+        raise InputError("both ranges must be on one chromosome: trans pixels are not tested")
+    coarser = [size for size in result.resolutions if size > bins.resolution]
+    for size in [bins.resolution, *(coarser if resolution is None else [])]:
+        bins = result.bins(size)
+        window = Window(bins, rows[0], bins.extent(*rows), bins.extent(*columns))
+        side = max(stop - start for start, stop in (window.rows, window.columns))
+        if side <= MOST_BINS:
+            return window
+    raise InputError(
+        f"that range of {rows[0]} has {side:,} bins of {format_bp(bins.resolution)}, and a map "
+        f"shows at most {MOST_BINS:,}; give a shorter --range or a coarser --resolution"
+    )
