@@ -98,7 +98,7 @@ class MD:
             np.tile(x, len(values)),
             values.ravel(),
             color=PALETTE[1],
-            linewidth=1.8 if single else 0.9,
+            linewidth=1.7 if len(self.curves) <= 3 else 0.9,
             label="fitted curve" if single else "fitted curves",
         )
 

@@ -36,7 +36,7 @@ def draw_decay(ax: Axes, result: ResultFolder, table: pd.DataFrame, show: str) -
     marks.scale(ax, "x", drawn[0] / 1.15, drawn[-1] * 1.15, True, marks.length)
     if show == "relative":
         limit = max(0.25, -1.1 * low, 1.1 * high)
-        marks.scale(ax, "y", -limit, limit, False)
+        marks.scale(ax, "y", -limit, 1.3 * limit, False)
         ax.axhline(0, color=INK, linewidth=0.6)
     else:
         marks.scale(ax, "y", low / 1.5, high * 1.5, True)
@@ -46,8 +46,7 @@ def draw_decay(ax: Axes, result: ResultFolder, table: pd.DataFrame, show: str) -
     for title, colour, members in marks.sample_groups(result, result.samples):
         x, y = np.tile(distance, len(members)), values[:, members].T.ravel()
         ax.plot(x, y, color=colour, linewidth=width, alpha=0.85, label=title)
-    if show != "relative":
-        marks.add_legend(ax, "upper right")
+    marks.add_legend(ax, "upper left" if show == "relative" else "upper right")
 
 
 def _relative(reads: np.ndarray) -> np.ndarray:

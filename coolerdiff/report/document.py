@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,7 @@ def write_report(folder: PathLike) -> None:
         similarity=similarity,
         labelled=len(result.samples) <= MOST_LABELLED,
         skipped=_skipped(result),
+        side=partial(marks.side_name, result),
         bp=format_bp,
         length=marks.length,
     )

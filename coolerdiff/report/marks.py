@@ -112,9 +112,16 @@ def say_empty(ax: Axes, text: str) -> None:
     ax.set(xticks=[], yticks=[])
 
 
+def side_name(result: ResultFolder, role: str) -> str:
+    """A side's name, or its first samples if the user gave it none."""
+    name, samples = result.info[role]["name"], result.info[role]["samples"]
+    if name != role:
+        return name
+    return ", ".join(samples) if len(samples) <= 3 else f"{samples[0]} and {len(samples) - 1} more"
+
+
 def side_label(result: ResultFolder, role: str) -> str:
-    name = result.info[role]["name"]
-    return role if name == role else f"{role}: {label(name)}"
+    return f"{role}: {label(side_name(result, role))}"
 
 
 def sample_groups(result: ResultFolder, names: Sequence[str]) -> list[tuple[str, str, list[int]]]:

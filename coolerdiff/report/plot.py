@@ -7,6 +7,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from coolerdiff.errors import InputError
 from coolerdiff.io.folder import PathLike, staged_file
@@ -187,7 +188,9 @@ def save(
     panels = [{"show": name} for name in names] or [{}]
     with staged_file(output, force=force) as stage, drawing():
         height = 3.9 if kind == "map" else 3.6
-        figure = Figure(figsize=(4.6 * len(panels), height), layout="constrained")
+        figure = Figure(
+            figsize=(4.8 * len(panels), height), layout=ConstrainedLayoutEngine(wspace=0.07)
+        )
         for ax, panel in zip(
             figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
         ):
@@ -217,9 +220,10 @@ def _check_panel(kind: str, show: str) -> None:
 def _heading(result: ResultFolder, options: dict[str, Any]) -> str:
     size = result.bins(options.get("resolution")).resolution
     place = f", {marks.label(options['region'])}" if options.get("region") else ""
-    return (
-        f"{marks.label(result.test)} vs {marks.label(result.reference)}{place}, {format_bp(size)}"
+    sides = " vs ".join(
+        marks.label(marks.side_name(result, role)) for role in ("test", "reference")
     )
+    return f"{sides}{place}, {format_bp(size)}"
 
 
 def _window(
