@@ -19,10 +19,12 @@ from coolerdiff.report import marks
 from coolerdiff.report.style import INK, LOST
 
 _UNTESTED = "#d2d2d2"
-_CHANGE_COLOURS = LinearSegmentedColormap.from_list("change", [LOST, "white", "#b2182b"], 255)
+_CHANGE_COLOURS = LinearSegmentedColormap.from_list(
+    "change", [LOST, "white", "#b2182b"], 255
+).with_extremes(bad=_UNTESTED)
 _CONTACT_COLOURS = LinearSegmentedColormap.from_list(
     "contact", ["white", "#ffeda0", "#feb24c", "#f03b20", "#990026", "black"]
-)
+).with_extremes(bad=_UNTESTED)
 _PIXELS_AT_ONCE = 1 << 21
 # A window around a region shows at least this many bins a side, and at most that many.
 _LEAST_BINS, _MOST_BINS = 41, 161
@@ -114,7 +116,7 @@ def change_map(result: ResultFolder, window: Window, limit: float | None = None)
     if limit is None:
         sizes = np.abs(values[np.isfinite(values)])
         limit = max(np.ceil(2 * np.quantile(sizes, 0.99)) / 2, 1) if len(sizes) else 1
-    return Heatmap(values, _CHANGE_COLOURS.with_extremes(bad=_UNTESTED), Normalize(-limit, limit))
+    return Heatmap(values, _CHANGE_COLOURS, Normalize(-limit, limit))
 
 
 def contact_maps(result: ResultFolder, window: Window) -> dict[str, Heatmap]:
@@ -128,10 +130,9 @@ def contact_maps(result: ResultFolder, window: Window) -> dict[str, Heatmap]:
     filled = np.concatenate([matrix[matrix > 0] for matrix in matrices])
     low, high = np.quantile(filled, [0.01, 0.99]) if len(filled) else (1, 1)
     low = min(low, high / 4)
-    colours = _CONTACT_COLOURS.with_extremes(bad=_UNTESTED, under="white")
     # A logarithmic scale would take an empty pixel for a masked one.
     return {
-        side: Heatmap(np.maximum(matrix, low / 2), colours, LogNorm(low, high))
+        side: Heatmap(np.maximum(matrix, low / 2), _CONTACT_COLOURS, LogNorm(low, high))
         for side, matrix in zip(("reference", "test"), matrices, strict=True)
     }
 
