@@ -36,7 +36,7 @@ def create_app(
     outside = "" if scripts else " ".join(script.url for script in SCRIPTS)
     policy = (
         f"default-src 'self' data: blob:; script-src 'self' 'unsafe-eval' {outside}; "
-        "style-src 'self' 'unsafe-inline'; connect-src * data: blob:"
+        "worker-src blob:; style-src 'self' 'unsafe-inline'; connect-src * data: blob:"
     )
 
     @app.before_request
@@ -75,9 +75,9 @@ def create_app(
 
 def _page(source: Source, resolution: int | str | None, layout: str | None) -> dict[str, Any]:
     scene = source.scene(resolution, layout)
+    layout = layout or next(iter(source.layouts), None)
     places = [
-        asdict(place) | {"window": place.window(scene.resolution, band=layout == "band")}
-        for place in scene.places
+        asdict(place) | {"window": place.window(scene.resolution, layout)} for place in scene.places
     ]
     resolutions = {}
     if result := source.result:

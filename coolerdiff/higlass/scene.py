@@ -13,6 +13,7 @@ _INDEX = Path("tracks", "index.json")
 _MIN_WINDOW_BINS = 80
 # Up to this width a window is widened to show the diagonal too, for orientation.
 _DIAGONAL_WINDOW_BINS = 200
+_LONE_MAP_ASPECT = 2.5
 
 
 @dataclass(frozen=True)
@@ -38,26 +39,32 @@ class Place:
     y: Sequence[int]
     bounds: Sequence[int]
 
-    def window(self, resolution: int, band: bool = False) -> tuple[list[int], list[int]]:
-        """The x and y ranges of a view that shows the place; in a ``band``, both of its anchors."""
-        whole = min(self.x[0], self.y[0]), max(self.x[1], self.y[1])
+    def window(self, resolution: int, layout: str | None = None) -> tuple[list[int], list[int]]:
+        """The x and y ranges of a view that shows the place, in one of the layouts."""
+        x, y = self.x, self.y
+        whole = min(*x, *y), max(*x, *y)
         least, with_diagonal = _MIN_WINDOW_BINS * resolution, 3 * (whole[1] - whole[0]) // 2
-        if band:
-            # A band is much wider than it is high, and height is half of the distance.
-            return (self._around(whole, max(2 * least, 3 * with_diagonal), clip=False),) * 2
+        if layout == "band":
+            # A band is much wider than it is high, and its height is half of the distance.
+            return (self._around(whole, max(least, 3 * with_diagonal)),) * 2
         if with_diagonal <= _DIAGONAL_WINDOW_BINS * resolution:
-            return (self._around(whole, max(least, with_diagonal)),) * 2
-        width = max(least, 2 * (self.x[1] - self.x[0]), 2 * (self.y[1] - self.y[0]))
-        return self._around(self.x, width), self._around(self.y, width)
+            x, y, height = whole, whole, max(least, with_diagonal)
+        else:
+            height = max(least, 2 * (x[1] - x[0]), 2 * (y[1] - y[0]))
+        height = min(height, max(self.bounds[1], whole[1]) - min(self.bounds[0], whole[0]))
+        # HiGlass keeps the x range and crops the y range, and a lone map is wide.
+        width = int(height * _LONE_MAP_ASPECT) if layout == "difference" else height
+        return self._around(x, width), self._around(y, height)
 
-    def _around(self, extent: Sequence[int], width: int, clip: bool = True) -> list[int]:
+    def _around(self, extent: Sequence[int], width: int) -> list[int]:
+        """A range that holds ``extent``, and as little of other chromosomes as it can."""
         first, last = min(self.bounds[0], *self.x, *self.y), max(self.bounds[1], *self.x, *self.y)
         if width >= last - first:
-            width = last - first if clip else width
             start = (first + last - width) // 2
         else:
             start = min(max((extent[0] + extent[1] - width) // 2, first), last - width)
-        return [start, start + width]
+        # On the very border, the search box would name the neighbouring chromosome.
+        return [start + 1, start + width - 1]
 
 
 @dataclass(frozen=True)

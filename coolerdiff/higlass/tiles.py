@@ -7,14 +7,15 @@ hold true coordinates, are moved here by the same amount.
 
 import sqlite3
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pybigtools
-from clodius.tiles import bed2ddb, cooler
+from clodius.tiles import cooler
 from clodius.tiles.format import format_dense_tile
 
 from coolerdiff.errors import InputError
@@ -23,7 +24,8 @@ from coolerdiff.higlass.scene import Scene
 
 Tile = tuple[str, Any]
 
-_TILE_SIZE = 1024
+# HiGlass redraws every bar of a tile on each move, also those off the screen.
+_TILE_SIZE = 256
 # clodius keeps its open coolers in a global table, and fills it without a lock.
 _COOLER_LOCK = threading.RLock()
 
@@ -31,7 +33,8 @@ _COOLER_LOCK = threading.RLock()
 class Tileset:
     """A file that answers HiGlass' two requests. A tile's id is ``uid.zoom.x[.y]``."""
 
-    datatype = ""
+    datatype: str
+    tile: Callable[..., Any]
 
     def __init__(self, path: Path, scene: Scene) -> None:
         self.path = str(path.absolute())
@@ -43,7 +46,8 @@ class Tileset:
         raise NotImplementedError
 
     def tiles(self, tile_ids: Sequence[str]) -> list[Tile]:
-        raise NotImplementedError
+        # After the position, HiGlass may name a way to aggregate; there is only one here.
+        return [(n, self.tile(*map(int, filter(str.isdigit, n.split(".")[1:])))) for n in tile_ids]
 
 
 class Matrix(Tileset):
@@ -68,26 +72,48 @@ class Matrix(Tileset):
 
 
 class Rectangles(Tileset):
+    """A bed2ddb. clodius 0.22 prints a line to standard output whenever it reads one."""
+
     datatype = "2d-rectangle-domains"
 
     def info(self) -> dict[str, Any]:
-        return bed2ddb.tileset_info(self.path)
+        [info] = self._query("SELECT max_length, tile_size, max_zoom, max_width FROM tileset_info")
+        return info | {"min_pos": [0, 0], "max_pos": [info["max_length"]] * 2}
 
-    def tiles(self, tile_ids: Sequence[str]) -> list[Tile]:
-        tiles = [tile for tile_id in tile_ids for tile in bed2ddb.tiles(self.path, [tile_id])]
-        for _, rectangles in tiles:
-            for start, end in (("xStart", "xEnd"), ("yStart", "yEnd")):
-                chrom = np.searchsorted(self.offsets, [r[start] for r in rectangles], "right") - 1
-                for rectangle, shift in zip(rectangles, self.shifts[chrom].tolist(), strict=True):
-                    rectangle[start] -= shift
-                    rectangle[end] -= shift
-        return tiles
+    def tile(self, zoom: int, x: int, y: int) -> list[dict[str, Any]]:
+        width = self.info()["max_width"] / 2**zoom
+        # A rectangle just past the tile's far edges may be moved into it.
+        reach = width + int(self.shifts.max())
+        rectangles = self._query(
+            "SELECT fromX AS xStart, toX AS xEnd, fromY AS yStart, toY AS yEnd, importance, uid "
+            "FROM intervals WHERE toX > ? AND fromX < ? AND toY > ? AND fromY < ? "
+            "AND zoomLevel <= ?",
+            (x * width, x * width + reach, y * width, y * width + reach, zoom),
+        )
+        for start, end in (("xStart", "xEnd"), ("yStart", "yEnd")):
+            chrom = np.searchsorted(self.offsets, [r[start] for r in rectangles], "right") - 1
+            for rectangle, shift in zip(rectangles, self.shifts[chrom].tolist(), strict=True):
+                rectangle[start] -= shift
+                rectangle[end] -= shift
+        return rectangles
+
+    def _query(self, query: str, values: Sequence[float] = ()) -> list[dict[str, Any]]:
+        # Immutable, so that SQLite takes no locks, which network file systems may refuse.
+        uri = f"{Path(self.path).as_uri()}?mode=ro&immutable=1"
+        with closing(sqlite3.connect(uri, uri=True)) as database:
+            database.row_factory = sqlite3.Row
+            return [dict(row) for row in database.execute(query, values)]
 
 
 class Bars(Tileset):
     """A bigWig. clodius 0.20 lets these drift along the genome, and fails under pandas 3."""
 
     datatype = "vector"
+
+    def __init__(self, path: Path, scene: Scene) -> None:
+        super().__init__(path, scene)
+        with pybigtools.open(self.path) as file:
+            self._stored = set(file.chroms())
 
     def info(self) -> dict[str, Any]:
         length = int(self.offsets[-1])
@@ -100,10 +126,7 @@ class Bars(Tileset):
             "max_zoom": max_zoom,
         }
 
-    def tiles(self, tile_ids: Sequence[str]) -> list[Tile]:
-        return [(name, self._tile(*map(int, name.split(".")[1:3]))) for name in tile_ids]
-
-    def _tile(self, zoom: int, x: int) -> dict[str, Any]:
+    def tile(self, zoom: int, x: int) -> dict[str, Any]:
         """The mean over each of a tile's cells, or 0 where there is no value."""
         step = 1 << (self.info()["max_zoom"] - zoom)
         edges = (x * _TILE_SIZE + np.arange(_TILE_SIZE + 1)) * step
@@ -117,9 +140,8 @@ class Bars(Tileset):
         """The ends of all intervals, with the sum of values and of covered bases up to each."""
         parts = [np.zeros((1, 3))]
         with pybigtools.open(self.path) as file:
-            stored = file.chroms()
             for name, at in zip(self.chromsizes, self.offsets - self.shifts, strict=False):
-                if name in stored:
+                if name in self._stored:
                     records = np.fromiter(file.records(name), np.dtype((float, 3)))
                     parts.append(records + np.array([at, at, 0]))
         start, end, value = np.concatenate(parts).T
@@ -143,6 +165,6 @@ def open_tilesets(scene: Scene) -> dict[str, Tileset]:
         try:
             tilesets[uid] = _KINDS[path.suffix](path, scene)
             tilesets[uid].info()
-        except (OSError, KeyError, ValueError, sqlite3.Error) as error:
+        except (OSError, KeyError, ValueError, sqlite3.Error, pybigtools.BBIReadError) as error:
             raise InputError(f"{path} cannot be shown: {error}") from error
     return tilesets

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ _BIN_COLUMNS = {
 }
 _SIGNS = {"gained": 1, "lost": -1}
 _BLOCK_BYTES = 1 << 23
+_LABEL_CHARACTERS = 30
 
 
 @dataclass(frozen=True)
@@ -61,26 +63,32 @@ class Tracks:
         """The scene in one of the layouts; by default the fullest that the result allows."""
         result, places = self.result, self._places()
         layout = layout or ("side-by-side" if result.maps else "difference")
+        limits = {
+            uid: _limit(result.bin_column(column, self.resolution), 2 if uid == "n-calls" else 0.5)
+            for uid, column in _BIN_COLUMNS.items()
+        }
+        ratio = f"{result.test} / {result.reference}"
         names = {"reference": result.reference, "test": result.test}
+        names["ratio"] = ratio if len(ratio) <= _LABEL_CHARACTERS else "test / reference"
+        # The tracks are too low for axes, so their names carry their ranges.
+        names |= {uid: f"{limit:g}" for uid, limit in limits.items()}
         viewconf = load_layout(layout, self.files, names)
-        first = places[0] if places else self._longest_region()
-        move_to(viewconf, *first.window(self.resolution, band=layout == "band"))
-        self._set_scales(viewconf)
-        title = f"{result.test} vs {result.reference}"
+        first = places[0] if places else self._largest_chromosome()
+        move_to(viewconf, *first.window(self.resolution, layout))
+        self._set_scales(viewconf, limits)
+        title = " vs ".join(_side(result.info[side], side) for side in ("test", "reference"))
         return Scene(
             title, self._caption(), viewconf, self.files, result.chromsizes, self.resolution, places
         )
 
-    def _set_scales(self, viewconf: Viewconf) -> None:
+    def _set_scales(self, viewconf: Viewconf, limits: dict[str, float]) -> None:
         # Finer bins would put other tests, or none, under the calls. HiGlass ignores a numeric 0.
         zoom = str(sum(size > self.resolution for size in self.result.resolutions))
         for uid in ("reference", "test", "diff"):
             set_options(viewconf, uid, maxZoom=zoom)
-        for uid, column in _BIN_COLUMNS.items():
-            values = self.result.bin_column(column, self.resolution)
-            counts = uid == "n-calls"
-            limit = _limit(values, least=2 if counts else 0.5)
-            set_options(viewconf, uid, valueScaleMin=0 if counts else -limit, valueScaleMax=limit)
+        for uid, limit in limits.items():
+            low = 0 if uid == "n-calls" else -limit
+            set_options(viewconf, uid, valueScaleMin=low, valueScaleMax=limit)
 
     def _caption(self) -> str:
         level = self.result.level(self.resolution)
@@ -92,17 +100,19 @@ class Tracks:
 
     def _places(self) -> list[Place]:
         path = self.result.path / f"regions.{self.resolution}.bedpe"
-        regions = pd.concat(_strongest(path, "summit_pvalue", MAX_PLACES, "n_pixels").values())
-        order = _ranking(regions["strength"].to_numpy(), regions["log2fc"].to_numpy())
+        tables = _strongest(path, "summit_pvalue", MAX_PLACES, "n_pixels").values()
+        regions = [row for table in tables for row in table.itertuples()]
+        regions.sort(key=lambda row: (-row.strength, -abs(row.log2fc)))
         bounds, places = self._bounds(), []
-        for row in regions.iloc[order[:MAX_PLACES]].itertuples():
-            anchors = dict.fromkeys([_range(row.start1, row.end1), _range(row.start2, row.end2)])
+        for row in regions[:MAX_PLACES]:
+            ranges = (row.start1, row.end1), (row.start2, row.end2)
+            anchors = dict.fromkeys(_megabases(ends, self.resolution) for ends in ranges)
             p = f"p = {row.summit_pvalue:.0e}" if row.summit_pvalue else "p ≈ 0"
             size = f"{row.n_pixels:,} pixel{'s' * (row.n_pixels > 1)}"
             offset = bounds[row.chrom1][0]
             places.append(
                 Place(
-                    f"{row.chrom1}: {' × '.join(anchors)}",
+                    f"{row.chrom1}: {' × '.join(anchors)} Mb",
                     f"log2 {row.log2fc:+.2f} · {size} · {p}",
                     1 if row.log2fc > 0 else -1,
                     [offset + row.start2, offset + row.end2],
@@ -112,8 +122,8 @@ class Tracks:
             )
         return places
 
-    def _longest_region(self) -> Place:
-        """Where to open if nothing was called: the middle of the most usable bins."""
+    def _largest_chromosome(self) -> Place:
+        """Where to open if nothing was called: amid the chromosome with most usable bins."""
         bins = self.result.bins(self.resolution)
         usable = np.flatnonzero(np.isfinite(self.result.bin_column("weight", self.resolution)))
         chrom, start, end = bins.locate(usable if len(usable) else np.arange(len(bins)))
@@ -137,6 +147,11 @@ def write_tracks(folder: Path) -> None:
     tracks.scene().write(result.path)
 
 
+def _side(group: dict[str, Any], default_name: str) -> str:
+    """A side's name, or its samples if the user gave it none."""
+    return ", ".join(group["samples"]) if group["name"] == default_name else group["name"]
+
+
 def _strongest(path: Path, p_column: str, limit: int, *counts: str) -> dict[str, pd.DataFrame]:
     """The ``limit`` best gains and losses of a table of any size, with their ``strength``."""
     types = {name: pa.string() if "chrom" in name else pa.int64() for name in (*BEDPE, *counts)}
@@ -153,8 +168,8 @@ def _strongest(path: Path, p_column: str, limit: int, *counts: str) -> dict[str,
                 own = batch.filter(np.sign(batch["log2fc"].to_numpy()) == sign)
                 table = pa.Table.from_batches([*kept[uid].to_batches(), own])
                 if len(table) > limit:
-                    order = _ranking(_strength(table[p_column]), table["log2fc"].to_numpy())
-                    table = table.take(order[:limit])
+                    keys = -np.abs(table["log2fc"].to_numpy()), -_strength(table[p_column])
+                    table = table.take(np.lexsort(keys)[:limit])
                 kept[uid] = table
     return {
         uid: table.to_pandas(strings_to_categorical=True, use_threads=False).assign(
@@ -168,10 +183,6 @@ def _strength(p: pa.ChunkedArray) -> np.ndarray:
     return -np.log10(np.maximum(p.to_numpy(), np.finfo(float).smallest_subnormal))
 
 
-def _ranking(strength: np.ndarray, log2fc: np.ndarray) -> np.ndarray:
-    return np.lexsort((-np.abs(log2fc), -strength))
-
-
 def _limit(values: np.ndarray, least: float) -> float:
     """A round end for an axis that holds all but the wildest bins."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
@@ -180,6 +191,7 @@ def _limit(values: np.ndarray, least: float) -> float:
     return float(np.ceil(needed / unit) * unit)
 
 
-def _range(start: int, end: int) -> str:
-    first, last = (f"{position / 1e6:.6f}".rstrip("0").rstrip(".") for position in (start, end))
-    return f"{first}–{last} Mb"
+def _megabases(ends: tuple[int, int], resolution: int) -> str:
+    """A range with as many decimals as the bins need."""
+    decimals = len(f"{resolution % 1_000_000:06d}".rstrip("0"))
+    return "–".join(f"{position / 1e6:.{decimals}f}" for position in ends)

@@ -3,6 +3,7 @@
 
 // Without an animation, HiGlass neither repaints nor moves linked views.
 const ZOOM_MS = 300;
+const VIEW_FRAME_PX = 60;
 const element = document.getElementById("higlass");
 const data = JSON.parse(document.getElementById("data").textContent);
 
@@ -19,17 +20,38 @@ function viewconf() {
       view.initialYDomain = at.slice(2);
     }
   }
+  conf.views.filter((view) => !view.tracks.center?.length).forEach(stretchBands);
   return conf;
+}
+
+// HiGlass fits a square map to the window, but not the rotated ones.
+function stretchBands(view) {
+  const tracks = view.tracks.top ?? [];
+  const bands = tracks.filter((track) => (track.contents?.[0] ?? track).type === "linear-heatmap");
+  const used = tracks.reduce((sum, track) => sum + track.height, VIEW_FRAME_PX);
+  const extra = Math.floor((element.clientHeight - used) / bands.length);
+  for (const band of bands) band.height = Math.max(band.height + extra, 60);
 }
 
 // The view on the right shows the calls.
 const lastView = () => window.higlass.getViewConfig().views.at(-1);
 
-function mark(place) {
+function squareMap() {
   const view = lastView();
   const map = view.tracks.center?.[0];
-  if (!map) return;
-  const track = window.higlass.getTrackObject(view.uid, (map.contents?.[0] ?? map).uid);
+  return map && window.higlass.getTrackObject(view.uid, (map.contents?.[0] ?? map).uid);
+}
+
+function goTo([[x0, x1], [y0, y1]]) {
+  // HiGlass fits only the x range, so a wide map needs a wider one to show all of y.
+  const [width, height] = squareMap()?.dimensions ?? [0, 1];
+  const margin = Math.max(0, ((y1 - y0) * width) / height - (x1 - x0)) / 2;
+  window.higlass.zoomTo(lastView().uid, x0 - margin, x1 + margin, y0, y1, ZOOM_MS);
+}
+
+function mark(place) {
+  const track = squareMap();
+  if (!track) return;
   const [left, right] = place.x.map(track.xScale());
   const [top, bottom] = place.y.map(track.yScale());
   const marker = element.appendChild(document.createElement("div"));
@@ -44,13 +66,13 @@ function mark(place) {
 }
 
 function connectPlaces() {
-  const buttons = document.querySelectorAll("nav button");
+  const buttons = document.querySelectorAll("#places button");
   buttons.forEach((button, index) =>
     button.addEventListener("click", () => {
       const place = data.places[index];
       buttons.forEach((other) => other.removeAttribute("aria-current"));
       button.setAttribute("aria-current", "true");
-      window.higlass.zoomTo(lastView().uid, ...place.window.flat(), ZOOM_MS);
+      goTo(place.window);
       setTimeout(() => button.hasAttribute("aria-current") && mark(place), ZOOM_MS + 150);
     }),
   );
@@ -74,6 +96,7 @@ async function start() {
     return;
   }
   waiting.hidden = true;
+  PIXI.utils.skipHello();
   if (!PIXI.utils.isWebGLSupported()) {
     document.getElementById("no-webgl").hidden = false;
     return;
