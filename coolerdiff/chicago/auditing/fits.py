@@ -1,0 +1,76 @@
+"""The fitted parts of the background: the distance function, and the noise by pool."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.polynomial import Polynomial
+
+from coolerdiff.chicago.auditing.survey import Survey
+from coolerdiff.chicago.model.distance import fit_points, fit_polynomial
+
+
+def check_distance(survey: Survey) -> tuple[dict[str, Any], pd.DataFrame]:
+    decay = survey.decay
+    x, y = fit_points(survey.bins["level"].to_numpy(), survey.source.settings.bin_size)
+    line, intercept = fit_polynomial(x, y, 1), np.mean(x + y)
+    fitted = {
+        "cubic": Polynomial(decay.cubic)(x),
+        "linear": Polynomial(line)(x),
+        "theoretical": intercept - x,
+    }
+    summary = {
+        "n_points": len(x),
+        "cubic_ascending": decay.cubic,
+        "linear_ascending": line,
+        "theoretical_c0": intercept,
+        **{f"{name}_rss": np.sum((y - values) ** 2) for name, values in fitted.items()},
+        "K": curvature(decay.cubic, *_curved_range(survey)),
+        "K_over_fitted_range": curvature(decay.cubic, decay.low, decay.high),
+        "falls_throughout": bool((Polynomial(decay.cubic).deriv()(x) < 0).all()),
+    }
+    return summary, pd.DataFrame({"log_distance": x, "log_level": y, **fitted})
+
+
+def _curved_range(survey: Survey) -> np.ndarray:
+    """By default the paper's 10 kb to 1.5 Mb. Other bins move the range of the cubic."""
+    settings = survey.source.settings
+    return np.log([settings.bin_size / 2, settings.max_distance])
+
+
+def curvature(cubic: Sequence[float], low: float, high: float) -> float:
+    """∫ |y″| / (1 + y′²)^(3/2) dx, which is the total variation of y′ / √(1 + y′²)."""
+    inflection = np.clip(-cubic[2] / (3 * cubic[3]), low, high) if cubic[3] else low
+    slopes = Polynomial(cubic).deriv()(np.array([low, inflection, high]))
+    return float(np.abs(np.diff(slopes / np.hypot(1, slopes))).sum())
+
+
+def check_noise(survey: Survey) -> tuple[dict[str, Any], pd.DataFrame]:
+    """The table has a row for each pair of pools; the ranks order the pools by trans rows."""
+    ends = survey.other_ends.groupby("tlb").agg(
+        baited=("isBait2bait", "all"),
+        other_ends=("s_i", "size"),
+        s_i=("s_i", "first"),
+        trans_rows=("trans_rows", "mean"),
+    )
+    ends = ends.sort_values(["baited", "trans_rows"]).assign(tlb_rank=np.arange(len(ends)))
+    baits = survey.baits.groupby("tblb")["trans_rows"].mean().rank(method="first").astype(int) - 1
+    pools = survey.pools.join(ends.drop(columns="trans_rows"), on="tlb")
+    pools = pools.join(baits.rename("tblb_rank"), on="tblb").sort_values(["tlb_rank", "tblb_rank"])
+    plain = pools[~pools["baited"]]
+    summary = {
+        "mean_lambda": survey.totals["noise"] / survey.totals["rows"],
+        "mean_lambda_over_pools": pools["Tmean"].mean(),
+        "mean_trans_rows_per_bait": survey.baits["trans_rows"].mean(),
+        "trend_over_other_end_pools": _trend(plain.groupby("tlb_rank")["Tmean"].median()),
+        "trend_over_bait_pools": _trend(pools.groupby("tblb_rank")["Tmean"].median()),
+        "trend_of_other_end_factors": _trend(ends["s_i"][~ends["baited"]]),
+    }
+    return summary, pools
+
+
+def _trend(values: pd.Series) -> float | None:
+    """Spearman's correlation of the values with their order."""
+    ranks = values.dropna().rank()
+    return float(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) if ranks.nunique() > 1 else None

@@ -1,0 +1,1 @@
+"""CHiCAGO's files, and the tables that a run stores."""

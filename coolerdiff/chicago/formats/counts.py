@@ -1,0 +1,112 @@
+"""The replicates of a run: their names, and their counts as sorted blocks of baits."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from coolerdiff.chicago.formats.chinput import read_chinput
+from coolerdiff.chicago.formats.exports import PEAK_COLUMNS
+from coolerdiff.chicago.formats.fragment_cooler import read_cooler
+from coolerdiff.chicago.model.design import Design
+from coolerdiff.chicago.model.pairs import BLOCK_BAITS, Pairs
+from coolerdiff.chicago.settings import MAX_REPLICATES, MERGED
+from coolerdiff.errors import InputError
+from coolerdiff.io.samples import check_names
+from coolerdiff.io.source import split_uri
+
+# So many of the last baits without a single read, and with plenty elsewhere, are no accident.
+_MISSING_AT_THE_END = 3
+
+
+@dataclass(frozen=True)
+class CountFile:
+    """``group`` is the place of a cooler in its file."""
+
+    name: str
+    path: Path
+    group: str
+
+    def __str__(self) -> str:
+        return str(self.path) if self.group == "/" else f"{self.path}::{self.group}"
+
+    def read(self, design: Design) -> list[Pairs]:
+        if h5py.is_hdf5(self.path):
+            return self._blocks(read_cooler(str(self), design.fragments), design)
+        return self._blocks(read_chinput(self.path, design), design)
+
+    def _blocks(self, pieces: Iterable[Pairs], design: Design) -> list[Pairs]:
+        fragments = design.fragments
+        parts: list[list[Pairs]] = [[] for _ in range(0, len(fragments.baits), BLOCK_BAITS)]
+        for pairs in pieces:
+            rows = np.flatnonzero(pairs.count)
+            rows = rows[np.argsort(pairs.bait[rows], kind="stable")]
+            cuts = pairs.bait[rows].searchsorted(np.arange(1, len(parts)) * BLOCK_BAITS)
+            for block, some in zip(parts, np.split(rows, cuts), strict=True):
+                if len(some):
+                    block.append(pairs[some])
+        blocks = []
+        while parts:
+            pairs = Pairs.join(parts.pop(0))
+            if (np.diff(pairs.keys) <= 0).any():
+                pairs = pairs[np.argsort(pairs.keys)]
+                if (twice := np.flatnonzero(np.diff(pairs.keys) == 0)).size:
+                    ends = fragments.ids[
+                        [fragments.baits[pairs.bait[twice[0]]], pairs.other[twice[0]]]
+                    ]
+                    raise InputError(
+                        f"{self} lists the pair of {ends[0]} and {ends[1]} twice; give each "
+                        "replicate as a file of its own"
+                    )
+            blocks.append(pairs)
+        return blocks
+
+
+def name_replicates(counts: Any, names: Sequence[str] | None) -> list[CountFile]:
+    single = isinstance(counts, str | os.PathLike) or hasattr(counts, "uri")
+    places = [split_uri(uri) for uri in ([counts] if single else counts)]
+    if not 1 <= len(places) <= MAX_REPLICATES:
+        raise InputError(f"give 1 to {MAX_REPLICATES} replicates, not {len(places)}")
+    for path, _ in places:
+        if not path.is_file():
+            raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
+    if len({(path.resolve(), group) for path, group in places}) < len(places):
+        raise InputError("a replicate is listed twice; give each once")
+    names = distinct_names([path for path, _ in places]) if names is None else list(names)
+    if len(names) != len(places):
+        raise InputError(f"there are {len(places)} replicates but {len(names)} names")
+    check_names(names, "replicate")
+    if taken := set(names) & {*PEAK_COLUMNS, *[MERGED] * (len(names) > 1)}:
+        raise InputError(f"a replicate cannot be called {taken.pop()!r}; use --names")
+    return [CountFile(name, *place) for name, place in zip(names, places, strict=True)]
+
+
+def distinct_names(paths: Sequence[Path]) -> list[str]:
+    """The files' stems; where those collide, with their folders, or else with numbers."""
+    paths = [path.absolute() for path in paths]
+    stems = [p.name if p.is_dir() else Path(p.name.removesuffix(".gz")).stem for p in paths]
+    with_folder = [f"{path.parent.name}_{stem}" for path, stem in zip(paths, stems, strict=True)]
+    for names in (stems, with_folder):
+        if len({name.casefold() for name in names}) == len(names):
+            return names
+    return [f"{stem}_{number}" for number, stem in enumerate(stems, 1)]
+
+
+def refuse_cut_short(files: Sequence[CountFile], reads: np.ndarray, design: Design) -> None:
+    """A chinput cut between two lines looks whole, but for the baits that the others still have.
+
+    ``reads`` is by replicate and bait.
+    """
+    deep = reads.max(axis=0) >= max(design.settings.min_bait_reads, 100)
+    for file, own in zip(files, reads, strict=True):
+        last = np.flatnonzero(own)[-1]
+        if (lost := int(deep[last + 1 :].sum())) >= _MISSING_AT_THE_END:
+            bait = design.fragments.ids[design.fragments.baits[last]]
+            raise InputError(
+                f"{file} seems truncated: it ends at bait {bait}, and another replicate has "
+                f"{lost:,} more after that; copy or make it again"
+            )

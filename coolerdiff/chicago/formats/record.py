@@ -1,0 +1,75 @@
+"""``run.json``: the settings and fitted parameters of a sample, and where its other parts are."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coolerdiff._version import __version__
+from coolerdiff.chicago.model.sample import Sample
+from coolerdiff.chicago.model.weights import Weights
+from coolerdiff.errors import InputError
+
+FORMAT_VERSION = 1
+KIND = "chicago call"
+RECORD = "run.json"
+
+
+def describe_sample(sample: Sample, weights: Weights) -> dict[str, Any]:
+    model, pools = sample.background, sample.background.other_pools
+    sizes = np.bincount(pools.index[pools.index >= 0], minlength=len(pools))
+    return {
+        "name": sample.name,
+        "settings": sample.design.settings.named() | weights.named(),
+        "filters": sample.filters,
+        "replicate_factors": sample.factors,
+        "dispersion": model.dispersion,
+        "dispersion_samples": model.dispersion_samples,
+        "distance_function": asdict(model.decay) | {"refBinMean": model.levels},
+        "eta_bar": weights.mean_eta(sample.design.fragments),
+        "other_end_pools": [
+            {"tlb": label, "other_ends": size, "s_i": factor}
+            for label, size, factor in zip(pools.labels, sizes, model.other_factors, strict=True)
+        ],
+        "bait_pools": model.bait_pools.labels,
+        "Tmean": model.noise,
+    }
+
+
+def write_json(path: Path, kind: str, content: Mapping[str, Any]) -> dict[str, Any]:
+    """Write a record with its format version, and return what was written."""
+    head = {"format_version": FORMAT_VERSION, "kind": kind, "coolerdiff": __version__}
+    record = _plain(head | dict(content))
+    path.write_text(json.dumps(record, indent=1, allow_nan=False) + "\n")
+    return record
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    try:
+        record = json.loads((folder / RECORD).read_text("utf-8"))
+        ours, newer = record["kind"] == KIND, record["format_version"] > FORMAT_VERSION
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        ours = False
+    if not ours:
+        raise InputError(
+            f"{folder} is not a result of `coolerdiff chicago call`; for a run of R Chicago, "
+            "name its .Rds file"
+        )
+    if newer:
+        raise InputError(f"{folder} was written by a newer coolerdiff; upgrade to read it")
+    return record
+
+
+def _plain(value: Any) -> Any:
+    """As JSON's own types, with null for a number that is undefined."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

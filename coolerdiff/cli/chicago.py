@@ -1,0 +1,144 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from coolerdiff.chicago import settings
+from coolerdiff.cli._options import force, output_folder
+
+_PATH = click.Path(path_type=Path)
+_DEFAULTS = settings.Settings()
+
+_settings_file = click.option(
+    "--settings",
+    type=_PATH,
+    metavar="FILE",
+    help="A CHiCAGO settings file: a name and a value a line.",
+)
+
+
+def _design_option(flag: str, name: str, meaning: str) -> Any:
+    default = _DEFAULTS.named()[name]
+    return click.option(flag, name, metavar="BP", help=f"{meaning} ({name}).  [default: {default}]")
+
+
+@click.group(short_help="Capture Hi-C: call interactions, or audit a CHiCAGO run.")
+def chicago() -> None:
+    """Call capture Hi-C interactions by the CHiCAGO model, and audit any CHiCAGO run."""
+
+
+@chicago.command(short_help="Write the npb, nbpb and poe files.")
+@click.argument("rmap", type=_PATH)
+@click.argument("baitmap", type=_PATH)
+@output_folder
+@_settings_file
+@_design_option("--min-frag-len", "minFragLen", "Shortest other end")
+@_design_option("--max-frag-len", "maxFragLen", "Longest other end")
+@_design_option("--max-dist", "maxLBrownEst", "Range in which the background is fitted")
+@_design_option("--bin-size", "binsize", "Width of the distance bins")
+@click.option("--keep-adjacent", is_flag=True, help="Count the fragments next to a bait too.")
+@force
+def design(
+    rmap: Path, baitmap: Path, output: Path, keep_adjacent: bool, force: bool, **options: Any
+) -> None:
+    """Write a design folder for RMAP and BAITMAP, which `call` and R Chicago both accept.
+
+    The defaults suit HindIII. For DpnII or MboI, try --min-frag-len 75 --max-frag-len 1200.
+    """
+    from coolerdiff.chicago import designing
+    from coolerdiff.chicago.formats.settings_file import given_settings
+
+    given = given_settings(options.pop("settings"))
+    given |= {name: value for name, value in options.items() if value is not None}
+    if keep_adjacent:
+        given["removeAdjacent"] = False
+    designing.design(rmap, baitmap, output, settings=given, force=force)
+
+
+@chicago.command(short_help="Call interactions.")
+@click.argument("counts", nargs=-1, required=True)
+@click.option(
+    "--design", required=True, type=_PATH, metavar="DIR", help="Folder with the rmap and baitmap."
+)
+@output_folder
+@_settings_file
+@click.option(
+    "--names", metavar="A,B,...", help="Of the replicates.  [default: their files' names]"
+)
+@click.option(
+    "--weights",
+    default=settings.WEIGHTS,
+    show_default=True,
+    metavar="default|fit|FILE",
+    help="Those of the settings, fitted to the replicates, or from a settings file.",
+)
+@click.option(
+    "--bait-bait",
+    type=click.Choice(settings.BAIT_BAIT_CHOICES),
+    default=settings.BAIT_BAIT,
+    show_default=True,
+    help="Export each direction of a pair of baits with its own score, the higher or the lower.",
+)
+@click.option(
+    "--cutoff", default=settings.CUTOFF, show_default=True, help="Least score of an exported call."
+)
+@click.option(
+    "--seed",
+    type=int,
+    help=f"Of the subsets for the dispersion.  [default: brownianNoise.seed, or {settings.SEED}]",
+)
+@click.option("--tsv", is_flag=True, help="Write the full tables as text too.")
+@force
+def call(counts: tuple[str, ...], names: str | None, **options: Any) -> None:
+    """Call interactions in the merged replicates COUNTS, and in each alone.
+
+    A replicate is a chinput file, gzipped or not, or a cooler whose bins are the rmap's fragments.
+    """
+    from coolerdiff.chicago import calling
+
+    calling.call(counts, names=None if names is None else names.split(","), **options)
+
+
+@chicago.command(short_help="Check a run, or a cohort of runs.")
+@click.argument("run", required=False, type=_PATH)
+@click.option(
+    "--replicate",
+    "replicates",
+    multiple=True,
+    type=_PATH,
+    metavar="RUN",
+    help="The run of one replicate alone; repeat it. A folder of `call` holds its own.",
+)
+@click.option(
+    "--cohort",
+    type=_PATH,
+    metavar="SHEET",
+    help="Audit many runs: a table with the columns sample, run, and perhaps replicates, design.",
+)
+@click.option("--design", type=_PATH, metavar="DIR", help="Folder with the rmap and baitmap.")
+@output_folder
+@_settings_file
+@click.option(
+    "--simulations",
+    default=settings.SIMULATIONS,
+    show_default=True,
+    help="For the p value of each distance bin.",
+)
+@click.option("--seed", default=settings.SEED, show_default=True, help="Of the simulations.")
+@force
+def audit(
+    run: Path | None, replicates: tuple[Path, ...], cohort: Path | None, **options: Any
+) -> None:
+    """Check how well CHiCAGO's model, threshold and weights suit RUN, and write a report.
+
+    RUN is a folder of `call`, an .Rds or .RDa file of R Chicago, or its full table as text or
+    Parquet. An ibed file or a peak matrix allows only a few checks.
+    """
+    if (run is None) == (cohort is None) or (cohort and replicates):
+        raise click.UsageError("give either RUN, with any --replicate, or --cohort")
+    from coolerdiff import chicago as api
+
+    if cohort:
+        api.audit_cohort(cohort, **options)
+    else:
+        api.audit(run, replicates=replicates, **options)
