@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image
+from matplotlib.image import imsave
 
 from coolerdiff.io.chunks import read_range
 from coolerdiff.io.folder import PathLike
@@ -113,7 +113,7 @@ def _pictures(result: ResultFolder, best: pd.DataFrame) -> list[dict[str, Any]]:
 def _image(heatmap: Heatmap) -> str:
     """One dot a pixel. The page enlarges and labels it, which costs nothing here."""
     buffer = io.BytesIO()
-    Image.fromarray(heatmap.rgba()).save(buffer, "png", compress_level=1)
+    imsave(buffer, heatmap.rgba(), format="png", origin="upper", pil_kwargs={"compress_level": 1})
     return data_uri(buffer.getvalue(), "png")
 
 
