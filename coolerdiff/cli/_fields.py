@@ -1,0 +1,51 @@
+"""Options made from the fields of the settings of ``simulate`` and ``evaluate``."""
+
+from collections.abc import Callable
+from dataclasses import Field, fields
+from typing import Any
+
+import click
+
+from coolerdiff.evaluation.settings import Options, flag
+
+_SHORT = {"resolution": ["-r"], "resolutions": ["-r"]}
+
+
+def options_of(**modes: type[Options]) -> Callable:
+    """One option a field. Values stay text, or None if not given: the settings parse them."""
+    users: dict[str, dict[str, Field]] = {}
+    for mode, settings in modes.items():
+        for field in fields(settings):
+            if field.metadata["help"]:
+                users.setdefault(field.name, {})[mode] = field
+
+    def decorate(command: Callable) -> Callable:
+        for name, own in reversed(users.items()):
+            rules = next(iter(own.values())).metadata
+            names = [*_SHORT.get(name, []), flag(name)]
+            text = _help(own, shared=len(own) == len(modes))
+            command = click.option(*names, metavar=_metavar(rules), help=text)(command)
+        return command
+
+    return decorate
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _help(own: dict[str, Field], shared: bool) -> str:
+    texts = {}
+    for mode, field in own.items():
+        values = field.default if isinstance(field.default, tuple) else [field.default]
+        default = "" if field.default is None else f"  [default: {','.join(map(str, values))}]"
+        texts[mode] = field.metadata["help"] + default
+    if shared and len(set(texts.values())) == 1:
+        return next(iter(texts.values()))
+    return " ".join(f"({mode}) {text}" for mode, text in texts.items())
+
+
+def _metavar(rules: Any) -> str:
+    if rules["many"]:
+        return "LIST"
+    return "|".join(rules["choices"]) or ("N" if rules["parse"] else "TEXT")

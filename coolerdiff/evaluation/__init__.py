@@ -1,0 +1,1 @@
+"""Maps with known changes, and how well each method finds them."""

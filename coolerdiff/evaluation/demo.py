@@ -1,0 +1,67 @@
+"""``demo``: a small simulated experiment, compared."""
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from coolerdiff.comparison.record import write_record
+from coolerdiff.comparison.result import Result
+from coolerdiff.comparison.run import compare
+from coolerdiff.evaluation.settings import DEMO_FOLDER, Realistic
+from coolerdiff.evaluation.simulation import Simulation, write_realistic
+from coolerdiff.io.folder import MANIFEST, PathLike, staged_folder
+from coolerdiff.report.document import write_report
+from coolerdiff.units import format_bp
+
+logger = logging.getLogger(__name__)
+
+_INPUT = "simulated"
+
+
+@dataclass(frozen=True)
+class Demo:
+    """The simulated maps, and the result of comparing them."""
+
+    simulation: Simulation
+    result: Result
+
+    def summary(self) -> str:
+        """What the command prints: the comparison, and how it did against the truth."""
+        resolution = self.result.resolution
+        score = self.simulation.score(self.result.calls(), resolution)
+        return (
+            f"{self.result.summary()}\n\nAgainst the truth, the calls at {format_bp(resolution)} "
+            f"find {score.found:.0%} of the {len(self.simulation.truth)} planted changes, "
+            f"and {score.false_share:.1%} of them are false."
+        )
+
+
+def demo(output: PathLike = DEMO_FOLDER, *, force: bool = False) -> Demo:
+    """Simulate two replicates of two conditions, and compare them.
+
+    Parameters
+    ----------
+    output
+        Becomes a result folder, with the simulated maps and their truth in ``simulated/``.
+    force
+        Replace an earlier output.
+    """
+    with staged_folder(output, force=force) as stage:
+        (stage.path / _INPUT).mkdir()
+        simulation = write_realistic(Realistic(), stage.path / _INPUT)
+        logger.info(simulation.summary())
+        result = compare(
+            simulation.reference, simulation.test, stage.scratch / "result", report=False
+        )
+        for path in result.path.iterdir():
+            if path.name != MANIFEST:
+                path.rename(stage.path / path.name)
+        # The record must name the maps where they will be, not where they are built.
+        simulation = replace(simulation, path=Path(output, _INPUT))
+        record = result.info
+        record["settings"]["report"] = True
+        for sample in record["samples"]:
+            sample["path"] = str(simulation.path.absolute() / Path(sample["path"]).name)
+        write_record(record, stage.path)
+        write_report(stage.path)
+    return Demo(simulation, Result(output))

@@ -1,0 +1,103 @@
+"""The simulator of the HiCdiff paper, and the fit of its parameters to a real map."""
+
+from typing import Any
+
+import numpy as np
+
+from coolerdiff.errors import InputError
+from coolerdiff.evaluation.pair import Pair
+from coolerdiff.evaluation.settings import Paper, build
+from coolerdiff.io.bins import Bins
+from coolerdiff.io.reader import read_blocks
+from coolerdiff.io.samples import open_samples
+from coolerdiff.units import parse_bp
+
+_LEAST_DIAGONALS = 5
+_READ_AT_ONCE = 1_000_000
+
+
+def draw_pair(model: Paper) -> Pair:
+    rng, n = np.random.default_rng(model.seed), model.size
+    rows, cols = np.triu_indices(n)
+    d = cols - rows + 1.0
+    noise = rng.normal(0, model.spread * d**-model.spread_decay, (2, len(d)))
+    counts = np.maximum(np.round(model.level * d**-model.decay) + np.round(noise), 0)
+    counts[rng.random(counts.shape) < model.zero_slope * d] = 0
+    first, second = counts
+
+    i, j = np.sort(rng.integers(n, size=(2, model.changes)), axis=0)
+    cells = np.unique(i * n - i * (i + 1) // 2 + j)
+    sign = rng.choice([-1.0, 1.0], len(cells))
+    if model.direction == "widen":
+        apart = np.sign(second[cells] - first[cells])
+        sign = np.where(apart == 0, sign, apart)
+    log2fc = np.zeros(len(d))
+    log2fc[cells] = sign * np.log2(model.fold)
+    second[cells] = np.maximum(np.round(second[cells] * model.fold**sign), 1)
+
+    first[:] = np.round(first * model.scale * _bias(model, d))
+    resolution = parse_bp(model.resolution)
+    if not resolution:
+        raise InputError("the resolution must be positive")
+    bins = Bins({"chr1": n * resolution}, resolution)
+    return Pair(bins, rows, cols, counts.T.astype(np.int64), log2fc)
+
+
+def _bias(model: Paper, d: np.ndarray) -> np.ndarray:
+    if model.bias is None:
+        bump = np.exp(-((d - model.bump_center) ** 2) / (2 * model.bump_variance))
+        return 1 + model.bump_height * bump
+    bias = np.asarray(model.bias(d), float)
+    if not (np.isfinite(bias) & (bias >= 0)).all():
+        raise InputError("the bias function must give finite factors of 0 or more")
+    return bias
+
+
+def fit_like(uri: Any, size: int, resolution: int | str | None = None) -> dict[str, Any]:
+    """Decay, spread and zero slope of the first ``size`` diagonals of a map's fullest chromosome.
+
+    The power laws are least-squares lines in log-log through each diagonal's mean and SD of its
+    non-zero cells. Bins without reads do not count as zeros.
+    """
+    (sample,) = open_samples([uri])
+    step = min(sample.levels) if resolution is None else parse_bp(resolution)
+    source = sample.source_for(step) if step else None
+    if source is None:
+        raise InputError(f"{sample.uri} stores no resolution that sums up to {resolution}")
+    bins = Bins(source.bins.chromsizes, step)
+    fullest = int(source.pixels_by_chromosome(bins.chromsizes).argmax())
+    first, stop = bins.extent(bins.names[fullest])
+    sums, seen = np.zeros((3, size)), np.zeros(len(bins), bool)
+    for block in read_blocks([source], bins, first, stop, _READ_AT_ONCE, cis_only=True):
+        rows = block.rows()
+        seen[rows] = seen[block.cols] = True
+        near = block.cols - rows < size
+        distance, counts = (block.cols - rows)[near], block.counts[near, 0].astype(float)
+        sums += [np.bincount(distance, counts**power, size) for power in range(3)]
+
+    usable = sums[0] >= 2
+    n, total, squares = sums[:, usable]
+    d = np.flatnonzero(usable) + 1
+    variance = (squares - total**2 / n) / (n - 1)
+    varies = variance > 0
+    if varies.sum() < _LEAST_DIAGONALS:
+        raise InputError(f"{source} has too few diagonals with reads to fit; try another -r")
+    cells = np.array([np.sum(seen[k - 1 :] & seen[: len(seen) - k + 1]) for k in d])
+    decay, level = np.polyfit(np.log(d), np.log(total / n), 1)
+    spread_decay, spread = np.polyfit(np.log(d[varies]), np.log(variance[varies]) / 2, 1)
+    return {
+        "resolution": step,
+        "level": float(np.exp(level)),
+        "decay": max(0.0, -float(decay)),
+        "spread": float(np.exp(spread)),
+        "spread_decay": max(0.0, -float(spread_decay)),
+        "zero_slope": float(d @ (1 - n / cells) / (d @ d)),
+    }
+
+
+def paper_settings(like: Any, options: dict[str, Any], owner: str) -> Paper:
+    """The paper's parameters, overridden by those fitted to ``like`` and then by ``options``."""
+    model = build(Paper, options, owner)
+    if like is None:
+        return model
+    return build(Paper, fit_like(like, model.size, options.get("resolution")) | options, owner)

@@ -1,0 +1,126 @@
+"""The options of ``simulate``, ``evaluate`` and ``demo``, with their defaults and help."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+from coolerdiff.errors import InputError
+from coolerdiff.units import parse_bp
+
+DEMO_FOLDER = "coolerdiff-demo"
+DEFAULT_MODEL = "realistic"
+
+
+def option(
+    default: Any,
+    text: str,
+    low: float = 0,
+    high: float = math.inf,
+    parse: Callable[[Any], Any] | None = None,
+    many: bool = False,
+    choices: tuple[str, ...] = (),
+) -> Any:
+    """A field that is also a command-line option. ``many`` makes it a comma list."""
+    rules = {"low": low, "high": high, "parse": parse, "many": many, "choices": choices}
+    return field(default=default, metadata={"help": text, **rules})
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def whole(value: Any) -> int:
+    """Read ``5000000``, ``5e6`` or ``"5M"``."""
+    return parse_bp(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+@dataclass(frozen=True)
+class Options:
+    """Fields may be given as text, as on the command line; they are parsed and checked."""
+
+    @classmethod
+    def given(cls, options: dict[str, Any], user: str) -> Self:
+        if unknown := sorted(set(options) - {f.name for f in fields(cls)}):
+            raise InputError(f"{user} does not use {flag(unknown[0])}")
+        return cls(**options)
+
+    def __post_init__(self) -> None:
+        for f in fields(self):
+            value = getattr(self, f.name)
+            if value is None and f.default is None:
+                continue
+            if f.metadata["many"]:
+                items = value.split(",") if isinstance(value, str) else value
+                items = items if hasattr(items, "__iter__") else [items]
+                value = tuple(_checked(f.name, item, **f.metadata) for item in items)
+                if not value:
+                    raise InputError(f"{flag(f.name)} is empty")
+            else:
+                value = _checked(f.name, value, **f.metadata)
+            object.__setattr__(self, f.name, value)
+
+
+def _checked(
+    name: str, value: Any, low: float, high: float, parse: Any, choices: tuple, **_: Any
+) -> Any:
+    if choices:
+        if (word := str(value).strip().lower()) not in choices:
+            raise InputError(f"{flag(name)} must be one of {', '.join(choices)}, not {value}")
+        return word
+    if parse is None:
+        return value
+    try:
+        number = parse(value)
+    except (ValueError, TypeError):
+        number = math.nan
+    if not (low <= number <= high and math.isfinite(number)):
+        kind = "a number" if parse is float else "a whole number"
+        limits = f"of {low:,} or more" if high == math.inf else f"from {low:,} to {high:,}"
+        raise InputError(f"{flag(name)} must be {kind} {limits}, not {value}")
+    return number
+
+
+@dataclass(frozen=True)
+class Realistic(Options):
+    """The default model: compartments, domains, loops, biases and replicates."""
+
+    chromsizes: Any = option(
+        "40Mb,30Mb", "Comma list of chromosome lengths, or a chromosome sizes file."
+    )
+    resolution: int = option(20_000, "Bin size at which reads are drawn.", 1, 10**8, whole)
+    zooms: Any = option(
+        None,
+        "Coarser bin sizes to write; the resolution itself for none.  [default: doublings]",
+        1,
+        parse=whole,
+        many=True,
+    )
+    reads: int = option(5_000_000, "Read pairs in a reference sample.", 1, 10**11, whole)
+    depth_ratio: float = option(0.7, "Reads of a test sample over that.", 0.001, 1000, float)
+    trans: float = option(0.15, "Share of reads between chromosomes.", 0, 0.95, float)
+    replicates: int = option(2, "Samples a condition.", 1, 500, whole)
+    cv: float = option(0.05, "Biological CV of a pixel between samples.", 0, 2, float)
+    cv_spread: float = option(0.0, "SD of log CV from pixel to pixel.", 0, 1, float)
+    outliers: float = option(
+        0.0, "Share of well-covered pixels that are 4 times off in a sample.", 0, 0.5, float
+    )
+    batch: float = option(
+        0.0, "SD of a log pixel effect that odd, and even, replicates share.", 0, 1, float
+    )
+    bin_bias: float = option(0.1, "SD of each sample's own log bin biases.", 0, 1, float)
+    distance_bias: float = option(
+        0.5, "Size in log2 of the samples' biases by distance.", 0, 3, float
+    )
+    copy_number: int = option(
+        0, "Segments with 1 or 3 copies, not 2, in the test samples.", 0, 10**4, whole
+    )
+    loops: int = option(60, "Loops that change.", 0, 10**7, whole)
+    fold: float = option(3.0, "Fold by which they rise or fall.", 1, 100, float)
+    loop_width: int = option(40_000, "Side of a loop; at least one bin.", 1, 10**7, whole)
+    domains: int = option(4, "Domains that change.", 0, 10**6, whole)
+    domain_fold: float = option(1.6, "Fold by which they rise or fall.", 1, 100, float)
+    seed: int = option(0, "Seed of the random numbers.", parse=whole)
+
+
+MODELS: dict[str, type[Options]] = {"realistic": Realistic}
