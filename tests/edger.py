@@ -21,7 +21,9 @@ def edger_p(counts, offsets, design, folder):
     need(shutil.which("Rscript"), "R with edgeR")
     for name, values in (("counts", counts), ("offsets", offsets), ("design", design)):
         np.savetxt(folder / f"{name}.txt", values, fmt="%.9g")
-    done = subprocess.run(["Rscript", "-"], input=SCRIPT, cwd=folder, text=True, capture_output=True)
+    done = subprocess.run(
+        ["Rscript", "-"], input=SCRIPT, cwd=folder, text=True, capture_output=True
+    )
     need("no package called" not in done.stderr, "R with edgeR")
     assert done.returncode == 0, done.stderr
     return np.loadtxt(folder / "p.txt")

@@ -1,6 +1,10 @@
 """Small contact maps for the tests, written by cooler itself."""
 
+import hashlib
+from pathlib import Path
+
 import cooler
+import h5py
 import numpy as np
 import pandas as pd
 
@@ -65,3 +69,20 @@ def split(source, folder, share, seed=0):
         like(source, folder / "first.cool", pixels.assign(count=first)),
         like(source, folder / "second.cool", pixels.assign(count=pixels["count"] - first)),
     )
+
+
+def contents(folder):
+    """The data of a result, without what names the run or the time."""
+    found = {}
+    for path in sorted(Path(folder).rglob("*")):
+        name = str(path.relative_to(folder))
+        if path.suffix in (".bedpe", ".tsv"):
+            found[name] = path.read_bytes()
+        elif path.suffix == ".mcool":
+            with h5py.File(path) as file:
+                keys = []
+                file.visit(keys.append)
+                datasets = [key for key in keys if isinstance(file[key], h5py.Dataset)]
+                found |= {f"{name}::{key}": file[key][:].tobytes() for key in datasets}
+    assert found
+    return {name: hashlib.md5(data).hexdigest() for name, data in found.items()}

@@ -41,14 +41,16 @@ def _sparse(record: dict[str, Any], inputs: Inputs) -> list[str]:
     for key, level in record["resolutions"].items():
         size = int(key)
         useful = min(_USEFUL_REACH * size, (settings.max_dist or 2**62) // size * size)
-        longest = max((r["bins"][1] - r["bins"][0] for r in level["fitted"]), default=2**62)
+        longest = max((r["bins"][1] - r["bins"][0] for r in level["fitted"]), default=0)
+        if level["tested"] == 0 and any("reads" in why for why in level["skipped"].values()):
+            longest = 2**62
         if level["enough_reads_to"] < useful and longest > 2 * _USEFUL_REACH:
             sparse.append(size)
     if not sparse:
         return []
     better = better_resolution(samples, inputs.genome, sparse[-1], enough_reads(settings))
     advice = f"use {format_bp(better)} (-r {better})" if better else "no coarser one has enough"
-    return [f"Too sparse to test much at {', '.join(map(format_bp, sparse))}: {advice}."]
+    return [f"Too sparse to test much at {some(list(map(format_bp, sparse)))}: {advice}."]
 
 
 def _duplicates(duplication: float) -> list[str]:
@@ -74,7 +76,8 @@ def _background(record: dict[str, Any], excess: float) -> list[str]:
 def _lost_bins(runs: list[dict[str, Any]]) -> list[str]:
     meanings = {
         "empty": "Nearly empty in {} only, as after a deletion, and so not tested: {}.",
-        "fewer": "Far fewer reads in {}, as after a copy-number change, and normalized away: {}.",
+        "fewer": "Far fewer long-range reads in {}, as after a change in copy number or "
+        "compartment. The bin factors took this out, so read calls there with care: {}.",
     }
     places: dict[tuple[str, str], list[str]] = {}
     for run in sorted(runs, key=lambda run: run["start"] - run["end"]):

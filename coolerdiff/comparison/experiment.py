@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -63,7 +62,8 @@ class Experiment:
 
 def as_list(items: Any) -> list[Any]:
     """One sample, several, or several in a text with commas."""
-    if isinstance(items, str) and not Path(items.partition("::")[0]).exists():
+    # Path.exists raises on a text as long as a list can be.
+    if isinstance(items, str) and not os.path.exists(items.partition("::")[0]):  # noqa: PTH110
         return [item.strip() for item in items.split(",") if item.strip()]
     return [items] if isinstance(items, str | os.PathLike) or hasattr(items, "uri") else list(items)
 

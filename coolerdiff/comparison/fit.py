@@ -2,7 +2,7 @@
 
 import pickle
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +23,8 @@ from coolerdiff.io.spool import Spool
 from coolerdiff.stats.background import Marks
 from coolerdiff.stats.balance import balance, pool
 from coolerdiff.stats.observations import NoiseSample, Observations
+
+_VALUES_A_CHUNK = 100_000
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,12 @@ class SpanFactors:
             np.zeros(n, bool),
             np.zeros((n, n_samples), bool),
         )
+
+    def record(self, rows: slice, fit: RegionFit) -> None:
+        self.correction.set_trend(self.correction.first + rows.start, fit.shares.trend / np.log(2))
+        self.correction.bin_factors[rows] = np.exp(fit.shares.bins)
+        self.variance[rows] = fit.shares.bin_variance
+        self.testable[rows], self.low[rows] = fit.testable, fit.low
 
     def observe(self, tested: Tested) -> Observations:
         bin1, bin2, first = tested.bin1, tested.bin2, self.correction.first
@@ -71,59 +79,50 @@ class SpanReport:
 
 
 def fit_span(span: Span, context: Context, windows: Windows | None) -> SpanReport:
-    n_samples, scratch = len(context.names), context.scratch
+    settings, scratch, band = context.settings, context.scratch, context.band(span.resolution)
+    n_samples = len(context.names)
     report = SpanReport(Tally.empty(n_samples, len(context.groups)), Decay.empty(n_samples))
     factors, listed = SpanFactors.blank(span, n_samples), span.blacklisted()
-    noise: list[NoiseSample] = []
     window_sums: list[Observations] = []
 
     with scratch.writing(span.key("tested")) as path, path.open("wb") as file:
+        keeper = _Keeper(file, factors)
         for region, blocks in _by_region(_read(span, context, report), span, scratch.folder):
             rows = slice(region.start - span.first, region.stop - span.first)
             try:
-                if region.stop - region.start < MIN_BINS:
-                    raise Skipped(f"fewer than {MIN_BINS} bins")
-                if not len(blocks):
-                    raise Skipped("no reads")
-                band = context.band(span.resolution)
-                fit = fit_region(blocks, listed[rows], context.names, context.settings, band[1])
+                fit = fit_region(blocks, listed[rows], context.names, settings, band[1])
             except Skipped as reason:
                 report.skipped[region.name] = str(reason)
                 continue
-            factors.correction.set_trend(region.start, fit.shares.trend / np.log(2))
-            factors.correction.bin_factors[rows] = np.exp(fit.shares.bins)
-            factors.variance[rows], factors.testable[rows] = fit.shares.bin_variance, fit.testable
-            factors.low[rows] = fit.low & ~listed[rows, None]
-
+            factors.record(rows, fit)
             if fit.shares.background is not None:
                 report.background.append(fit.shares.background)
             if context.testing:
-                chunks = select(blocks, fit, region.start, context.settings, band, report.removed)
-                by_diagonal = _keep(chunks, file, factors, noise, len(fit.usable))
+                by_diagonal = np.zeros(len(fit.usable))
+                for tested in select(blocks, fit, region.start, settings, band, report.removed):
+                    by_diagonal += np.bincount(tested.bin2 - tested.bin1, None, len(by_diagonal))
+                    keeper.add(tested)
                 report.n_tested += int(by_diagonal.sum())
                 report.decay += Decay.of(fit.usable, by_diagonal, fit.reads, fit.shares.trend)
-                if windows is not None:
-                    window_sums.append(sum_windows(windows, blocks, region, fit, band))
+            if windows is not None:
+                window_sums.append(sum_windows(windows, blocks, region, fit, band))
             notes = {"masked_bins": int(np.sum(~fit.testable)), **fit.notes}
-            if context.settings.maps:
-                factors.weight[rows], notes["balance_variance"] = _balance(
-                    blocks, fit, scratch.folder
-                )
-            report.fitted.append(
-                {"name": region.name, "bins": [region.start, region.stop], **notes}
-            )
+            if settings.maps:
+                factors.weight[rows], variance = _balance(blocks, fit, scratch.folder)
+                notes["balance_variance"] = variance
+            report.fitted.append({"name": region.name, "bins": [region.start, region.stop]} | notes)
+        keeper.flush()
 
+    factors.low[listed] = False
     scratch.save(span.key("factors"), factors)
-    scratch.save(span.key("noise"), noise)
+    scratch.save(span.key("noise"), keeper.noise)
     scratch.save(span.key("windows"), window_sums)
     return report
 
 
 def _read(span: Span, context: Context, report: SpanReport) -> Iterator[Block]:
     whole = context.settings.counting
-    for block in read_blocks(
-        span.sources, span.bins, span.first, span.stop, context.chunksize, whole=whole
-    ):
+    for block in read_blocks(span.sources, span.bins, *span.filled, context.chunksize, whole=whole):
         report.tally.add(block, span.bins, context.groups)
         yield block
 
@@ -134,7 +133,7 @@ def _by_region(blocks: Iterator[Block], span: Span, folder: Path) -> Iterator[tu
     for region in span.regions:
         with closing(Spool(folder)) as spool:
             while block is not None and region.stop - region.start >= MIN_BINS:
-                if block.stop > region.start:
+                if block.stop > region.start and block.first < region.stop:
                     spool.append(block.crop(region.start, region.stop))
                 if block.stop >= region.stop:
                     break
@@ -144,25 +143,36 @@ def _by_region(blocks: Iterator[Block], span: Span, folder: Path) -> Iterator[tu
         pass
 
 
-def _keep(
-    chunks: Iterable[Tested],
-    file: BinaryIO,
-    factors: SpanFactors,
-    noise: list[NoiseSample],
-    n_bins: int,
-) -> np.ndarray:
-    """Store the tested pixels, add them to the ``noise`` sample, and count them by diagonal."""
-    by_diagonal = np.zeros(n_bins)
-    for tested in chunks:
+class _Keeper:
+    """Stores tested pixels in chunks of a worthwhile size, and draws the ``noise`` sample."""
+
+    def __init__(self, file: BinaryIO, factors: SpanFactors) -> None:
+        self.noise: list[NoiseSample] = []
+        self._file, self._factors = file, factors
+        self._held: list[Tested] = []
+        self._values = 0
+
+    def add(self, tested: Tested) -> None:
         if not len(tested.bin1):
-            continue
-        pickle.dump(tested, file, protocol=5)
-        by_diagonal += np.bincount(tested.bin2 - tested.bin1, minlength=n_bins)
-        if tested.scores is None:
-            noise.append(NoiseSample.of(factors.observe(tested)))
-            if sum(len(part.pixels) for part in noise[1:]) > len(noise[0].pixels):
-                noise[:] = [NoiseSample.join(noise)]
-    return by_diagonal
+            return
+        if tested.scores is not None:
+            pickle.dump(tested, self._file, protocol=5)
+            return
+        self._held.append(tested)
+        self._values += tested.counts.size
+        if self._values >= _VALUES_A_CHUNK:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self._held:
+            return
+        columns = zip(*((part.bin1, part.bin2, part.counts) for part in self._held), strict=True)
+        bin1, bin2, counts = map(np.concatenate, columns)
+        tested, self._held, self._values = Tested(bin1, bin2, counts), [], 0
+        pickle.dump(tested, self._file, protocol=5)
+        self.noise.append(NoiseSample.of(self._factors.observe(tested)))
+        if sum(len(part.pixels) for part in self.noise[1:]) > len(self.noise[0].pixels):
+            self.noise = [NoiseSample.join(self.noise)]
 
 
 def _balance(blocks: Spool, fit: RegionFit, folder: Path) -> tuple[np.ndarray, float]:

@@ -63,7 +63,7 @@ def pack_span(
             factors = np.ascontiguousarray(trend[:, members]), np.ascontiguousarray(own)
             writers.append((segment, members, (*factors, *rest)))
         for block in read_blocks(
-            span.sources, span.bins, span.first, span.stop, context.chunksize, verify=False
+            span.sources, span.bins, *span.filled, context.chunksize, verify=False
         ):
             rows = np.arange(block.first, block.stop)
             chrom_ends = span.bins.offsets[span.bins.chrom_of(rows) + 1]

@@ -31,7 +31,9 @@ class Region:
 
 @dataclass(frozen=True)
 class Span:
-    """The rows ``first:stop`` of one resolution. ``size`` counts their stored pixels."""
+    """The rows ``first:stop`` of one resolution. ``size`` counts their stored pixels,
+    which all lie in the rows ``filled``.
+    """
 
     bins: Bins
     sources: list[Source]
@@ -40,6 +42,7 @@ class Span:
     regions: list[Region]
     blacklist: np.ndarray
     size: int
+    filled: tuple[int, int]
 
     @property
     def resolution(self) -> int:
@@ -100,7 +103,12 @@ def cut_spans(
         first, stop = int(bins.offsets[begin]), int(bins.offsets[end])
         own = regions[slice(*np.searchsorted(starts, [first, stop]))]
         own_listed = listed[(listed[:, 0] >= first) & (listed[:, 0] < stop)]
-        spans.append(Span(bins, sources, first, stop, own, own_listed, int(sizes[begin:end].sum())))
+        full = begin + np.flatnonzero(sizes[begin:end])
+        filled = (
+            (int(bins.offsets[full[0]]), int(bins.offsets[full[-1] + 1])) if len(full) else (0, 0)
+        )
+        size = int(sizes[full].sum())
+        spans.append(Span(bins, sources, first, stop, own, own_listed, size, filled))
     return spans
 
 

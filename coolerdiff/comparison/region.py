@@ -49,6 +49,10 @@ def fit_region(
 ) -> RegionFit:
     """Fit the region whose blacklisted bins are ``listed``, or raise :class:`Skipped`."""
     n_bins = len(listed)
+    if n_bins < MIN_BINS:
+        raise Skipped(f"fewer than {MIN_BINS} bins")
+    if not len(blocks):
+        raise Skipped("no reads")
     coverage = margins.coverage(blocks, n_bins, len(names))
     coverage[listed] = 0
     _require_reads(coverage.sum(axis=0) / 2, names, settings)

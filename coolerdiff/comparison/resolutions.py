@@ -7,11 +7,10 @@ from typing import Any
 
 from coolerdiff.comparison.survey import depth_ten_out
 from coolerdiff.errors import InputError
+from coolerdiff.io.bins import zoomed_out
 from coolerdiff.io.samples import Genome, Sample
 from coolerdiff.units import format_bp, parse_bp
 
-# HiGlass shows a whole genome with ease once it is four tiles of 256 bins wide.
-_ZOOMED_OUT_BINS = 1024
 # `cooler zoomify` ends its ladders at one tile.
 _LADDER_BINS = 256
 
@@ -32,9 +31,7 @@ def default_resolutions(samples: Sequence[Sample], genome: Genome, min_count: fl
     chosen = stored_resolutions(samples)
     while len(chosen) > 1 and depth_ten_out(samples, genome, chosen[0]) < min_count:
         chosen.pop(0)
-    while sum(genome.chromsizes.values()) > _ZOOMED_OUT_BINS * chosen[-1]:
-        chosen.append(2 * chosen[-1])
-    return chosen
+    return zoomed_out(chosen, genome.chromsizes)
 
 
 def requested_resolutions(wanted: Any, samples: Sequence[Sample], genome: Genome) -> list[int]:

@@ -24,6 +24,7 @@ from coolerdiff.errors import CoolerdiffError, InputError
 from coolerdiff.io.bins import bin_map
 from coolerdiff.io.chunks import Column
 from coolerdiff.io.folder import Stage, require_space, staged_file
+from coolerdiff.io.hdf5 import open_for_writing
 from coolerdiff.io.samples import Sample
 from coolerdiff.io.source import Source
 from coolerdiff.io.writer import write_column
@@ -82,7 +83,7 @@ class ColumnStore:
             copy = self._stages[path].path
             copy.touch(0o600)
             shutil.copyfile(path, copy)
-            with h5py.File(copy, "r+") as file:
+            with open_for_writing(copy, "r+") as file:
                 for k, source in targets:
                     self._add(
                         file[source.group], source, k, by_size[source.bins.resolution], context

@@ -8,6 +8,9 @@ import numpy as np
 
 from coolerdiff.io.chromosomes import match_names
 
+# HiGlass shows a whole genome with ease once it is four tiles of 256 bins wide.
+_ZOOMED_OUT_BINS = 1024
+
 
 @dataclass(frozen=True)
 class Bins:
@@ -49,6 +52,14 @@ class Bins:
         offset = int(self.offsets[self._index[chrom]])
         end = self.chromsizes[chrom] if end is None else min(end, self.chromsizes[chrom])
         return offset + min(start, end) // self.resolution, offset - (-end // self.resolution)
+
+
+def zoomed_out(resolutions: list[int], chromsizes: Mapping[str, int]) -> list[int]:
+    """Sorted ``resolutions``, and the coarser ones that HiGlass needs to show the whole genome."""
+    levels = list(resolutions)
+    while sum(chromsizes.values()) > _ZOOMED_OUT_BINS * levels[-1]:
+        levels.append(2 * levels[-1])
+    return levels
 
 
 def chrom_map(own: Mapping[str, int], target: Mapping[str, int]) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Recognizing the contact formats that ``convert`` takes."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -43,7 +44,9 @@ def convert_command(path: Path) -> str | None:
         except InputError:
             return None
         if width == 3 and not hicpro_bins(path):
-            more = ["--bins", "BINS.bed"] if ".matrix" in path.name else ["--chrom", "CHROMOSOME"]
+            named = re.search(r"chr[0-9A-Z]+", path.name)
+            more = ["--chrom", named[0] if named else "CHROMOSOME"]
+            more = ["--bins", "BINS.bed"] if ".matrix" in path.name else more
     output = Path(path.name.removesuffix(".gz")).with_suffix(".mcool")
     if output == Path(path.name):
         output = output.with_suffix(".converted.mcool")

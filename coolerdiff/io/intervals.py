@@ -96,6 +96,32 @@ def read_features(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]
     )
 
 
+def read_chromsizes(source: PathLike) -> dict[str, int]:
+    table = read_table(
+        source,
+        "rows of a chromosome and its length",
+        is_row=lambda fields: len(fields) >= 2 and whole_number(fields[1]) is not None,
+    )
+    lengths = table.integers(1, "the length")
+    table.refuse(
+        (lengths <= 0) | table.cells[0].duplicated(), "the chromosome is empty or repeated"
+    )
+    return dict(zip(table.cells[0], lengths.tolist(), strict=True))
+
+
+def read_bin_table(source: PathLike) -> pd.DataFrame:
+    """HiC-Pro's bins: ``chrom``, ``start``, ``end`` and ``id``."""
+    table, columns = _read(source, BED)
+    if columns != [0, 1, 2] or table.cells.shape[1] < 4 or table.cells.empty:
+        raise InputError(f"{source} does not hold rows of chrom, start, end and bin ID")
+    names = ("start", "end", "id")
+    numbers = {name: table.integers(k, f"the {name}") for k, name in enumerate(names, 1)}
+    bins = pd.DataFrame({"chrom": table.cells[0], **numbers})
+    table.refuse((bins["start"] < 0) | (bins["end"] <= bins["start"]), "the bin is empty")
+    table.refuse(bins["id"].duplicated(), "the bin ID is repeated")
+    return bins
+
+
 def parse_range(text: str, chromsizes: Mapping[str, int]) -> tuple[str, int, int]:
     """Read ``chr5``, ``chr5:10,100,000-30,000,000`` or ``chr5:10M-30M``."""
     text = text.strip()

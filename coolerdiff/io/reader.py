@@ -46,6 +46,8 @@ def read_blocks(
     verify
         Check the row index against the ``bin1_id`` column, which is otherwise not needed.
     """
+    if first >= stop:
+        return
     with ExitStack() as stack:
         streams = [_Stream(stack.enter_context(s.open()), bins, first, stop) for s in sources]
         reached = np.sum([stream.ends for stream in streams], axis=0)
@@ -163,6 +165,8 @@ class _Stream:
 def _rows_match(bin1: np.ndarray, offsets: np.ndarray, first_row: int) -> bool:
     wrong = 0
     for r in range(len(offsets) - 1):
+        if offsets[r] == offsets[r + 1]:
+            continue
         row = bin1[offsets[r] : offsets[r + 1]]
         for p in range(len(row)):
             wrong |= row[p] ^ (first_row + r)
@@ -179,13 +183,15 @@ def _check(
     square: bool,
 ) -> tuple[int, float, bool]:
     for r in range(len(offsets) - 1):
+        if offsets[r] == offsets[r + 1]:
+            continue
         row = bin2[offsets[r] : offsets[r + 1]]
         disorder = False
         for p in range(len(row) - 1):
             disorder |= row[p] >= row[p + 1]
         if disorder:
             return 1, 0.0, False
-        if len(row) and (row[0] < (0 if square else first_row + r) or row[-1] >= n_bins):
+        if row[0] < (0 if square else first_row + r) or row[-1] >= n_bins:
             return 2, 0.0, False
     total, fraction, valid = 0.0, False, True
     for p in range(len(counts)):
@@ -216,8 +222,10 @@ def _translate(
     for r in range(len(rows)):
         own = chroms[r]
         for row in range(rows[r], min(rows[r] + factor, chrom_offsets[own + 1])):
-            at = slice(offsets[row - rows[0]], offsets[row - rows[0] + 1])
-            stored, reads = bin2[at], counts[at]
+            lo, hi = offsets[row - rows[0]], offsets[row - rows[0] + 1]
+            if lo == hi:
+                continue
+            stored, reads = bin2[lo:hi], counts[lo:hi]
             chrom = own
             begin, end, target = chrom_offsets[own], chrom_offsets[own + 1], targets[own]
             for p in range(len(stored)):
@@ -256,8 +264,8 @@ def _union(
     for r in range(n_rows):
         lowest, highest = np.uint64(len(slots)), np.uint64(0)
         for k in range(n_samples):
-            for value in cols[edges[k, r] : edges[k, r + 1]]:
-                col = np.uint64(value)
+            for p in range(np.uint64(edges[k, r]), np.uint64(edges[k, r + 1])):
+                col = np.uint64(cols[p])
                 word = col >> six
                 seen[word] |= one << (col & low)
                 busy[word >> six] |= one << (word & low)

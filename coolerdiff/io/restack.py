@@ -55,17 +55,32 @@ def _moved(source: Source, bins: Bins, whole: bool) -> Iterator[np.ndarray]:
         yield pixels[pixels["bin1_id"] >= 0]
 
 
+class Symmetry:
+    """Tells whether streamed pixels mirror each other.
+
+    x'Ay equals y'Ax for random x and y only if A is symmetric; integers make the test exact.
+    """
+
+    def __init__(self, n_bins: int) -> None:
+        self._x, self._y = np.random.default_rng(0).integers(2**63, size=(2, n_bins), dtype="u8")
+        self._excess = 0
+
+    def add(self, i: np.ndarray, j: np.ndarray, counts: np.ndarray) -> None:
+        bits = counts.astype(np.float32).view(np.uint32)
+        self._excess += int(np.sum(bits * (self._x[i] * self._y[j] - self._x[j] * self._y[i])))
+
+    @property
+    def holds(self) -> bool:
+        return self._excess % 2**64 == 0
+
+
 def _require_symmetry(source: Source) -> None:
-    """x'Ay equals y'Ax for random x and y only if A is symmetric; integers make it exact."""
-    x, y = np.random.default_rng(0).integers(2**63, size=(2, len(source.bins)), dtype=np.uint64)
-    excess = 0
+    symmetry = Symmetry(len(source.bins))
     with source.open() as tables:
         for start in range(0, source.n_pixels, _READ_AT_ONCE):
-            stop = min(start + _READ_AT_ONCE, source.n_pixels)
-            i, j = tables.bin_ids(1, start, stop), tables.bin_ids(2, start, stop)
-            bits = tables.counts(start, stop).astype(np.float32).view(np.uint32)
-            excess += int(np.sum(bits * (x[i] * y[j] - x[j] * y[i])))
-    if excess % 2**64:
+            rows = start, min(start + _READ_AT_ONCE, source.n_pixels)
+            symmetry.add(tables.bin_ids(1, *rows), tables.bin_ids(2, *rows), tables.counts(*rows))
+    if not symmetry.holds:
         raise InputError(
             f"{source} is stored as a square matrix that is not symmetric; a Hi-C map must be. "
             "Load its reads again with `cooler cload`, without --no-symmetric-upper"

@@ -29,7 +29,9 @@ class Sample:
     def source_for(self, resolution: int) -> Source | None:
         """The coarsest stored level that sums up to ``resolution``."""
         stored = [size for size in self.levels if resolution % size == 0]
-        return self.levels[max(stored)] if stored else None
+        # Legacy zoom levels, numbered from the top of the file, have unsorted rows but the finest.
+        choose = min if self.finest.group.strip("/").isdigit() else max
+        return self.levels[choose(stored)] if stored else None
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,8 @@ def shared_genome(samples: Sequence[Sample]) -> Genome:
             if own[name] != first[twin]:
                 raise InputError(
                     f"{twin} is {first[twin]:,} bp in {samples[0].name} but {own[name]:,} bp in "
-                    f"{sample.name}: these are different genomes or assemblies"
+                    f"{sample.name}: these are different genomes or assemblies (maps from text need "
+                    "the same --chromsizes in `coolerdiff convert`)"
                 )
             found.add(twin)
         shared = {name: length for name, length in shared.items() if name in found}

@@ -45,6 +45,6 @@ def read_sheet(source: PathLike | pd.DataFrame) -> pd.DataFrame:
     places = (uri.partition("::") for uri in sheet["path"])
     paths = [
         f"{folder / os.path.expanduser(path)}{colons}{group}" for path, colons, group in places
-    ]  # noqa: PTH111
+    ]
     covariates = [name for name in sheet.columns if name not in _REQUIRED]
     return sheet.assign(path=paths)[[*_REQUIRED, *covariates]].reset_index(drop=True)

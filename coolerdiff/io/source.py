@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -38,10 +39,14 @@ class Source:
         with file:
             yield Tables(self, file[self.group])
 
+    @cached_property
+    def _pixels_by_own_chromosome(self) -> np.ndarray:
+        with self.open() as tables:
+            return np.diff(tables.row_offsets(0, len(self.bins))[self.bins.offsets])
+
     def pixels_by_chromosome(self, chromsizes: Mapping[str, int]) -> np.ndarray:
         """The number of stored pixels in the rows of each of ``chromsizes``."""
-        with self.open() as tables:
-            own = np.diff(tables.row_offsets(0, len(self.bins))[self.bins.offsets])
+        own = self._pixels_by_own_chromosome
         twins = chrom_map(self.bins.chromsizes, chromsizes)
         return np.bincount(twins[twins >= 0], own[twins >= 0], len(chromsizes)).astype(np.int64)
 
@@ -52,6 +57,7 @@ class Tables:
     def __init__(self, source: Source, group: h5py.Group) -> None:
         self.source = source
         self._group = group
+        self._datasets: dict[str, h5py.Dataset] = {}
 
     def row_offsets(self, first: int, stop: int) -> np.ndarray:
         """Where the rows ``first:stop`` begin in the pixel table, and where the last one ends."""
@@ -72,7 +78,9 @@ class Tables:
 
     def _read(self, name: str, start: int, stop: int) -> np.ndarray:
         with _reading(self.source.path):
-            return read_range(self._group[name], start, stop)
+            if name not in self._datasets:
+                self._datasets[name] = self._group[name]
+            return read_range(self._datasets[name], start, stop)
 
 
 def split_uri(uri: Any) -> tuple[Path, str]:

@@ -195,7 +195,7 @@ def _goes_on(lines: Sequence[str], separator: str | None, is_header: Callable) -
     following = next((line for line in lines if line.strip() and not _COMMENT.match(line)), "")
     if any(is_header(split_line(following, other)) for other in _SEPARATORS):
         return False
-    return not following or len(split_line(following, separator)) != 1
+    return separator == "\t" or len(split_line(following, separator)) != 1
 
 
 def _header(before: Sequence[str], separator: str | None, row: Fields, name: str) -> Fields | None:

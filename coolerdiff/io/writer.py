@@ -18,6 +18,7 @@ from numpy.typing import DTypeLike
 from coolerdiff._version import __version__
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.chunks import Column, Packer
+from coolerdiff.io.hdf5 import open_for_writing
 
 Pixels = Mapping[str, np.ndarray]
 """``bin1_id``, ``bin2_id``, ``count`` and any other columns, sorted by the first two."""
@@ -31,7 +32,7 @@ _ENUM_BYTES = 60_000
 @contextmanager
 def create_mcool(path: Path) -> Iterator[h5py.File]:
     """An empty multi-resolution file, to be filled with :func:`write_level`."""
-    with h5py.File(path, "w") as file:
+    with open_for_writing(path, "w") as file:
         file.attrs.update({"format": "HDF5::MCOOL", "format-version": 2})
         file.create_group("resolutions")
         yield file

@@ -11,7 +11,8 @@ from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
 
 # Cooler's bound on the variance of the row sums.
 TOLERANCE = 1e-5
-_DAMPING, _MAX_PASSES = 0.65, 60
+_DAMPING, _MAX_PASSES = 0.65, 40
+_RUNAWAY, _MAX_ATTEMPTS = 50, 4
 
 
 def pool(block: Block, usable: np.ndarray, trend: np.ndarray, bins: np.ndarray) -> Block:
@@ -22,32 +23,51 @@ def pool(block: Block, usable: np.ndarray, trend: np.ndarray, bins: np.ndarray) 
 
 
 def balance(pooled: Iterable[Block], n_bins: int) -> tuple[np.ndarray, float]:
-    """Weights (NaN for empty bins) for the blocks of :func:`pool`, and the row sums' variance."""
+    """Weights for the blocks of :func:`pool`, and the variance of the row sums.
 
-    def row_sums(weights: np.ndarray) -> np.ndarray:
-        sums = np.zeros(n_bins)
-        for block in pooled:
-            _multiply(*block, weights, sums)
-        return sums * weights
+    Empty bins get NaN. So do those of a sparse map whose weights run away.
+    """
+    raw = _row_sums(pooled, np.ones(n_bins))
+    kept = raw > 0
+    for _ in range(_MAX_ATTEMPTS):
+        if not kept.any():
+            break
+        weights, variance = _correct(pooled, raw, kept)
+        # A sound weight is about the inverse of the bin's reads.
+        excess = np.log(weights[kept] * raw[kept] / np.sqrt(np.median(raw[kept])))
+        if not (astray := np.abs(excess) > np.log(_RUNAWAY)).any():
+            return np.where(kept, weights, np.nan), variance
+        kept[np.flatnonzero(kept)[astray]] = False
+        raw = _row_sums(pooled, kept.astype(float))
+        kept = raw > 0
+    return np.full(n_bins, np.nan), 0.0
 
-    raw = row_sums(np.ones(n_bins))
-    filled = raw > 0
-    weights, variance = np.zeros(n_bins), 0.0
+
+def _correct(
+    pooled: Iterable[Block], raw: np.ndarray, kept: np.ndarray
+) -> tuple[np.ndarray, float]:
+    weights, variance = np.zeros(len(raw)), 0.0
+
+    def towards_one(logs: np.ndarray) -> np.ndarray:
+        return -0.5 * logs.mean() - _DAMPING * (logs - logs.mean())
 
     def step(logs: np.ndarray) -> np.ndarray:
         nonlocal variance
-        weights[filled] = np.exp(logs)
-        error = np.log(row_sums(weights)[filled])
+        weights[kept] = np.exp(logs)
+        error = np.log(_row_sums(pooled, weights)[kept])
         variance = float(np.mean(error**2))
-        return 0.5 * -error.mean() - _DAMPING * (error - error.mean())
+        return towards_one(error)
 
-    if filled.any():
-        logs = np.log(raw[filled])
-        start = -0.5 * logs.mean() - _DAMPING * (logs - logs.mean())
-        weights[filled] = np.exp(
-            fixed_point(step, start, _DAMPING * TOLERANCE**0.5, _MAX_PASSES)[0]
-        )
-    return np.where(filled, weights, np.nan), variance
+    start = towards_one(np.log(raw[kept]))
+    weights[kept] = np.exp(fixed_point(step, start, 0.5 * TOLERANCE**0.5, _MAX_PASSES)[0])
+    return weights, variance
+
+
+def _row_sums(pooled: Iterable[Block], weights: np.ndarray) -> np.ndarray:
+    sums = np.zeros(len(weights))
+    for block in pooled:
+        _multiply(*block, weights, sums)
+    return sums * weights
 
 
 @kernel

@@ -1,6 +1,6 @@
 """What replicates say about noise: a trended dispersion, and a prior for each pixel's own.
 
-The model is that of edgeR's quasi-likelihood test (Lund et al. 2012; Phipson et al. 2016): the
+The model is that of edgeR's quasi-likelihood test (Lund et al. 2012): the
 variance of a count is σ²(μ + φμ²), where φ follows a trend and σ² varies between pixels as a
 scaled inverse chi-squared.
 """

@@ -5,7 +5,7 @@ f and u sum to zero over the samples, so no sample is special.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,9 +24,12 @@ NEARLY_EMPTY = 0.1
 _PRIOR = 2.0
 # A bin's reads depend on its partners' factors as well, so a full step would overshoot.
 _DAMPING = 0.7
-_TOLERANCE, _MAX_PASSES = 5e-4, 50
+# The fit ends when its steps are this small, or this share of a bin factor's sampling error.
+_TOLERANCE, _SHARE_OF_ERROR, _MAX_PASSES = 5e-4, 0.05, 50
 # Fewer reads than this cannot single out a tile.
 _READS_FOR_TILES = 5000
+# In a smaller region, the far pixels alone are too few to tell the bins apart.
+_SMALL_REGION = 20
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Shares:
 
 
 def centred(logs: np.ndarray) -> np.ndarray:
-    return logs - logs.mean(axis=-1, keepdims=True)
+    return logs - np.add.reduce(logs, axis=-1, keepdims=True) / logs.shape[-1]
 
 
 def nearly_empty(coverage: np.ndarray) -> np.ndarray:
@@ -99,7 +102,9 @@ def fit_shares(
         return trend_step(curve, reads, due)
 
     start = np.tile(centred(np.log(depth)), (n_groups, 1))
-    curve, converged = fixed_point(trend_alone, start, _TOLERANCE / 10, _MAX_PASSES)
+    tolerance = max(_TOLERANCE, _SHARE_OF_ERROR * np.sqrt(n_bins / total.sum()))
+    rough = 20 * tolerance if with_bins else _TOLERANCE
+    curve, converged = fixed_point(trend_alone, start, rough, _MAX_PASSES)
     trend, no_bins = smoother.per_diagonal(curve), np.zeros(reads.shape)
     if not with_bins:
         return Shares(trend, no_bins, np.zeros(n_bins), converged=converged)
@@ -121,7 +126,7 @@ def fit_shares(
         change[usable] -= change[usable].mean(axis=0)
         return np.vstack([trend_step(curve, seen_by_diagonal, due_by_diagonal), change])
 
-    both, converged = fixed_point(step, np.vstack([curve, no_bins]), _TOLERANCE, _MAX_PASSES)
+    both, converged = fixed_point(step, np.vstack([curve, no_bins]), tolerance, _MAX_PASSES)
     trend, bins = smoother.per_diagonal(both[:n_groups]), both[n_groups:]
     baseline = centred(np.median(bins[usable], axis=0))
     bins[usable] -= baseline
@@ -135,6 +140,8 @@ def _layout(
     """Choose the diagonals for the bin factors, and the weights of the tiles."""
     tile = tile_of_bins(len(usable))
     layout = margins.Layout(usable, tile, np.ones((tile[-1] + 1,) * 2), *_far_band(total))
+    if usable.sum() < _SMALL_REGION:
+        return replace(layout, far=ARTEFACT_DIAGONALS), None
     if total[ARTEFACT_DIAGONALS:].sum() < _READS_FOR_TILES:
         return layout, None
     observed, expected = margins.tile_sums(blocks, layout, trend)

@@ -21,7 +21,7 @@ def fixed_point(
     last_size = np.inf
     for _ in range(limit):
         change = step(x)
-        size = float(np.sqrt(np.mean(change**2)))
+        size = float(np.vdot(change, change) / change.size) ** 0.5
         x = x + change
         if size < tolerance:
             return x, True
@@ -31,7 +31,13 @@ def fixed_point(
         guesses = [*guesses[-_MEMORY:], x.ravel()]
         changes = [*changes[-_MEMORY:], change.ravel()]
         if len(changes) > 1:
-            trends = np.diff(changes, axis=0)
-            mix = np.linalg.lstsq(trends @ trends.T, trends @ changes[-1], rcond=1e-10)[0]
-            x = x - np.clip(mix @ np.diff(guesses, axis=0), -1, 1).reshape(x.shape)
+            x = x - _extrapolate(np.array(guesses), np.array(changes)).reshape(x.shape)
     return x, False
+
+
+def _extrapolate(guesses: np.ndarray, changes: np.ndarray) -> np.ndarray:
+    trends = changes[1:] - changes[:-1]
+    gram = trends @ trends.T
+    gram.flat[:: len(gram) + 1] += 1e-9 * gram.trace() + 1e-300
+    mix = np.linalg.solve(gram, trends @ changes[-1])
+    return (mix @ (guesses[1:] - guesses[:-1])).clip(-1, 1)

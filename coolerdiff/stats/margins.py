@@ -12,6 +12,10 @@ from coolerdiff.block import Block, lanes
 from coolerdiff.jit import kernel
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
 
+# Pixels with this many reads can be told from the fit one by one. Those that lie more than three
+# standard deviations off, at this coefficient of variation, lose most of their pull on it.
+_DEEP, _USUAL_CV = 30, 0.07
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -63,7 +67,10 @@ def tile_sums(
 def fit_sums(
     blocks: Iterable[Block], layout: Layout, trend: np.ndarray, bins: np.ndarray, observed: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weighted reads by diagonal and by bin: as observed, or as the log factors split them."""
+    """Weighted reads by diagonal and by bin: as observed, or as the log factors split them.
+
+    A deep pixel that the factors miss by far is split mostly as observed, and so stops counting.
+    """
     by_diagonal, by_bin = np.zeros((2, *bins.shape))
     trend, bins = np.exp(trend), np.exp(bins)
     for block in blocks:
@@ -174,6 +181,8 @@ def _fit_sums(
     by_diagonal: np.ndarray,
     by_bin: np.ndarray,
 ) -> None:
+    freedom = max(len(samples) - 1, 1)
+    limit = freedom + 8 * np.sqrt(freedom)
     for r in range(len(indptr) - 1):
         i = np.uint32(first + r)
         if not usable[i]:
@@ -188,13 +197,18 @@ def _fit_sums(
             for k in range(len(samples)):
                 total += counts[p, k]
                 norm += trend[d, k] * bins[i, k] * bins[j, k]
+            scale, trust = total / norm, 0.0 if observed else 1.0
+            if total >= _DEEP and not observed:
+                misfit = 0.0
+                for k in range(len(samples)):
+                    due = scale * trend[d, k] * bins[i, k] * bins[j, k]
+                    root = np.sqrt(counts[p, k] + 0.375) - np.sqrt(due + 0.375)
+                    misfit += 4 * root**2 / (1 + due * _USUAL_CV**2)
+                trust = min(1.0, limit / misfit) ** 2
             weight = weights[tile[j]]
-            scale = weight * total / norm
             for k in range(len(samples)):
-                if observed:
-                    reads = weight * counts[p, k]
-                else:
-                    reads = scale * trend[d, k] * bins[i, k] * bins[j, k]
+                due = scale * trend[d, k] * bins[i, k] * bins[j, k]
+                reads = weight * (trust * due + (1 - trust) * counts[p, k])
                 by_diagonal[d, k] += reads
                 if far <= d <= farthest:
                     by_bin[i, k] += reads

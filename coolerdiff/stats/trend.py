@@ -17,11 +17,15 @@ ARTEFACT_DIAGONALS = 2
 
 def distance_groups(n_diagonals: int) -> np.ndarray:
     """Label each diagonal: the first ones alone, the later ones in ever wider groups."""
+    if n_diagonals * _POOLING < 1:
+        return np.arange(n_diagonals)
     steps = np.floor(np.log1p(np.arange(n_diagonals)) / _POOLING)
     return np.unique(steps, return_inverse=True)[1]
 
 
 def group_sums(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    if groups[-1] == len(groups) - 1:  # Thousands of small contigs make this worth a test.
+        return values
     return np.add.reduceat(values, np.flatnonzero(np.diff(groups, prepend=-1)))
 
 
@@ -49,6 +53,8 @@ class Smoother:
         return cls(groups, x, matrix)
 
     def per_diagonal(self, curve: np.ndarray) -> np.ndarray:
+        if len(curve) == len(self.groups):
+            return curve
         log_d = np.log(np.maximum(np.arange(len(self.groups)), 0.5))
         return np.column_stack([np.interp(log_d, self.log_distance, y) for y in curve.T])
 

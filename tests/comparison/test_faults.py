@@ -1,0 +1,195 @@
+"""Whatever happens to a run, the inputs and any earlier result stay whole."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from maps import contents
+from support import refusal, run
+
+from coolerdiff import CoolerdiffError
+from coolerdiff.io.folder import staged_folder
+
+# Runs the command line, with a fault on entering the function that argv[1] names.
+FAULTY = """
+import os, pkgutil, resource, signal, sys
+from coolerdiff.cli import main
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs inherit it as ignored.
+(owner, name), fault = sys.argv.pop(1).rsplit(".", 1), sys.argv.pop(1)
+owner = pkgutil.resolve_name(owner)
+original = getattr(owner, name)
+
+def faulty(*args, **kwargs):
+    if fault == "full":  # From here on, no file can grow.
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (int(os.environ.get("ROOM", 100)), -1))
+    elif fault == "bug":
+        raise ZeroDivisionError("planted")
+    else:
+        os.kill(os.getpid(), getattr(signal, fault))
+    return original(*args, **kwargs)
+
+setattr(owner, name, faulty)
+main()
+"""
+OPTIONS = ("-r", "10kb,20kb", "--no-report")
+FIT = "coolerdiff.comparison.pipeline.fit_span"
+ASSEMBLE = "coolerdiff.comparison.maps.assemble_map"
+PUBLISH = "coolerdiff.io.folder._flush"
+
+
+def faulty(where, fault, *args, **environment):
+    command = [sys.executable, "-c", FAULTY, where, fault, *map(str, args)]
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=300, env=os.environ | environment
+    )
+    assert done.returncode != 0
+    if fault != "SIGKILL":
+        assert done.returncode == 1
+        assert "Traceback" not in done.stderr, done.stderr
+    return done.stderr.splitlines()[-1]
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("where", "fault"),
+    [
+        *((where, fault) for where in (FIT, ASSEMBLE) for fault in ("SIGKILL", "SIGINT", "full")),
+        (PUBLISH, "SIGKILL"),
+        (PUBLISH, "SIGINT"),
+    ],
+)
+def test_a_failed_compare_leaves_the_earlier_result(pair, result, tmp_path, where, fault):
+    output, inputs = shutil.copytree(result.path, tmp_path / "out"), contents_of(pair)
+    faulty(where, fault, "compare", *pair[::-1], "-o", output, "-f", *OPTIONS)
+    assert contents(output) == contents(result)
+    assert contents_of(pair) == inputs
+    assert names(tmp_path) == ([".out.partial", "out"] if fault == "SIGKILL" else ["out"])
+    run("compare", *pair[::-1], "-o", output, "-f", *OPTIONS)
+    assert contents(output) != contents(result)
+    assert names(tmp_path) == ["out"]
+
+
+@pytest.mark.parametrize("room", [3000, 30_000, 120_000])
+def test_a_disk_that_fills_inside_hdf5_gives_one_line(pair, tmp_path, room):
+    line = faulty(
+        ASSEMBLE, "full", "compare", *pair, "-o", tmp_path / "o", *OPTIONS, ROOM=str(room)
+    )
+    assert line.startswith("Error: normalized/wt.mcool: ")
+    assert names(tmp_path) == []
+
+
+def contents_of(paths):
+    return [path.read_bytes() for path in paths]
+
+
+@pytest.mark.parametrize("fault", ["SIGKILL", "SIGINT", "full"])
+@pytest.mark.parametrize("where", [FIT, "coolerdiff.comparison.store.ColumnStore._add"])
+def test_a_failed_store_leaves_the_inputs(pair, tmp_path, where, fault):
+    copies = [tmp_path / path.name for path in pair]
+    for source, copy in zip(pair, copies, strict=True):
+        shutil.copy(source, copy)
+    faulty(where, fault, "normalize", *copies, "--store", "joint")
+    assert contents_of(copies) == contents_of(pair)
+    run("normalize", *copies, "--store", "joint")
+    assert names(tmp_path) == ["ko.cool", "wt.cool"]
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("SIGKILL", "a worker died"), ("bug", "planted")])
+def test_a_workers_failure_names_its_region(pair, tmp_path, fault, cause):
+    command = [
+        sys.executable,
+        "-c",
+        FAULTY,
+        FIT,
+        fault,
+        "compare",
+        *pair,
+        "-o",
+        tmp_path / "o",
+        "-p",
+        "2",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 1
+    assert "Traceback" not in done.stderr
+    assert cause in done.stderr.splitlines()[-1]
+    assert "chr1 to chr2 at 10 kb" in done.stderr.splitlines()[-1]
+    assert names(tmp_path) == []
+
+
+def test_workers_end_with_a_killed_parent(pair, tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "coolerdiff",
+        "compare",
+        *pair,
+        "-o",
+        tmp_path / "o",
+        "-p",
+        "2",
+    ]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as parent:
+        while not list(tmp_path.rglob("*.busy")) and parent.poll() is None:
+            time.sleep(0.005)
+        workers = psutil.Process(parent.pid).children()
+        parent.send_signal(signal.SIGKILL)
+    alive = psutil.wait_procs(workers, timeout=10)[1]
+    assert len(workers) >= 2
+    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+
+
+def test_resume_redoes_only_unfinished_work(pair, result, tmp_path):
+    copies = [shutil.copy(path, tmp_path) for path in pair]
+    command = ("compare", *copies, "-o", tmp_path / "out", *OPTIONS)
+    faulty(ASSEMBLE, "SIGKILL", *command)
+    assert not (tmp_path / "out").exists()
+    assert "fdr changed" in refusal(*command, "--resume", "--fdr", "0.1")
+    times = os.stat(copies[0])
+    os.utime(copies[0])
+    assert "an input file changed" in refusal(*command, "--resume")
+    os.utime(copies[0], ns=(times.st_atime_ns, times.st_mtime_ns))
+
+    log = run("-v", *command, "--resume", "-c", "999").stderr
+    assert "Normalizing: 0 of 2 jobs" in log
+    assert "Writing coolers: 3 of 3 jobs" in log
+    assert contents(tmp_path / "out") == contents(result)
+    assert not (tmp_path / ".out.partial").exists()
+
+
+def test_force_replaces_only_what_coolerdiff_wrote(pair, result, tmp_path):
+    output = shutil.copytree(result.path, tmp_path / "out")
+    assert "--force" in refusal("compare", *pair, "-o", output)
+    own_maps = sorted(output.glob("normalized/*"))
+    assert "holds the input" in refusal(
+        "compare", *own_maps, "-o", output, "-f", "--method", "hicdiff"
+    )
+    (output / "tracks/notes.txt").write_text("mine")
+    assert "tracks/notes.txt" in refusal("compare", *pair, "-o", output, "-f")
+    assert "not a coolerdiff output" in refusal("compare", *pair, "-o", tmp_path, "-f")
+    assert contents(output) == contents(result)
+
+
+def test_two_runs_do_not_share_a_folder(pair, tmp_path):
+    with staged_folder(tmp_path / "out") as stage:
+        (stage.path / "first").touch()
+        assert "another coolerdiff run" in refusal("compare", *pair, "-o", tmp_path / "out", "-f")
+    assert names(tmp_path / "out") == [".coolerdiff.json", "first"]
+
+
+def test_a_result_caught_between_two_renames_is_put_back(result, tmp_path):
+    shutil.copytree(result.path, tmp_path / ".out.partial/earlier")
+    (tmp_path / ".out.partial/new").mkdir()
+    with pytest.raises(CoolerdiffError, match="--force"), staged_folder(tmp_path / "out"):
+        pass
+    assert contents(tmp_path / "out") == contents(result)

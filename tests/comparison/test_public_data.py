@@ -1,0 +1,264 @@
+"""Calibration, power and agreement with R on public maps. ``pytest -rP`` prints the figures."""
+
+import cooler
+import numpy as np
+import pandas as pd
+import pytest
+from edger import edger_p
+from maps import dense, like, sparse, split, thin
+
+from coolerdiff.stats.fdr import benjamini_hochberg
+
+GM12878, HCT116, AUXIN = "gm12878_chr22_50kb", "hct116_chr22_100kb", "hct116_auxin_chr1_500kb"
+CELL_TYPES, PAPER = "gm12878_imr90_chr1_100kb", "hmec_nhek_500kb"
+PLACE = ["start1", "start2"]
+
+
+@pytest.fixture
+def maps(data):
+    return lambda folder, names: [data / "hic" / folder / f"{name}.cool" for name in names.split()]
+
+
+@pytest.fixture
+def at_stored(compare):
+    def run(reference, test, **options):
+        first = reference[0] if isinstance(reference, list) else reference
+        size = cooler.Cooler(str(first)).binsize
+        return compare(reference, test, resolutions=size, maps=False, **options)
+
+    return run
+
+
+def recall_and_false_share(calls, truth):
+    found = len(calls.merge(truth[PLACE]))
+    print(f"recall {found / len(truth):.2f}, false share {1 - found / len(calls):.2f}")
+    return found / len(truth), 1 - found / len(calls)
+
+
+def inside(start, end):
+    return lambda pixels: (pixels["start1"] >= start * 1e6) & (pixels["start2"] < end * 1e6)
+
+
+def curve(result):
+    """f(D) of the paper: what the two trends differ by, apart from the depth."""
+    trend = result.trend()
+    return trend.assign(f=-2 * trend["log2_HMEC"]).rename(columns={"region": "chrom", "dist": "D"})
+
+
+@pytest.mark.parametrize("span", [0.05, 0.1, 0.3])
+def test_loess_equals_r(data, maps, at_stored, span):
+    from coolerdiff.stats.paper import joint_loess
+
+    reference = pd.read_csv(data / "hic" / PAPER / "reference_loess.tsv", sep="\t")
+    for chrom, theirs in reference.groupby("chrom"):
+        first, second = (
+            cooler.Cooler(str(p)).matrix(balance=False).fetch(chrom)
+            for p in maps(PAPER, "HMEC NHEK")
+        )
+        i, j = np.nonzero(np.triu((first > 0) & (second > 0)))
+        error = (
+            joint_loess(j - i, first[i, j], second[i, j], span=span).trend[theirs["D"]]
+            - theirs[f"span_{span}"]
+        )
+        print(f"{chrom}: largest difference {error.abs().max():.0e}")
+        assert error.abs().max() < 1e-9
+    both = curve(at_stored(*maps(PAPER, "HMEC NHEK"), method="hicdiff", span=span)).merge(reference)
+    np.testing.assert_allclose(both["f"], both[f"span_{span}"], rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("method", "column"), [("hicdiff", "hicdiff_p"), ("hiccompare", "hiccompare_q")]
+)
+def test_paper_methods_agree_with_r(data, maps, at_stored, method, column):
+    theirs = pd.read_csv(data / "hic" / PAPER / "reference_pixels.tsv.gz", sep="\t")
+    result = at_stored(*maps(PAPER, "HMEC NHEK"), method=method)
+    both = curve(result).merge(theirs)
+    rms = (both["f"] - both["trend"]).pow(2).groupby(both["chrom"]).mean().pow(0.5)
+    ours = set(result.calls()[["chrom1", *PLACE]].itertuples(index=False, name=None))
+    called = set(
+        theirs.loc[theirs[column] < 0.05, ["chrom", *PLACE]].itertuples(index=False, name=None)
+    )
+    print(f"RMS {rms.round(4).to_dict()}, Jaccard {len(ours & called) / len(ours | called):.3f}")
+    assert rms.max() < 0.02
+    assert len(ours & called) / len(ours | called) >= 0.9
+    both = result.table().rename(columns={"chrom1": "chrom"}).merge(theirs)
+    assert np.median(np.abs(both["normalized_NHEK"] / both["adj_IF2"] - 1)) < 0.002
+
+
+@pytest.mark.parametrize(
+    ("folder", "names"),
+    [
+        (GM12878, "primary replicate"),
+        (HCT116, "r1 r2"),
+        (AUXIN, "HIC001 HIC004"),
+        (AUXIN, "HIC008 HIC012"),
+        (CELL_TYPES, "GM12878_1 GM12878_2"),
+        (CELL_TYPES, "IMR90_1 IMR90_2"),
+        ("hesc_chr12_40kb", "r1 r2"),
+    ],
+)
+def test_replicates_give_few_calls(maps, compare, folder, names):
+    result = compare(*maps(folder, names), maps=False)
+    for resolution in result.resolutions:
+        n_calls, small = (
+            len(result.calls(resolution)),
+            result.table(None, resolution)["pvalue"].lt(0.05).mean(),
+        )
+        print(f"{resolution}: {n_calls} calls, {small:.1%} of p below 0.05")
+        assert n_calls <= 20
+        assert 0.035 <= small <= 0.07
+    assert ("duplicate reads" in result.summary()) == folder.startswith("hesc")
+    assert "background" not in result.summary()
+
+
+@pytest.mark.parametrize("ratio", [1, 10, 100])
+@pytest.mark.parametrize(
+    ("folder", "name"), [(GM12878, "primary"), (CELL_TYPES, "IMR90_1"), ("yeast_chrII_1kb", "eco1")]
+)
+def test_a_split_library_shows_nothing(maps, at_stored, tmp_path, folder, name, ratio):
+    result = at_stored(*split(*maps(folder, name), tmp_path, 1 / (1 + ratio)))
+    trend = result.trend().eval("log2_second - log2_first") - np.log2(ratio)
+    print(f"{len(result.calls())} calls, trend RMS {np.sqrt(np.mean(trend**2)):.3f}")
+    assert len(result.calls()) <= 2
+    assert np.sqrt(np.mean(trend**2)) < (0.06 if ratio < 100 else 0.15)
+
+
+@pytest.mark.parametrize(
+    ("folder", "names", "others", "least"),
+    [
+        (CELL_TYPES, "GM12878_1 IMR90_1", "GM12878_2 IMR90_2", 12_000),
+        (AUXIN, "HIC001 HIC008", "HIC004 HIC012", 1800),
+    ],
+)
+def test_real_changes_are_found_and_replicate(maps, at_stored, folder, names, others, least):
+    calls = at_stored(*maps(folder, names)).calls()
+    both = calls.merge(at_stored(*maps(folder, others), min_count=0).table(), on=PLACE)
+    agreement = np.sum(both["log2fc_x"] * both["log2fc_y"] > 0) / len(calls)
+    print(f"{len(calls)} calls, {agreement:.1%} with the same sign in the other pair")
+    assert len(calls) >= least
+    assert agreement >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "recall", "false"),
+    [
+        ("1v1_fold2", 0.1, 0.1),
+        ("1v1_fold4", 0.42, 0.1),
+        ("1v1_fold4_cnv", 0.42, 0.1),
+        ("2v2_fold2", 0.33, 0.08),
+        ("2v2_fold4", 0.83, 0.08),
+        ("2v2_fold4_cnv", 0.83, 0.08),
+    ],
+)
+def test_planted_pixels(data, at_stored, name, recall, false):
+    folder = data / "hic/planted" / name
+    result = at_stored(sorted(folder.glob("ref*.cool")), sorted(folder.glob("test*.cool")))
+    measured = recall_and_false_share(result.calls(), pd.read_csv(folder / "truth.tsv", sep="\t"))
+    assert measured[0] >= recall
+    assert measured[1] <= false
+
+
+@pytest.mark.parametrize(
+    ("where", "depth", "least_called"),
+    [
+        pytest.param(inside(30, 32), 1, 0.7, id="2 Mb"),
+        pytest.param(inside(30, 35), 1, 0.25, id="5 Mb"),
+        pytest.param(inside(28, 38), 1, 0.15, id="10 Mb"),
+        pytest.param(lambda p: inside(30, 32)(p) & (p["start1"] < 30.1e6), 1, 0.5, id="stripe"),
+        pytest.param(inside(30, 32), 0.1, 0, id="2 Mb, 1:10"),
+        pytest.param(inside(30, 32), 0.01, 0, id="2 Mb, 1:100"),
+    ],
+)
+def test_a_halved_domain_keeps_its_fold_change(
+    maps, at_stored, tmp_path, where, depth, least_called
+):
+    reference, source = maps(GM12878, "primary replicate")
+    test = thin(source, tmp_path / "test.cool", lambda p: depth * np.where(where(p), 0.5, 1))
+    domain = at_stored(reference, test).table().loc[where]
+    called = domain["qvalue"].le(0.05).mean()
+    print(f"log2fc {domain['log2fc'].median():.2f}, {called:.0%} of {len(domain)} pixels called")
+    assert domain["log2fc"].median() == pytest.approx(-1, abs=0.15)
+    assert called >= least_called
+
+
+@pytest.mark.parametrize(
+    ("folder", "names"),
+    [(GM12878, "primary replicate"), (HCT116, "r1 r2"), (AUXIN, "HIC001 HIC004")],
+)
+def test_added_background_is_reported_and_not_called(maps, at_stored, tmp_path, folder, names):
+    reference, source = maps(folder, names)
+    matrix = np.triu(dense(source))
+    filled = (matrix + matrix.T).any(axis=0)
+    cells = np.triu(np.outer(filled, filled))
+    matrix += np.random.default_rng(0).poisson(0.2 * matrix.sum() / cells.sum() * cells)
+    result = at_stored(reference, like(source, tmp_path / "noisy.cool", sparse(matrix)))
+    print(f"{len(result.calls())} calls")
+    assert "Unequal background: noisy" in result.summary()
+    assert len(result.calls()) <= 20
+
+
+@pytest.mark.parametrize(
+    ("folder", "reference", "test", "least", "most"),
+    [
+        (HCT116, "r1 r4", "r2 r5", 0, 10),
+        (CELL_TYPES, "GM12878_1 IMR90_1", "GM12878_2 IMR90_2", 0, 10),
+        (AUXIN, "HIC001 HIC002 HIC004", "HIC008 HIC009 HIC012", 11_000, np.inf),
+        (CELL_TYPES, "GM12878_1 GM12878_2", "IMR90_1 IMR90_2", 27_000, np.inf),
+    ],
+)
+def test_replicated_designs(maps, at_stored, folder, reference, test, least, most):
+    n_calls = len(at_stored(maps(folder, reference), maps(folder, test)).calls())
+    print(f"{n_calls} calls")
+    assert least <= n_calls <= most
+
+
+def test_p_values_follow_edger_on_real_counts(maps, at_stored, tmp_path):
+    result = at_stored(maps(AUXIN, "HIC001 HIC002 HIC004"), maps(AUXIN, "HIC008 HIC009 HIC012"))
+    table = result.table()
+    counts = table[[f"raw_{name}" for name in result.samples]].to_numpy()
+    offsets = result.correction().log_factors(*(table[PLACE].to_numpy().T // result.resolution))
+    p = edger_p(counts, offsets, np.column_stack([np.ones(6), np.arange(6) >= 3]), tmp_path)
+    correlation = np.corrcoef(np.log(p), np.log(table["pvalue"]))[0, 1]
+    print(f"correlation {correlation:.3f}; edgeR calls {np.sum(benjamini_hochberg(p) <= 0.05)}")
+    assert correlation >= 0.98
+
+
+def test_a_halved_domain_with_replicates(maps, at_stored, tmp_path):
+    where = inside(30, 32)
+    tests = [
+        thin(p, tmp_path / p.name, lambda x: np.where(where(x), 0.5, 1), k)
+        for k, p in enumerate(maps(HCT116, "r2 r5"))
+    ]
+    log2fc = at_stored(maps(HCT116, "r1 r4"), tests).table().loc[where, "log2fc"].median()
+    print(f"log2fc {log2fc:.2f}")
+    assert log2fc == pytest.approx(-1, abs=0.15)
+
+
+def test_unbalanced_batches(data, maps, compare, tmp_path):
+    paths = maps(HCT116, "r1 r2 r3 r4 r5 r6")
+    sheet = pd.DataFrame(
+        {
+            "sample": [p.stem for p in paths],
+            "path": paths,
+            "batch": list("aaabbb"),
+            "condition": list("xxyxyy"),
+        }
+    )
+    options = {"design": "~ batch + condition", "contrast": ("condition", "x", "y"), "maps": False}
+    n_calls = len(compare(samples=sheet, **options).calls())
+    print(f"{n_calls} calls with nothing planted")
+    assert n_calls <= 10
+
+    truth = pd.read_csv(data / "hic/planted/2v2_fold4/truth.tsv", sep="\t")
+    truth["side"] = np.random.default_rng(0).choice(["x", "y"], len(truth))
+    for k, row in sheet.iterrows():
+        lowered = truth[truth["side"] == row["condition"]].assign(kept=0.25)
+        sheet.loc[k, "path"] = thin(
+            row["path"],
+            tmp_path / f"{k}.cool",
+            lambda p, t=lowered: p.merge(t, "left", PLACE)["kept"].fillna(1),
+            k,
+        )
+    recall, false = recall_and_false_share(compare(samples=sheet, **options).calls(), truth)
+    assert recall >= 0.85
+    assert false <= 0.08

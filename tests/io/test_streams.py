@@ -1,0 +1,103 @@
+"""The reader and the writer, against cooler and h5py."""
+
+import cooler
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from maps import CHROMSIZES, RESOLUTION, dense, draw, intensity, sparse, write_cool
+
+from coolerdiff.io import spool
+from coolerdiff.io.bins import Bins
+from coolerdiff.io.chunks import CHUNK, read_range
+from coolerdiff.io.reader import read_blocks
+from coolerdiff.io.source import find_sources
+from coolerdiff.io.tables import write_table
+from coolerdiff.io.writer import Segment, create_mcool, write_level
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("streams")
+    matrices = [draw(intensity(depth=depth), 0) for depth in (3, 20, 100)]
+    paths = [write_cool(folder / f"{k}.cool", sparse(m)) for k, m in enumerate(matrices)]
+    return [find_sources(path)[RESOLUTION] for path in paths], np.dstack(
+        list(map(np.triu, matrices))
+    )
+
+
+@given(st.sampled_from([1, 2, 7]), st.integers(1, 30_000), st.floats(0, 0.49), st.floats(0.6, 1))
+def test_blocks_equal_summed_dense_rows(stored, factor, chunksize, begin, end):
+    sources, matrices = stored
+    bins = Bins(CHROMSIZES, factor * RESOLUTION)
+    coarse = np.r_[np.arange(150) // factor, bins.offsets[1] + np.arange(91) // factor]
+    expected = np.zeros((len(bins), len(bins), 3), int)
+    np.add.at(expected, (coarse[:, None], coarse), matrices)
+    first, stop = int(begin * len(bins)), int(end * len(bins))
+    blocks = list(read_blocks(sources, bins, first, stop, chunksize))
+    i, j = np.nonzero(expected[first:stop].any(axis=2))
+    assert (np.concatenate([block.rows() for block in blocks]) == first + i).all()
+    assert (np.concatenate([block.cols for block in blocks]) == j).all()
+    assert (np.concatenate([block.counts for block in blocks]) == expected[first + i, j]).all()
+
+
+def test_a_spool_gives_the_same_blocks_from_disk(stored, tmp_path, monkeypatch):
+    monkeypatch.setattr(spool, "MEMORY", 50_000)
+    blocks = list(read_blocks(stored[0], Bins(CHROMSIZES, RESOLUTION), 0, 241, 2000))
+    held = spool.Spool(tmp_path)
+    for block in blocks:
+        held.append(block)
+    for again in (list(held), list(held), list(held.drain())):
+        assert again[0] is blocks[0] and again[-1] is not blocks[-1]
+        assert all((a.counts == b.counts).all() for a, b in zip(again, blocks, strict=True))
+
+
+@pytest.mark.parametrize("dtype", ["i2", "i4", ">i4", "u8", "f4", "f8"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {},
+        {"compression": "gzip", "chunks": (70,)},
+        {"compression": "gzip", "shuffle": True, "chunks": (70,)},
+        {"compression": "gzip", "shuffle": True, "fletcher32": True},
+        {"compression": "lzf"},
+    ],
+)
+def test_ranges_equal_h5py(tmp_path, dtype, layout):
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        data = file.create_dataset("x", (1000,), dtype, **layout)
+        data[:800] = np.random.default_rng(0).integers(30_000, size=800)
+    with h5py.File(tmp_path / "x.h5") as file:
+        for start, stop in ((0, 1000), (69, 71), (140, 700), (5, 5), (950, 1000)):
+            np.testing.assert_array_equal(read_range(file["x"], start, stop), file["x"][start:stop])
+
+
+@pytest.mark.parametrize("cuts", [[], [10, 20, 20], [CHUNK], [5, CHUNK + 7, 3 * CHUNK - 1]])
+def test_segments_join_into_a_cooler(tmp_path, cuts):
+    sizes = {"chrA": 5_000_000}
+    matrix = draw(intensity(sizes, 5000), 0)
+    pixels, dtypes = sparse(matrix), {"count": np.float32}
+    with (
+        create_mcool(tmp_path / "x.mcool") as file,
+        write_level(file, Bins(sizes, RESOLUTION), dtypes) as level,
+    ):
+        for start, stop in zip([0, *cuts], [*cuts, len(pixels)], strict=True):
+            with (tmp_path / "segment").open("wb") as handle:
+                segment = Segment(handle, start, dtypes)
+                for at in range(start, stop, 9000):
+                    part = pixels[at : min(at + 9000, stop)]
+                    segment.add_pixels({name: part[name].to_numpy() for name in part})
+                segment.close()
+            level.add_segment(tmp_path / "segment")
+    uri = f"{tmp_path}/x.mcool::resolutions/{RESOLUTION}"
+    assert (dense(uri) == matrix).all()
+    assert cooler.Cooler(uri).info["sum"] == pixels["count"].sum()
+    assert cooler.Cooler(uri).chromnames == ["chrA"]
+
+
+def test_tables_keep_text_and_extreme_numbers(tmp_path):
+    table = pd.DataFrame({"a": ['x"y', "b\tc"], "p": [1e-300, np.nan], "n": [2.0**30 + 1, 0.25]})
+    write_table(table, tmp_path / "x.tsv")
+    assert (tmp_path / "x.tsv").read_text() == 'a\tp\tn\nx"y\t1e-300\t1073741825\nb c\tnan\t0.25\n'

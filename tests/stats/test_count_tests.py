@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from edger import edger_p
+from scipy import stats
+
+from coolerdiff.stats.binomial import BinomialTest
+from coolerdiff.stats.fdr import benjamini_hochberg
+from coolerdiff.stats.observations import NoiseSample, Observations
+from coolerdiff.stats.quasi import QuasiLikelihoodTest, _log_t_tail
+
+
+def observe(counts, offsets, distance=None):
+    n = len(counts)
+    distance = np.full(n, 5) if distance is None else distance
+    return Observations(
+        counts, np.broadcast_to(offsets, counts.shape), distance, np.zeros(n), np.arange(n)
+    )
+
+
+def experiment(per_group, kind, seed, n=8000, changed_share=0.08):
+    """Twofold changes amid biological variation that differs from pixel to pixel."""
+    rng = np.random.default_rng(seed)
+    shape = (n, 2 * per_group)
+    distance = np.exp(rng.uniform(np.log(2), np.log(300), n)).astype(int)
+    offsets = rng.normal(0, 0.15, shape) + rng.normal(0, 0.3, shape[1])
+    offsets -= offsets.mean(axis=1, keepdims=True)
+    is_test, changed = np.arange(shape[1]) >= per_group, rng.random(n) < changed_share
+    logs = offsets + (np.log(1500 / distance) + rng.normal(0, 0.4, n))[:, None]
+    logs += np.outer(changed * rng.choice([-1, 1], n) * np.log(2), is_test)
+    design = np.column_stack([np.ones(shape[1]), is_test])
+    if kind == "outliers":
+        logs += (rng.random(shape) < 0.01 / per_group) * rng.choice([-1, 1], shape) * np.log(4)
+    if kind == "batch":
+        batch = np.arange(shape[1]) % per_group >= per_group / 2
+        logs += np.outer(rng.normal(0, 0.3, n), batch)
+        design = np.insert(design, 1, batch, axis=1)
+    phi = 0.01 * 6 / rng.chisquare(6, (n, 1))
+    counts = rng.poisson(np.exp(logs) * rng.gamma(1 / phi, phi, shape))
+    deep = counts.mean(axis=1) >= 5
+    return observe(counts, offsets, distance)[deep], design, changed[deep]
+
+
+def quasi(pixels, design, min_lfc=0):
+    sides = tuple(np.flatnonzero(design[:, -1] == level).tolist() for level in (0, 1))
+    return QuasiLikelihoodTest.fit(NoiseSample.of(pixels), design, sides)(pixels, min_lfc)
+
+
+def found_and_false(p, changed):
+    called = benjamini_hochberg(p) <= 0.05
+    return called[changed].mean(), np.sum(called & ~changed) / max(1, called.sum())
+
+
+@pytest.mark.parametrize("kind", ["varied", "outliers", "batch"])
+@pytest.mark.parametrize("per_group", [2, 3, 6])
+def test_replicates_match_edger(per_group, kind, tmp_path):
+    ours, theirs, correlations = [], [], []
+    for seed in range(6):
+        pixels, design, changed = experiment(per_group, kind, seed)
+        neglog10_p = quasi(pixels, design)[1]
+        ours.append(found_and_false(10**-neglog10_p, changed))
+        if seed < 3:
+            p = edger_p(pixels.counts, pixels.log_factors, design, tmp_path)
+            theirs.append(found_and_false(p, changed))
+            correlations.append(np.corrcoef(neglog10_p, -np.log10(p))[0, 1])
+    false, recall = np.mean(ours, axis=0)[1], np.mean(ours[:3], axis=0)[0]
+    their_recall, their_false = np.mean(theirs, axis=0)
+    print(
+        f"false share {false:.3f} (edgeR {their_false:.3f}), "
+        f"recall {recall:.3f} (edgeR {their_recall:.3f}), correlation {np.mean(correlations):.3f}"
+    )
+    assert false <= 0.07
+    assert recall >= 0.95 * their_recall
+    assert np.mean(correlations) >= 0.98
+
+
+@pytest.mark.parametrize("per_group", [1, 3])
+def test_min_lfc_is_tested_against(per_group):
+    """With every change exactly at the limit, half the estimates exceed it, but p is uniform."""
+    rng = np.random.default_rng(0)
+    is_test = np.arange(2 * per_group) >= per_group
+    pixels = observe(rng.poisson(100 * 2.0**is_test, (20_000, 2 * per_group)), 0.0)
+    if per_group == 1:
+        log2fc, scores = BinomialTest.fit(NoiseSample.of(pixels), 0, 1.0, rho=0)(pixels, 1)
+    else:
+        log2fc, scores = quasi(pixels, np.column_stack([np.ones(len(is_test)), is_test]), 1)
+    assert np.mean(log2fc > 1) == pytest.approx(0.5, abs=0.05)
+    assert np.mean(10**-scores < 0.05) == pytest.approx(0.05, abs=0.012)
+
+
+def test_binomial_p_is_the_g_test_with_its_variance_inflated():
+    counts = np.array([[0, 50], [30, 31], [200, 10], [7, 3]])
+    pixels = observe(counts, np.log([2, 0.5]))
+    log2fc, scores = BinomialTest.fit(NoiseSample.of(pixels), 0, 1.5, rho=0.002)(pixels, 0)
+    n = counts.sum(axis=1)
+    g = stats.power_divergence(counts, np.outer(n, [0.8, 0.2]), axis=1, lambda_=0).statistic
+    np.testing.assert_allclose(10**-scores, stats.chi2.sf(g / (1.5 + (n - 1) * 0.002), 1))
+    assert np.isfinite(log2fc).all()
+    assert (np.sign(log2fc) == np.sign(counts[:, 1] - 0.2 * n)).all()
+
+
+def test_noise_sample_does_not_depend_on_how_pixels_are_cut():
+    rng = np.random.default_rng(0)
+    pixels = observe(rng.poisson(20, (50_000, 2)), 0.0, rng.integers(2, 9, 50_000))
+    parts = [NoiseSample.of(pixels[part]) for part in np.array_split(np.arange(50_000), 9)]
+    whole = NoiseSample.of(pixels)
+    assert len(whole.pixels) < 10_000
+    assert whole.weights().sum() == pytest.approx(50_000, rel=0.05)
+    np.testing.assert_array_equal(NoiseSample.join(parts).pixels.key, whole.pixels.key)
+
+
+def test_t_tail_goes_on_smoothly_where_it_underflows():
+    t = np.linspace(70, 110, 400)
+    logs = _log_t_tail(t, np.full(400, 500))
+    assert logs[0] > np.log(1e-300) > logs[-1]
+    assert np.abs(np.diff(logs, 2)).max() < 0.02
