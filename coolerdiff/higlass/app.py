@@ -1,7 +1,5 @@
 """The viewer's page and HiGlass' tile API. No request names a file, so none can reach one."""
 
-import csv
-import io
 import logging
 from collections import defaultdict
 from collections.abc import Mapping
@@ -12,6 +10,7 @@ from urllib.parse import urlsplit
 from flask import Flask, Response, abort, render_template, request
 
 from coolerdiff.errors import CoolerdiffError, describe
+from coolerdiff.higlass.axis import chrom_sizes_text
 from coolerdiff.higlass.scripts import SCRIPTS
 from coolerdiff.higlass.source import Source
 from coolerdiff.higlass.tiles import Tileset
@@ -119,9 +118,8 @@ def _tiles(tilesets: Mapping[str, Tileset]) -> dict[str, Any]:
 
 
 def _chrom_sizes(tilesets: Mapping[str, Tileset]) -> Response:
-    tileset, text = tilesets.get(request.args.get("id", "")) or abort(404), io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(tileset.chromsizes.items())
-    return Response(text.getvalue(), mimetype="text/tab-separated-values")
+    tileset = tilesets.get(request.args.get("id", "")) or abort(404)
+    return Response(chrom_sizes_text(tileset.chromsizes), mimetype="text/tab-separated-values")
 
 
 def _list_tilesets(tilesets: Mapping[str, Tileset]) -> dict[str, Any]:

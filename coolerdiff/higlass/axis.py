@@ -1,5 +1,7 @@
 """HiGlass' coordinates: the chromosomes laid end to end."""
 
+import csv
+import io
 from collections.abc import Mapping
 
 import numpy as np
@@ -17,3 +19,10 @@ def chrom_indices(chromsizes: Mapping[str, int], names: ArrayLike) -> np.ndarray
     codes, distinct = pd.factorize(pd.Series(names))
     position = {name: index for index, name in enumerate(chromsizes)}
     return np.array([position[name] for name in distinct], np.intp)[codes]
+
+
+def chrom_sizes_text(chromsizes: Mapping[str, int]) -> str:
+    """The table that HiGlass' search box reads, in which quotes must be quoted."""
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(chromsizes.items())
+    return text.getvalue()

@@ -3,13 +3,23 @@
 import copy
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import quote
 
 import higlass
+from higlass._widget import HiGlassWidget
 
+from coolerdiff.higlass.axis import chrom_sizes_text
 from coolerdiff.higlass.source import Source
 from coolerdiff.higlass.tiles import Tileset
 from coolerdiff.higlass.viewconf import all_tracks
 from coolerdiff.io.folder import PathLike
+
+
+class _Widget(HiGlassWidget):
+    # higlass-python drops a tile that takes 3 s, which leaves maps blank on a busy machine.
+    _esm = str(HiGlassWidget._esm).replace("timeout(3000)", "timeout(120000)")
+    # Its registry holds tilesets weakly, and their source owns temporary files.
+    keep_alive: object = None
 
 
 class _Registered(higlass.Tileset):
@@ -38,15 +48,17 @@ def widget(
         As in :func:`coolerdiff.view`.
     """
     source = Source(folder)
-    viewconf = copy.deepcopy(source.scene(resolution, layout).viewconf)
+    scene = source.scene(resolution, layout)
+    viewconf = copy.deepcopy(scene.viewconf)
     tilesets = {uid: _Registered(tileset) for uid, tileset in source.tilesets(resolution).items()}
     for track in all_tracks(viewconf):
         if track["server"] == "/api/v1":
             track.update(server="jupyter", tilesetUid=tilesets[track["tilesetUid"]].uid)
     viewconf["trackSourceServers"] = []
-    shown = higlass.Viewconf(**viewconf).widget()
-    # higlass-python drops a tile that takes 3 s, which leaves maps blank on a busy machine.
-    shown._esm = str(shown._esm).replace("timeout(3000)", "timeout(120000)")
-    # Its registry holds tilesets weakly, and the source owns their temporary files.
+    # The search box wants a server. The path that HiGlass appends ends up behind the "#".
+    sizes = f"data:,{quote(chrom_sizes_text(scene.chromsizes))}#"
+    for view in viewconf["views"]:
+        view["genomePositionSearchBox"] = {"chromInfoServer": sizes, "chromInfoId": "result"}
+    shown = _Widget(viewconf, plugin_urls=[])
     shown.keep_alive = source, tilesets
     return shown

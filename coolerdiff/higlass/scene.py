@@ -57,8 +57,10 @@ class Place:
         return self._around(x, width), self._around(y, height)
 
     def _around(self, extent: Sequence[int], width: int) -> list[int]:
-        """A range that holds ``extent``, and as little of other chromosomes as it can."""
-        first, last = min(self.bounds[0], *self.x, *self.y), max(self.bounds[1], *self.x, *self.y)
+        """A range that holds ``extent`` with a margin, and little of other chromosomes."""
+        margin = (width - extent[1] + extent[0]) // 4
+        first = min(self.bounds[0], extent[0] - margin)
+        last = max(self.bounds[1], extent[1] + margin)
         if width >= last - first:
             start = (first + last - width) // 2
         else:

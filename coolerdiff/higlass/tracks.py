@@ -1,11 +1,12 @@
 """The tracks and the scene of a comparison."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
@@ -48,24 +49,30 @@ class Tracks:
             **{uid: self.folder / f"{column}.bw" for uid, column in _BIN_COLUMNS.items()},
         }
 
+    @cached_property
+    def _bars(self) -> dict[str, np.ndarray]:
+        read = self.result.bin_column
+        return {uid: read(column, self.resolution) for uid, column in _BIN_COLUMNS.items()}
+
     def write(self) -> None:
         self.folder.mkdir(exist_ok=True)
         chromsizes, bins = self.result.chromsizes, self.result.bins(self.resolution)
         intervals = bins.locate(np.arange(len(bins)))
-        for uid, column in _BIN_COLUMNS.items():
-            values = self.result.bin_column(column, self.resolution)
+        for uid, values in self._bars.items():
             write_bigwig(self.files[uid], chromsizes, *intervals, values)
         path = self.result.path / f"calls.{self.resolution}.bedpe"
-        for uid, calls in _strongest(path, "pvalue", MAX_CALLS).items():
-            write_bed2ddb(self.files[uid], chromsizes, calls, calls["strength"].to_numpy())
+        for uid, table in _strongest(path, "pvalue", MAX_CALLS).items():
+            calls = table.to_pandas(strings_to_categorical=True, use_threads=False)
+            p = np.maximum(calls["pvalue"].to_numpy(), np.finfo(float).smallest_subnormal)
+            write_bed2ddb(self.files[uid], chromsizes, calls, -np.log10(p))
 
     def scene(self, layout: str | None = None) -> Scene:
         """The scene in one of the layouts; by default the fullest that the result allows."""
         result, places = self.result, self._places()
         layout = layout or ("side-by-side" if result.maps else "difference")
         limits = {
-            uid: _limit(result.bin_column(column, self.resolution), 2 if uid == "n-calls" else 0.5)
-            for uid, column in _BIN_COLUMNS.items()
+            uid: _limit(values, 2 if uid == "n-calls" else 0.5)
+            for uid, values in self._bars.items()
         }
         ratio = f"{result.test} / {result.reference}"
         names = {"reference": result.reference, "test": result.test}
@@ -101,8 +108,8 @@ class Tracks:
     def _places(self) -> list[Place]:
         path = self.result.path / f"regions.{self.resolution}.bedpe"
         tables = _strongest(path, "summit_pvalue", MAX_PLACES, "n_pixels").values()
-        regions = [row for table in tables for row in table.itertuples()]
-        regions.sort(key=lambda row: (-row.strength, -abs(row.log2fc)))
+        regions = [SimpleNamespace(**row) for table in tables for row in table.to_pylist()]
+        regions.sort(key=lambda row: (row.summit_pvalue, -abs(row.log2fc)))
         bounds, places = self._bounds(), []
         for row in regions[:MAX_PLACES]:
             ranges = (row.start1, row.end1), (row.start2, row.end2)
@@ -152,8 +159,8 @@ def _side(group: dict[str, Any], default_name: str) -> str:
     return ", ".join(group["samples"]) if group["name"] == default_name else group["name"]
 
 
-def _strongest(path: Path, p_column: str, limit: int, *counts: str) -> dict[str, pd.DataFrame]:
-    """The ``limit`` best gains and losses of a table of any size, with their ``strength``."""
+def _strongest(path: Path, p_column: str, limit: int, *counts: str) -> dict[str, pa.Table]:
+    """The ``limit`` gains and the ``limit`` losses with the smallest p, of a table of any size."""
     types = {name: pa.string() if "chrom" in name else pa.int64() for name in (*BEDPE, *counts)}
     types |= dict.fromkeys(("log2fc", p_column), pa.float64())
     with csv.open_csv(
@@ -166,21 +173,18 @@ def _strongest(path: Path, p_column: str, limit: int, *counts: str) -> dict[str,
         for batch in reader:
             for uid, sign in _SIGNS.items():
                 own = batch.filter(np.sign(batch["log2fc"].to_numpy()) == sign)
-                table = pa.Table.from_batches([*kept[uid].to_batches(), own])
-                if len(table) > limit:
-                    keys = -np.abs(table["log2fc"].to_numpy()), -_strength(table[p_column])
-                    table = table.take(np.lexsort(keys)[:limit])
-                kept[uid] = table
-    return {
-        uid: table.to_pandas(strings_to_categorical=True, use_threads=False).assign(
-            strength=_strength(table[p_column])
-        )
-        for uid, table in kept.items()
-    }
+                kept[uid] = pa.Table.from_batches([*kept[uid].to_batches(), own])
+                if len(kept[uid]) > 4 * limit:
+                    kept[uid] = _best(kept[uid], p_column, limit)
+    return {uid: _best(table, p_column, limit) for uid, table in kept.items()}
 
 
-def _strength(p: pa.ChunkedArray) -> np.ndarray:
-    return -np.log10(np.maximum(p.to_numpy(), np.finfo(float).smallest_subnormal))
+def _best(table: pa.Table, p_column: str, limit: int) -> pa.Table:
+    if len(table) <= limit:
+        return table
+    p, size = table[p_column].to_numpy(), np.abs(table["log2fc"].to_numpy())
+    rows = np.flatnonzero(p <= np.partition(p, limit)[limit])
+    return table.take(rows[np.lexsort((-size[rows], p[rows]))[:limit]])
 
 
 def _limit(values: np.ndarray, least: float) -> float:

@@ -215,6 +215,7 @@ def test_the_jupyter_widget_draws_the_same_view(browser, scripts, result, change
     """Runs the widget's own front end, with a stand-in for the notebook's connection."""
     widget = result.view()
     gc.collect()
+    assert "timeout(120000)" in widget._esm
 
     def answer(request):
         if request["type"] == "tileset_info":
