@@ -10,7 +10,6 @@ from coolerdiff.errors import InputError
 _MAX_TOKENS, _MAX_PRODUCTS = 100, 6
 _TOKEN = re.compile(r"`[^`]+`|[\w.]+|\S")
 _OPERATORS = {"+", "-", "*", ":", "(", ")", "0", "1"}
-_DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)", re.ASCII)
 
 
 def resolve_contrast(
@@ -96,19 +95,30 @@ def _values(covariates: pd.DataFrame, column: str) -> list[str]:
     for value in values:
         if spellings.setdefault(value.casefold(), value) != value:
             raise InputError(
-                f"{column} has both {spellings[value.casefold()]!r} and {value!r}; spell a level one way"
+                f"{column} has both {spellings[value.casefold()]!r} and {value!r}; "
+                "spell a level one way"
             )
     return values
 
 
 def _covariate(covariates: pd.DataFrame, column: str) -> pd.Categorical | np.ndarray:
-    """Whole numbers label batches and donors; only numbers with decimals make a slope."""
+    """Whole numbers label batches and donors; only fractions make a slope."""
     values = _values(covariates, column)
-    if all(map(_DECIMAL.fullmatch, values)) and any(re.search("[.,]", value) for value in values):
-        numbers = np.array([float(value.replace(",", ".")) for value in values])
-        return (numbers - numbers.mean()) / (numbers.std() or 1)
-    if {"NA", "NaN", "nan", "N/A"} & set(values) and any(map(_DECIMAL.fullmatch, values)):
-        raise InputError(f"{column} is missing for some sample of the sheet; fill it in")
+    numbers = pd.to_numeric(pd.Series(values).str.replace(",", "."), errors="coerce").to_numpy(
+        float
+    )
+    known = np.isfinite(numbers)
+    is_slope = (numbers[known] % 1 != 0).any()
+    if known.all():
+        return (
+            (numbers - numbers.mean()) / (numbers.std() or 1)
+            if is_slope
+            else pd.Categorical(numbers)
+        )
+    if is_slope or (known.any() and {"na", "nan", "n/a"} & set(map(str.casefold, values))):
+        raise InputError(
+            f"{column} holds numbers, but also {values[int(known.argmin())]!r}; fill it in"
+        )
     return pd.Categorical(values)
 
 
@@ -116,7 +126,8 @@ def _with_aliases(formula: str, covariates: pd.DataFrame, aliases: dict[str, str
     tokens = _TOKEN.findall(formula.strip().removeprefix("~"))
     if len(tokens) > _MAX_TOKENS or tokens.count("*") + tokens.count(":") > _MAX_PRODUCTS:
         raise InputError(
-            f"the design is too long: the limit is {_MAX_TOKENS} names and operators, and {_MAX_PRODUCTS} interactions"
+            f"the design is too long: the limit is {_MAX_TOKENS} names and operators, "
+            f"and {_MAX_PRODUCTS} interactions"
         )
     for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
         is_name = token not in _OPERATORS

@@ -113,7 +113,7 @@ def from_sparse(
         raise InputError(f"{path} does not show its bin size: give -r, or --bins for bin IDs")
     if chromsizes is None:
         logger.info(
-            "Chromosomes end at their last read. To compare two maps, give both the same --chromsizes."
+            "Chromosomes end at their last read. Maps to be compared need the same --chromsizes."
         )
     bins = Bins(
         chromsizes or {name: start + resolution for name, start in last_starts.items()}, resolution

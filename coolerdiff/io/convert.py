@@ -79,6 +79,8 @@ def _load(found: contacts.Contacts, folder: Path, path: Path) -> cooler.Cooler:
             f"{path} would have {len(found.bins):,} bins; the limits are {MAX_BINS:,} bins and "
             "2.1 Gb a chromosome"
         )
+    if odd := [name for name in found.bins.names if not name.isascii()]:
+        raise InputError(f"{path} has the chromosome {odd[0]!r}, but coolers take only ASCII names")
     scratch, symmetry = Scratch(folder), Symmetry(len(found.bins))
     n_pixels = n_lower = 0
     reads, whole = 0.0, True

@@ -89,6 +89,11 @@ def staged_file(target: PathLike, *, force: bool = False) -> Iterator[Stage]:
         stage.path.replace(file)
 
 
+def expand_home(path: str) -> Path:
+    """Expand ``~`` where no shell did, as after a comma or in a sheet."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises on an unknown user)
+
+
 def require_space(folder: Path, needed: int) -> None:
     """Refuse to start if fewer than ``needed`` bytes are free on the disk of ``folder``."""
     free = shutil.disk_usage(folder).free

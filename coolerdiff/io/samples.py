@@ -111,8 +111,8 @@ def shared_genome(samples: Sequence[Sample]) -> Genome:
             if own[name] != first[twin]:
                 raise InputError(
                     f"{twin} is {first[twin]:,} bp in {samples[0].name} but {own[name]:,} bp in "
-                    f"{sample.name}: these are different genomes or assemblies (maps from text need "
-                    "the same --chromsizes in `coolerdiff convert`)"
+                    f"{sample.name}: these are different genomes or assemblies (maps from text "
+                    "need the same --chromsizes in `coolerdiff convert`)"
                 )
             found.add(twin)
         shared = {name: length for name, length in shared.items() if name in found}

@@ -1,12 +1,11 @@
 """Reading a sample sheet."""
 
-import os
 from pathlib import Path
 
 import pandas as pd
 
 from coolerdiff.errors import InputError
-from coolerdiff.io.folder import PathLike
+from coolerdiff.io.folder import PathLike, expand_home
 from coolerdiff.io.text import column_key, read_table
 
 MAX_SHEET_BYTES = 2_000_000
@@ -43,8 +42,9 @@ def read_sheet(source: PathLike | pd.DataFrame) -> pd.DataFrame:
 
     folder = Path() if isinstance(source, pd.DataFrame) else Path(source).parent
     places = (uri.partition("::") for uri in sheet["path"])
-    paths = [
-        f"{folder / os.path.expanduser(path)}{colons}{group}" for path, colons, group in places
-    ]
+    paths = [f"{folder / expand_home(path)}{colons}{group}" for path, colons, group in places]
     covariates = [name for name in sheet.columns if name not in _REQUIRED]
+    # A Mac may save an accent as a separate character, which must not make another level.
+    levels = {name: sheet[name].str.normalize("NFC") for name in covariates}
+    sheet = pd.DataFrame({**sheet, **levels})
     return sheet.assign(path=paths)[[*_REQUIRED, *covariates]].reset_index(drop=True)

@@ -14,6 +14,7 @@ import numpy as np
 from coolerdiff.errors import InputError
 from coolerdiff.io.bins import Bins, chrom_map
 from coolerdiff.io.chunks import read_range
+from coolerdiff.io.folder import expand_home
 
 MAX_BINS = 100_000_000
 
@@ -87,7 +88,7 @@ def split_uri(uri: Any) -> tuple[Path, str]:
     """The file and group of a path, a cooler URI or a ``cooler.Cooler``."""
     text = uri.uri if hasattr(uri, "uri") else os.fspath(uri)
     path, _, group = text.partition("::")
-    return Path(path).expanduser(), "/" + group.strip("/")
+    return expand_home(path), "/" + group.strip("/")
 
 
 def find_sources(path: Path, group: str = "/") -> dict[int, Source]:

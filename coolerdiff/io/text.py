@@ -30,13 +30,14 @@ _COMMENT = re.compile(r'\s*"?(#|track\s+\w+=|track\s*$|browser\s)', re.IGNORECAS
 _WHOLE = re.compile(
     r"(?!\d{1,3}\.\d{3}$)[+-]?(\d{1,3}(,\d{3})+|\d{1,18})(\.\d{1,18})?(e\+?\d{1,2})?", re.ASCII
 )
+_GROUPED_DIGITS = re.compile(r"\t\d{1,3}([^\S\t]\d{3})+(\t|$)")
 
 Fields = list[str]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """``separator`` is None for runs of blanks. ``skip`` lines precede the data, header included."""
+    """``separator`` is None for runs of blanks. ``skip`` lines come before the first row."""
 
     separator: str | None
     skip: int
@@ -99,6 +100,8 @@ def open_text(path: PathLike) -> Iterator[IO[str]]:
 
 def split_line(line: str, separator: str | None) -> Fields:
     """The fields of a line, without surrounding blanks or quotes, or empty fields at its end."""
+    if separator is None and line.count("\t") > 1 and _GROUPED_DIGITS.search(line):
+        separator = "\t"  # 1 000 000 between tabs is one field.
     if '"' in line:
         text = line.strip().replace("\t", " ") if separator is None else line
         fields = next(csv.reader([text], delimiter=separator or " ", skipinitialspace=True), [])

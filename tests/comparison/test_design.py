@@ -13,7 +13,7 @@ from coolerdiff.comparison.design import build_design
 SHEET = pd.DataFrame(
     {
         "Condition": ["wt", "ko", "other"] * 4,
-        "batch": list("111122223333"),
+        "batch": [f"{digit}.0" for digit in "111122223333"],
         "sex": list("fmfmmffmfmmf"),
         "cell age": [f"{x:.1f}" for x in np.arange(12) ** 1.5],
         "donor": list("aabbccddeeff"),

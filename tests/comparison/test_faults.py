@@ -150,12 +150,12 @@ def test_workers_end_with_a_killed_parent(pair, tmp_path):
 
 
 def test_resume_redoes_only_unfinished_work(pair, result, tmp_path):
-    copies = [shutil.copy(path, tmp_path) for path in pair]
+    copies = [shutil.copy(path, tmp_path / path.name) for path in pair]
     command = ("compare", *copies, "-o", tmp_path / "out", *OPTIONS)
     faulty(ASSEMBLE, "SIGKILL", *command)
     assert not (tmp_path / "out").exists()
     assert "fdr changed" in refusal(*command, "--resume", "--fdr", "0.1")
-    times = os.stat(copies[0])
+    times = copies[0].stat()
     os.utime(copies[0])
     assert "an input file changed" in refusal(*command, "--resume")
     os.utime(copies[0], ns=(times.st_atime_ns, times.st_mtime_ns))

@@ -1,0 +1,59 @@
+"""Install the wheel, the sdist and the git checkout as a user would, and run each.
+
+Each gets a clean environment outside the checkout. Run with `make wheel-test`.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def check(source, folder):
+    venv.create(folder / "env", with_pip=True)
+    python, command = folder / "env/bin/python", folder / "env/bin/coolerdiff"
+    subprocess.run([python, "-m", "pip", "install", "--quiet", source], check=True, cwd=folder)
+
+    # A file in the place of each __pycache__ is what a read-only install means to numba, even as root.
+    (package,) = folder.glob("env/lib/*/site-packages/coolerdiff")
+    for cache in list(package.rglob("__pycache__")):
+        cache.rename(cache.with_name("moved"))
+        cache.touch()
+    environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
+    subprocess.run([command, "demo", "-o", "demo"], check=True, cwd=folder, env=environment)
+    assert (folder / "demo/report.html").stat().st_size > 10_000
+    assert sys.platform == "darwin" or list((folder / "cache").rglob("*.nbi")), "kernels not cached"
+
+    view = [command, "view", "demo", "--port", "0"]
+    with subprocess.Popen(
+        view, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as server:
+        try:
+            address = next(
+                m[0] for line in server.stdout if (m := re.search(r"http://127.0.0.1:\d+", line))
+            )
+            fetch = build_opener(ProxyHandler({})).open
+            assert b"hglib" in fetch(address).read()
+            viewconf = (folder / "demo/viewconf.json").read_text()
+            for uid in set(re.findall(r'"tilesetUid": "([^"]+)"', viewconf)):
+                info = json.load(fetch(f"{address}/api/v1/tileset_info/?d={uid}"))[uid]
+                assert "max_pos" in info, info
+        finally:
+            server.terminate()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as dist:
+        subprocess.run([sys.executable, "-m", "build", "--outdir", dist, ROOT], check=True)
+        (wheel,), (sdist,) = Path(dist).glob("*.whl"), Path(dist).glob("*.tar.gz")
+        for source in (wheel, sdist, f"git+{ROOT.as_uri()}"):
+            with tempfile.TemporaryDirectory() as folder:
+                check(source, Path(folder))
+            print(f"{source} installs and runs", flush=True)
