@@ -8,11 +8,9 @@ import click
 
 from coolerdiff.evaluation.settings import Options, flag
 
-_SHORT = {"resolution": ["-r"], "resolutions": ["-r"]}
 
-
-def options_of(**modes: type[Options]) -> Callable:
-    """One option a field. Values stay text, or None if not given: the settings parse them."""
+def options_of(r: str, **modes: type[Options]) -> Callable:
+    """One option a field; ``-r`` is short for the field ``r``. The settings parse the values."""
     users: dict[str, dict[str, Field]] = {}
     for mode, settings in modes.items():
         for field in fields(settings):
@@ -22,7 +20,7 @@ def options_of(**modes: type[Options]) -> Callable:
     def decorate(command: Callable) -> Callable:
         for name, own in reversed(users.items()):
             rules = next(iter(own.values())).metadata
-            names = [*_SHORT.get(name, []), flag(name)]
+            names = ["-r", flag(name)] if name == r else [flag(name)]
             text = _help(own, shared=len(own) == len(modes))
             command = click.option(*names, metavar=_metavar(rules), help=text)(command)
         return command

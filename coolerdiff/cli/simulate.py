@@ -16,7 +16,7 @@ from coolerdiff.evaluation.settings import DEFAULT_MODEL, MODELS
     type=click.Choice(list(MODELS), case_sensitive=False),
     help=f"paper is the simulation of the HiCdiff paper.  [default: {DEFAULT_MODEL}]",
 )
-@_fields.options_of(**MODELS)
+@_fields.options_of("resolution", **MODELS)
 def simulate(output: Path, **options: Any) -> None:
     """Write .mcool files of two conditions, samples.tsv, and the changes in truth.bedpe.
 

@@ -151,7 +151,7 @@ def _loops(
     top, left = top[left + width <= len(bins)], left[left + width <= len(bins)]
 
     # Inside a changed domain, a loop's own change could cancel or hide.
-    in_changed = np.repeat(domains["log2fc"] != 0, domains["bottom"] - domains["top"]).to_numpy()
+    in_changed = np.repeat(domains["log2fc"].to_numpy() != 0, domains["bottom"] - domains["top"])
     eligible = ~in_changed[top + width - 1] & (visibility[top] * visibility[left] > 0)
     return pd.DataFrame(
         {

@@ -1,16 +1,19 @@
 """The simulator of the HiCdiff paper, and the fit of its parameters to a real map."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from coolerdiff.errors import InputError
 from coolerdiff.evaluation.pair import Pair
-from coolerdiff.evaluation.settings import Paper, build
+from coolerdiff.evaluation.settings import Paper
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.reader import read_blocks
 from coolerdiff.io.samples import open_samples
-from coolerdiff.units import parse_bp
+from coolerdiff.units import format_bp
+
+P = TypeVar("P", bound=Paper)
 
 _LEAST_DIAGONALS = 5
 _READ_AT_ONCE = 1_000_000
@@ -36,10 +39,9 @@ def draw_pair(model: Paper) -> Pair:
     second[cells] = np.maximum(np.round(second[cells] * model.fold**sign), 1)
 
     first[:] = np.round(first * model.scale * _bias(model, d))
-    resolution = parse_bp(model.resolution)
-    if not resolution:
-        raise InputError("the resolution must be positive")
-    bins = Bins({"chr1": n * resolution}, resolution)
+    if counts.max() >= 2**31:
+        raise InputError("these settings give counts too large to store; lower --level or --scale")
+    bins = Bins({"chr1": n * model.resolution}, model.resolution)
     return Pair(bins, rows, cols, counts.T.astype(np.int64), log2fc)
 
 
@@ -53,17 +55,17 @@ def _bias(model: Paper, d: np.ndarray) -> np.ndarray:
     return bias
 
 
-def fit_like(uri: Any, size: int, resolution: int | str | None = None) -> dict[str, Any]:
+def fit_like(uri: Any, size: int, resolution: int | None = None) -> dict[str, Any]:
     """Decay, spread and zero slope of the first ``size`` diagonals of a map's fullest chromosome.
 
     The power laws are least-squares lines in log-log through each diagonal's mean and SD of its
     non-zero cells. Bins without reads do not count as zeros.
     """
     (sample,) = open_samples([uri])
-    step = min(sample.levels) if resolution is None else parse_bp(resolution)
-    source = sample.source_for(step) if step else None
+    step = resolution or min(sample.levels)
+    source = sample.source_for(step)
     if source is None:
-        raise InputError(f"{sample.uri} stores no resolution that sums up to {resolution}")
+        raise InputError(f"{sample.uri} stores no resolution that sums up to {format_bp(step)}")
     bins = Bins(source.bins.chromsizes, step)
     fullest = int(source.pixels_by_chromosome(bins.chromsizes).argmax())
     first, stop = bins.extent(bins.names[fullest])
@@ -95,9 +97,10 @@ def fit_like(uri: Any, size: int, resolution: int | str | None = None) -> dict[s
     }
 
 
-def paper_settings(like: Any, options: dict[str, Any], owner: str) -> Paper:
+def paper_settings(kind: type[P], options: dict[str, Any], user: str) -> P:
     """The paper's parameters, overridden by those fitted to ``like`` and then by ``options``."""
-    model = build(Paper, options, owner)
-    if like is None:
+    model = kind.given(options, user)
+    if model.like is None:
         return model
-    return build(Paper, fit_like(like, model.size, options.get("resolution")) | options, owner)
+    fitted = fit_like(model.like, model.size, model.resolution if "resolution" in options else None)
+    return replace(model, **{name: fitted[name] for name in fitted if name not in options})

@@ -1,5 +1,7 @@
 """The options of ``simulate``, ``evaluate`` and ``demo``, with their defaults and help."""
 
+# ruff: noqa: RUF009  (`option` returns a dataclass field, not a shared default)
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
@@ -123,4 +125,68 @@ class Realistic(Options):
     seed: int = option(0, "Seed of the random numbers.", parse=whole)
 
 
-MODELS: dict[str, type[Options]] = {"realistic": Realistic}
+@dataclass(frozen=True)
+class Paper(Options):
+    """The model of the HiCdiff paper. Its d is 1 on the main diagonal.
+
+    ``bias``, from Python only, replaces the bump: a function from an array of d to factors.
+    """
+
+    like: Any = option(None, "A real map, to which level, decays, spread and zeros are fitted.")
+    size: int = option(100, "Bins of the map.", 10, 3000, whole)
+    resolution: int = option(1_000_000, "Bin size; with --like, the map's.", 1, 10**8, whole)
+    level: float = option(50_000, "Mean count at d = 1.", 0, 10**9, float)
+    decay: float = option(1.8, "The mean falls as d to this power.", 0, 10, float)
+    spread: float = option(14_000, "SD of the noise at d = 1.", 0, 10**9, float)
+    spread_decay: float = option(1.9, "The SD falls as d to this power.", 0, 10, float)
+    zero_slope: float = option(0.001, "A cell is emptied with chance d times this.", 0, 1, float)
+    changes: int = option(250, "Cells drawn, with replacement, to change.", 0, 10**7, whole)
+    fold: float = option(2.0, "Fold by which they rise or fall.", 1, 100, float)
+    direction: str = option(
+        "widen", "widen: the way in which a cell already differs.", choices=("widen", "random")
+    )
+    scale: float = option(4.0, "Factor on the whole reference map.", 0.001, 1000, float)
+    bump_height: float = option(1.0, "Height of a Gaussian bias on it.", 0, 1000, float)
+    bump_center: float = option(20.0, "The d of its peak.", parse=float)
+    bump_variance: float = option(30.0, "Its variance.", 0.01, parse=float)
+    bias: Any = option(None, "")
+    seed: int = option(0, "Seed of the random numbers.", parse=whole)
+
+
+MODELS: dict[str, type[Options]] = {"realistic": Realistic, "paper": Paper}
+
+
+@dataclass(frozen=True)
+class Trials(Options):
+    """What both forms of ``evaluate`` take."""
+
+    folds: Any = option((1.5, 2, 3, 4), "Fold changes to plant.", 1.01, 100, float, many=True)
+    seed: int = option(0, "Seed of the random numbers.", parse=whole)
+
+
+@dataclass(frozen=True)
+class OnSimulated(Trials, Paper):
+    """``evaluate`` on the paper's model."""
+
+    fold: float = option(Paper.fold, "")
+    seeds: int = option(10, "Simulations of each fold.", 1, 1000, whole)
+
+
+@dataclass(frozen=True)
+class OnReplicates(Trials):
+    """``evaluate`` on real maps."""
+
+    resolutions: Any = option(
+        None,
+        "Bin sizes.  [default: up to four, from the finest with enough reads]",
+        1,
+        parse=whole,
+        many=True,
+    )
+    chroms: Any = option(
+        None, "Chromosomes to use.  [default: some 4 million pixels' worth]", many=True
+    )
+    share: float = option(0.02, "Share of the pixels that are changed.", 0.0001, 0.2, float)
+    seeds: int = option(
+        None, "Plantings of each fold.  [default: 1 to 5, more on small maps]", 1, 1000, whole
+    )

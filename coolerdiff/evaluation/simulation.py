@@ -1,6 +1,5 @@
 """``simulate``: maps with known changes."""
 
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from coolerdiff._version import __version__
 from coolerdiff.errors import InputError
 from coolerdiff.evaluation.genome import Genome, build_genome
+from coolerdiff.evaluation.paper_model import draw_pair, paper_settings
 from coolerdiff.evaluation.realistic import sample_pixels
-from coolerdiff.evaluation.settings import DEFAULT_MODEL, Options, Realistic
+from coolerdiff.evaluation.record import files_among, write_settings
+from coolerdiff.evaluation.settings import DEFAULT_MODEL, MODELS, Options, Paper, Realistic
 from coolerdiff.evaluation.truth import Score, score, truth_table
 from coolerdiff.evaluation.zoom import write_mcool
 from coolerdiff.io.bins import zoomed_out
@@ -21,8 +21,6 @@ from coolerdiff.io.tables import write_table
 from coolerdiff.progress import track
 from coolerdiff.units import format_bp
 
-
-FORMAT_VERSION = 1
 CONDITIONS = ("reference", "test")
 
 
@@ -91,10 +89,23 @@ def simulate(
         The options of the command: the fields of ``Realistic`` or of ``Paper`` in
         :mod:`coolerdiff.evaluation.settings`. ``chromsizes`` may also be a mapping.
     """
-    settings = Realistic.given(options, f"--model {model}")
-    with staged_folder(output, force=force) as stage:
-        simulation = write_realistic(settings, stage.path)
+    if model not in MODELS:
+        raise InputError(f"--model must be one of {', '.join(MODELS)}")
+    with staged_folder(output, force=force, inputs=files_among(options.values())) as stage:
+        if model == "paper":
+            simulation = write_paper(paper_settings(Paper, options, "--model paper"), stage.path)
+        else:
+            simulation = write_realistic(Realistic.given(options, "--model realistic"), stage.path)
     return replace(simulation, path=Path(output))
+
+
+def write_paper(model: Paper, folder: Path) -> Simulation:
+    pair, samples = draw_pair(model), _sheet(1)
+    pair.write([folder / name for name in samples["path"]])
+    cells = pd.DataFrame({"top": pair.rows, "left": pair.cols, "log2fc": pair.log2fc})
+    boxes = cells.assign(bottom=pair.rows + 1, right=pair.cols + 1, kind="pixel")
+    truth = truth_table(pair.bins, boxes)
+    return _describe(Simulation(folder, samples, truth, [model.resolution]), model)
 
 
 def write_realistic(model: Realistic, folder: Path) -> Simulation:
@@ -113,15 +124,6 @@ def write_realistic(model: Realistic, folder: Path) -> Simulation:
     if model.copy_number:
         write_table(_copy_number(genome), folder / "copy_number.tsv")
     return _describe(Simulation(folder, samples, truth_table(bins, genome.features), levels), model)
-
-
-def write_settings(settings: Options, path: Path, **more: Any) -> None:
-    record = {"format_version": FORMAT_VERSION, "coolerdiff": __version__, **more}
-    path.write_text(json.dumps(record | {"settings": vars(settings)}, indent=1, default=_plain))
-
-
-def _plain(value: Any) -> Any:
-    return value.to_dict() if isinstance(value, pd.Series) else str(value)
 
 
 def _describe(simulation: Simulation, model: Options) -> Simulation:

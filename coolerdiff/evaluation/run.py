@@ -1,0 +1,110 @@
+"""``evaluate``: how well each method finds planted changes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from coolerdiff.comparison.experiment import as_list
+from coolerdiff.errors import InputError
+from coolerdiff.evaluation import report, wording
+from coolerdiff.evaluation.experiments import Study, run_on_replicates, run_on_simulated
+from coolerdiff.evaluation.ledger import Ledger
+from coolerdiff.evaluation.paper_model import paper_settings
+from coolerdiff.evaluation.power import reach
+from coolerdiff.evaluation.record import files_among, write_settings
+from coolerdiff.evaluation.settings import OnReplicates, OnSimulated
+from coolerdiff.io.folder import PathLike, Stage, staged_folder
+from coolerdiff.io.samples import open_samples, refuse_repeats
+from coolerdiff.io.tables import write_table
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The output of ``evaluate``.
+
+    Attributes
+    ----------
+    metrics
+        The scores of each normalization, method and fold change, averaged over the seeds.
+    study
+        On real maps: ``power`` by distance, and the ``null`` calls made with nothing planted.
+    """
+
+    path: Path
+    metrics: pd.DataFrame
+    study: Study | None
+
+    def summary(self) -> str:
+        """What the command prints."""
+        return wording.summary(self.metrics, self.study)
+
+
+def evaluate(
+    first: Any = None,
+    second: Any = None,
+    output: PathLike | None = None,
+    *,
+    force: bool = False,
+    **options: Any,
+) -> Evaluation:
+    """Plant changes, and measure how well each normalization and test finds them.
+
+    Parameters
+    ----------
+    first, second
+        Two replicates: paths, cooler URIs or ``cooler.Cooler`` objects. One map alone is split at
+        random. With none, the maps are simulated as in the HiCdiff paper.
+    output
+        The folder to write.
+    force
+        Replace an earlier output.
+    **options
+        The options of the command: the fields of ``OnSimulated`` or of ``OnReplicates`` in
+        :mod:`coolerdiff.evaluation.settings`.
+    """
+    if output is None:
+        raise InputError("name the folder to write, as output")
+    maps = [uri for given in (first, second) if given is not None for uri in as_list(given)]
+    if len(maps) > 2:
+        raise InputError(f"evaluate takes two replicates or one map, not {len(maps)}")
+    ledger, study = Ledger(), None
+    with staged_folder(
+        output, force=force, inputs=files_among([*maps, *options.values()])
+    ) as stage:
+        if maps:
+            study = _on_replicates(maps, options, ledger, stage)
+        else:
+            _on_simulated(options, ledger, stage)
+        write_table(ledger.metrics(), stage.path / "metrics.tsv")
+        write_table(ledger.trials(), stage.path / "trials.tsv")
+    return Evaluation(Path(output), ledger.metrics(), study)
+
+
+def _on_simulated(options: dict[str, Any], ledger: Ledger, stage: Stage) -> None:
+    if "fold" in options:
+        raise InputError("evaluate takes a list of fold changes, as folds")
+    settings = paper_settings(OnSimulated, options, "evaluate without maps")
+    run_on_simulated(settings, ledger, stage.scratch)
+    write_settings(settings, stage.path / "evaluation.json")
+    report.write_simulated(stage.path / "report.html", settings, ledger)
+
+
+def _on_replicates(maps: list[Any], options: dict[str, Any], ledger: Ledger, stage: Stage) -> Study:
+    settings = OnReplicates.given(options, "evaluate with maps")
+    samples = open_samples(maps)
+    refuse_repeats(samples)
+    study = run_on_replicates(samples, settings, ledger, stage.scratch)
+    write_table(study.power, stage.path / "power.tsv")
+    write_table(reach(study.power), stage.path / "reach.tsv")
+    write_table(study.null_calls, stage.path / "null_calls.bedpe")
+    write_settings(
+        settings,
+        stage.path / "evaluation.json",
+        maps=[sample.uri for sample in samples],
+        chromosomes=study.chromosomes,
+        null=study.null.to_dict("records"),
+    )
+    report.write_replicates(stage.path / "report.html", settings, ledger, study)
+    return study

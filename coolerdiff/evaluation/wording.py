@@ -1,0 +1,78 @@
+"""The findings of an evaluation as sentences and small tables, for the terminal and the report."""
+
+import pandas as pd
+
+from coolerdiff.comparison.checks import some
+from coolerdiff.evaluation.experiments import Study
+from coolerdiff.evaluation.power import LEVELS, reach, reach_column
+from coolerdiff.units import format_bp
+
+LABELS = {
+    "loess": "Joint loess",
+    "none": "None",
+    "ice": "ICE",
+    "kr": "KR",
+    "scn": "SCN",
+    "chromor": "ChromoR",
+    "joint": "count (the default)",
+}
+
+
+def summary(metrics: pd.DataFrame, study: Study | None) -> str:
+    if study is None:
+        return f"Mean area under the ROC curve:\n\n{auc_table(metrics).to_string(index=False)}"
+    table = reach_table(study, LEVELS[0])
+    table = table.assign(**{"calls with nothing planted": study.null["calls"].to_numpy()})
+    return "\n".join(
+        [
+            scope(study),
+            f"\nDistance up to which {LEVELS[0]:.0%} of one-pixel changes are found:\n",
+            table.to_string(index=False),
+            f"\n{verdict(study)}",
+            *(f"- {warning}" for warning in study.warnings),
+        ]
+    )
+
+
+def scope(study: Study) -> str:
+    maps = " and ".join(study.names)
+    if len(study.names) == 1:
+        maps = f"two random halves of {maps}, which have half its depth and no biological noise"
+    part = "" if study.genome_share == 1 else f" ({study.genome_share:.0%} of the genome)"
+    return f"Changes were planted in {maps}, on {some(study.chromosomes)}{part}."
+
+
+def verdict(study: Study) -> str:
+    """The finest resolution at which half of some fold's changes are found, and the least fold."""
+    column, reached = reach_column(LEVELS[0]), reach(study.power)
+    reached = reached[reached[column] > 0]
+    if reached.empty:
+        return (
+            "At no resolution tried are half of the one-pixel changes found. Try coarser bins; "
+            "changes of whole domains, or more replicates, may still give calls."
+        )
+    cases = pd.concat([reached[:1], reached.sort_values("fold_change", kind="stable")[:1]])
+    phrases = [
+        f"{fold:g}-fold changes in {format_bp(size)} bins up to {format_bp(distance)} apart"
+        for size, fold, distance in cases[["resolution", "fold_change", column]].to_numpy()
+    ]
+    return f"These maps can detect {', and '.join(dict.fromkeys(phrases))}, at least half the time."
+
+
+def reach_table(study: Study, level: float) -> pd.DataFrame:
+    table = reach(study.power).pivot(
+        index="resolution", columns="fold_change", values=reach_column(level)
+    )
+    table = table.reindex(study.null["resolution"], fill_value=0)
+    table = table.map(lambda distance: format_bp(distance) if distance else "-")
+    return _by_fold(table.rename(index=format_bp))
+
+
+def auc_table(metrics: pd.DataFrame) -> pd.DataFrame:
+    table = metrics.pivot(index="normalization", columns="fold_change", values="auc")
+    table = table.loc[metrics["normalization"].unique()].map("{:.3f}".format)
+    return _by_fold(table.rename(index=LABELS))
+
+
+def _by_fold(table: pd.DataFrame) -> pd.DataFrame:
+    return table.rename(columns="{:g}-fold".format).rename_axis(columns=None).reset_index()
