@@ -121,7 +121,8 @@ def side_name(result: ResultFolder, role: str) -> str:
 
 
 def side_label(result: ResultFolder, role: str) -> str:
-    return f"{role}: {label(side_name(result, role))}"
+    name = side_name(result, role)
+    return role if name == role else f"{role}: {label(name)}"
 
 
 def sample_groups(result: ResultFolder, names: Sequence[str]) -> list[tuple[str, str, list[int]]]:

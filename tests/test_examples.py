@@ -1,0 +1,91 @@
+"""Each example, run as a user would, in an empty folder."""
+
+import importlib.util
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import need
+
+import coolerdiff
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def example(name, folder):
+    program = sys.executable if name.endswith(".py") else "sh"
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    done = subprocess.run(
+        [program, EXAMPLES / name],
+        cwd=folder,
+        env=os.environ | {"PATH": path, "MPLBACKEND": "agg", "OPENBLAS_NUM_THREADS": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def number_after(words, text):
+    return float(re.search(rf"{re.escape(words)}: (\S+)", text)[1].replace(",", ""))
+
+
+def planted(table, folder):
+    """The planted log2 fold change at each row's first pixel, or 0."""
+    truth = pd.read_table(folder / "maps" / "truth.bedpe")
+    pairs = (
+        table.reindex(columns=truth.columns)
+        .reset_index()
+        .merge(truth, on="chrom1", suffixes=("", "_true"))
+    )
+    inside = pairs.query("start1_true <= start1 < end1_true and start2_true <= start2 < end2_true")
+    return inside.groupby("index")["log2fc_true"].sum().reindex(table.index, fill_value=0)
+
+
+def test_every_example_is_listed_and_tested():
+    for script in [*EXAMPLES.glob("*.py"), *EXAMPLES.glob("*.sh")]:
+        assert f"`{script.name}`" in (EXAMPLES / "README.md").read_text()
+        assert f'example("{script.name}"' in Path(__file__).read_text()
+
+
+def test_quick_start(tmp_path):
+    example("quick_start.sh", tmp_path)
+    calls = coolerdiff.Result(tmp_path / "out").calls("20kb")
+    assert (calls["log2fc"] * planted(calls, tmp_path) > 0).mean() > 0.8
+    assert len(pd.read_table(tmp_path / "locus.tsv")) > 500
+    assert (tmp_path / "md.pdf").read_bytes().startswith(b"%PDF")
+    assert (tmp_path / "strongest.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_replicates_with_batch(tmp_path):
+    text = example("replicates_with_batch.py", tmp_path)
+    assert number_after("~ batch + condition", text) > 1.3 * number_after("~ condition", text)
+    calls = coolerdiff.Result(tmp_path / "batch").calls()
+    assert (calls["log2fc"] * planted(calls, tmp_path) > 0).mean() > 0.8
+
+
+@pytest.mark.cooltools
+def test_loops(tmp_path):
+    need(importlib.util.find_spec("cooltools"), "cooltools")
+    text = example("loops.py", tmp_path)
+    assert number_after("gained loops", text) > 1
+    assert number_after("lost loops", text) < -1
+    called = coolerdiff.Result(tmp_path / "out").features().query("change in ['gained', 'lost']")
+    assert len(called) > 15
+    assert (called["log2fc"] * planted(called, tmp_path) > 0).mean() > 0.8
+    assert (tmp_path / "pileups.png").exists()
+
+
+@pytest.mark.cooltools
+def test_insulation_and_compartments(tmp_path):
+    need(importlib.util.find_spec("cooltools"), "cooltools")
+    text = example("insulation_and_compartments.py", tmp_path)
+    assert number_after("Correlation of compartments", text) > 0.9
+    start, change = re.search(r"chr1 +(\d+) +\d+ +(\S+)", text).groups()
+    place = pd.DataFrame([{"chrom1": "chr1", "start1": int(start), "start2": int(start)}])
+    assert float(change) * planted(place, tmp_path)[0] > 0
+    assert (tmp_path / "tracks.png").exists()
