@@ -1,5 +1,6 @@
 """``chicago call``: from read counts to a result folder."""
 
+import csv
 import logging
 import math
 from collections.abc import Mapping, Sequence
@@ -7,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from coolerdiff.chicago.formats.counts import CountFile, name_replicates, refuse_cut_short
@@ -38,6 +38,7 @@ from coolerdiff.chicago.settings import (
 from coolerdiff.chicago.viewer import write_viewer
 from coolerdiff.errors import InputError
 from coolerdiff.io.folder import PathLike, require_space, staged_folder
+from coolerdiff.progress import track
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ class Run:
         """``calls.ibed`` of the merged data, or of one replicate."""
         text = dict.fromkeys(("bait_chr", "bait_name", "otherEnd_chr", "otherEnd_name"), str)
         path = self._folder(replicate) / "calls.ibed"
-        return pd.read_csv(path, sep="\t", dtype=text, na_filter=False, quoting=3)
+        return pd.read_csv(path, sep="\t", dtype=text, na_filter=False, quoting=csv.QUOTE_NONE)
 
     def table(self, replicate: str | None = None, **options: Any) -> pd.DataFrame:
         """Every tested pair. ``options``, such as ``filters``, go to ``pandas.read_parquet``."""
@@ -155,19 +156,13 @@ def call(
 
 
 def _fit_replicates(files: Sequence[CountFile], design: Design) -> list[Sample]:
-    counts, filters, reads = [], [], []
-    for file in files:
-        logger.debug("Reading %s", file)
-        blocks = file.read(design)
-        n_baits = len(design.fragments.baits)
-        reads.append(sum(np.bincount(pairs.bait, pairs.count, n_baits) for pairs in blocks))
-        filters.append(filter_replicate(blocks, design, str(file)))
-        counts.append(blocks)
-    refuse_cut_short(files, np.array(reads), design)
+    counts = [file.read(design) for file in track(files, "Reading")]
+    refuse_cut_short(files, counts, design)
     samples = []
-    for file, blocks, left in zip(files, counts, filters, strict=True):
+    for file, blocks in track(list(zip(files, counts, strict=True)), "Fitting"):
         logger.debug("Fitting %s", file.name)
-        samples.append(Sample.fit(file.name, design, blocks, left))
+        filters = filter_replicate(blocks, design, str(file))
+        samples.append(Sample.fit(file.name, design, blocks, filters))
     return samples
 
 

@@ -43,7 +43,7 @@ def write_viewer(folder: Path, sample: Sample, calls: pd.DataFrame, title: str) 
     _write_map(files["reads"], sample, Bins(sizes, resolution))
 
     strongest = bedpe(calls, fragments).nlargest(MAX_CALLS, "score")
-    write_bed2ddb(files["calls"], sizes, _upper(strongest, sizes), strongest["score"].to_numpy())
+    write_bed2ddb(files["calls"], sizes, strongest, strongest["score"].to_numpy())
     factors = np.full(len(fragments), np.nan)
     factors[fragments.baits] = sample.background.bait_factors
     ends = np.bincount(calls["other"], minlength=len(fragments))
@@ -115,15 +115,6 @@ def _undirected(blocks: Sequence[Pairs], design: Design) -> Iterator[list[np.nda
         first = (bait < pairs.other) | ~retained[pairs.other] | ~design.fits_length[bait]
         bait, other = bait[first], pairs.other[first]
         yield [np.minimum(bait, other), np.maximum(bait, other), pairs.count[first].astype("f4")]
-
-
-def _upper(calls: pd.DataFrame, sizes: dict[str, int]) -> pd.DataFrame:
-    """With the anchor that comes first in the genome as the first."""
-    offsets = dict(zip(sizes, chrom_offsets(sizes), strict=False))
-    first, second = ([f"{name}{side}" for name in ("chrom", "start", "end")] for side in "12")
-    at = [calls[chrom].map(offsets) + calls[start] for chrom, start, _ in (first, second)]
-    swapped = calls.rename(columns=dict(zip(first + second, second + first, strict=True)))
-    return calls.where(at[0] <= at[1], swapped, axis=0)
 
 
 def _places(calls: pd.DataFrame, sizes: dict[str, int]) -> list[Place]:

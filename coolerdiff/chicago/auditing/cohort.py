@@ -82,7 +82,7 @@ def audit_cohort(
     """
     shared = None if design is None else Path(design)
     common = Request(Path(), (), shared, given_settings(settings), simulations, seed)
-    requests = _read_sheet(sheet, common)
+    requests = read_sheet(sheet, common)
     inputs = settings_paths(settings) + ([] if isinstance(sheet, pd.DataFrame) else [sheet])
     inputs += [path for request in requests.values() for path in request.inputs]
     with staged_folder(output, force=force, inputs=inputs) as stage:
@@ -117,7 +117,7 @@ def fit_line(values: pd.DataFrame) -> dict[str, float] | None:
     return {"runs": len(x), "intercept": intercept, "slope": slope, "rss": rss}
 
 
-def _read_sheet(sheet: PathLike | pd.DataFrame, common: Request) -> dict[str, Request]:
+def read_sheet(sheet: PathLike | pd.DataFrame, common: Request) -> dict[str, Request]:
     def keys(names: list[str]) -> list[str]:
         other = {"path": "run", "name": "sample", "replicate": "replicates"}
         return [other.get(key, key) for key in map(column_key, names)]

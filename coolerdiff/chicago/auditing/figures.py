@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import EngFormatter
 
 from coolerdiff.chicago.auditing.translocations import TransMap
 from coolerdiff.chicago.model.weights import Weights
@@ -69,7 +70,7 @@ def _pool_axis(ax: Axes, names: Sequence[str], label: str) -> None:
 def score_symmetry(ax: Axes, pairs: pd.DataFrame, worst: Sequence[dict[str, Any]]) -> None:
     """The pairs come worst first, so a cut takes only those that hide on the diagonal."""
     x, y = (pairs[name][:_MAX_POINTS] for name in ("score", "reverse_score"))
-    ax.plot([*x, *y], [*y, *x], ".", color=INK, markersize=2.5, alpha=0.4, markeredgewidth=0)
+    ax.plot([*x, *y], [*y, *x], ".", color=INK, markersize=4, alpha=0.4, markeredgewidth=0)
     ax.axline((0, 0), slope=1, color=LOST, linewidth=0.8)
     ax.axhline(CUTOFF, color=PALETTE[1], linewidth=0.8)
     ax.axvline(CUTOFF, color=PALETTE[1], linewidth=0.8)
@@ -90,10 +91,11 @@ def disagreement(ax: Axes, scan: pd.DataFrame) -> None:
 
 
 def calls_left(ax: Axes, scan: pd.DataFrame) -> None:
+    scan = scan[scan["threshold"] >= CUTOFF - 2]  # Below that, chance dwarfs the rest.
     ax.plot(scan["threshold"], scan["calls"], color=INK)
     ax.axvline(CUTOFF, color=PALETTE[1], linewidth=0.8)
-    ax.set_yscale("symlog", linthresh=1)
-    ax.set(xlabel="Score threshold", ylabel="Calls")
+    ax.set(xlabel="Score threshold", ylabel="Calls", ylim=(0, None))
+    ax.yaxis.set_major_formatter(EngFormatter(sep=""))
 
 
 def weight_curve(ax: Axes, bins: pd.DataFrame, fitted: Weights | None, used: Weights) -> None:
@@ -111,7 +113,7 @@ def trans_heatmap(ax: Axes, trans: TransMap, flagged: Sequence[dict[str, Any]]) 
     observed, expected = trans.windows()
     # The added pairs keep sparse windows from looking extreme.
     fold = np.where(expected > 0, np.log2((observed + 5) / (expected + 5)), np.nan)
-    image = ax.imshow(fold, cmap="RdBu_r", norm=Normalize(-4, 4), interpolation="nearest")
+    image = ax.imshow(fold, cmap="RdBu_r", norm=Normalize(-4, 4))
     bar = ax.figure.colorbar(image, ax=ax, shrink=0.6)
     bar.set_label("log2 observed / expected trans pairs")
     bins = trans.bins

@@ -47,7 +47,8 @@ def check_quirks(
     }
     if survey.dispersion is not None:
         rows = survey.strong.dropna(subset=["Bmean", "Tmean"])
-        exact = log_tail(*(rows[c].to_numpy() for c in ("N", "Bmean", "Tmean")), survey.dispersion)
+        counts, means, noise = (rows[name].to_numpy() for name in ("N", "Bmean", "Tmean"))
+        exact = log_tail(counts, means, noise, survey.dispersion)
         found["inexact_p_values"] = (np.abs(exact - rows["log.p"]) > _WRONG_LOG_P).sum()
     if design and proximal:
         fragments, first = design.fragments, design.first_fragment

@@ -111,7 +111,7 @@ def ks_test(
         draws = rng.multinomial(
             counts.sum(), null / null.sum(), min(_DRAWS_AT_ONCE, simulations - done)
         )
-        as_large += np.count_nonzero(_distance(draws, null) >= statistic - 1e-12)
+        as_large += int(np.sum(_distance(draws, null) >= statistic - 1e-12))
     return statistic, (1 + as_large) / (1 + simulations)
 
 

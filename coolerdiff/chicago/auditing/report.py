@@ -22,7 +22,7 @@ TEMPLATES = Path(__file__).parents[1] / "templates"
 Part = tuple[str, dict[str, Any]]
 """The check that a figure or table belongs to, and what the template needs of it."""
 
-_BY_RUN = {
+_BY_RUN: dict[str, dict[str, tuple[str, ...]]] = {
     "null": {
         "Dispersion": ("dispersion",),
         "Typical D": ("ks", "typical_D"),
@@ -110,7 +110,7 @@ def _figures(findings: Findings) -> Iterator[Part]:
     if "noise" in tables:
         pools = findings.table("noise", main)
         for column, kind in (("tlb", "Other-end"), ("tblb", "Bait")):
-            caption = f"Noise by {kind.lower()} pool. It should rise from left to right."
+            caption = f"Noise by {kind.lower()} pool. It should rise with the trans pairs."
             label = f"{kind} pool (trans pairs)"
             yield "noise", picture(caption, figures.noise_by_pool, pools, column, label)
         caption = "The other-end factors, which should rise within each colour."
@@ -135,7 +135,7 @@ def _figures(findings: Findings) -> Iterator[Part]:
             caption = f"Pairs with log p below {shown(fit['threshold'])} in every replicate."
             yield "weights", picture(caption, figures.weight_curve, bins, fitted, used)
     if findings.trans_map:
-        caption = "Trans contacts over the genome. A box marks a likely translocation."
+        caption = "Trans contacts; grey where none can be seen. Boxes mark likely translocations."
         data = findings.trans_map, findings.translocations
         yield "translocations", picture(caption, figures.trans_heatmap, *data, size=(6.6, 5.6))
 

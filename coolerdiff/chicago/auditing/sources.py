@@ -62,8 +62,10 @@ def open_runs(
         names = [known.get(path, known[run]) for path in (run, *replicates)]
     main, recorded, hint = _open(names[0], run, given, scratch / "0.parquet")
     if folder := design or hint:
-        # The design is named by its folder, wherever its files were when the run was made.
+        # The design's files may have moved since the run, or have other names now.
         wanted = {name: value for name, value in recorded.items() if name not in FILE_SETTINGS}
+        files = {name: Path(str(recorded[name])).name for name in FILE_SETTINGS if name in recorded}
+        wanted |= {name: file for name, file in files.items() if (folder / file).is_file()}
         found = open_design(folder, wanted | dict(given))
         main = replace(main, design=found, settings=found.settings)
     shared = main.settings.named() if not recorded else given

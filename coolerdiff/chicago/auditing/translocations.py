@@ -8,6 +8,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import pdtrc
 
 from coolerdiff.chicago.auditing.survey import Survey
@@ -18,7 +19,9 @@ from coolerdiff.io.bins import Bins
 MIN_FOLD = 5
 MIN_PAIRS = 50
 FAMILY_ERROR = 1e-3
-_MIN_BIN, _GENOME_BINS, _MAX_CHROMOSOMES = 1_000_000, 1000, 100
+_MIN_BIN, _GENOME_BINS, _MAX_CHROMOSOMES = 500_000, 2000, 100
+# Visibility is drawn towards the usual by this many pairs, since few may be left to judge it by.
+_PRIOR_PAIRS = 5
 _COLUMNS = [
     "chrom1", "start1", "end1", "chrom2", "start2", "end2", "pairs", "expected", "fold", "flagged"
 ]  # fmt: skip
@@ -57,13 +60,14 @@ class TransMap:
             return None
         baits = np.bincount(place(survey.baits.index), survey.baits["s_j"], n + 1)[:n]
         ends = np.bincount(place(survey.other_ends.index), minlength=n + 1)[:n]
-        expected = _fit_margins(observed, np.outer(baits, ends) * (chrom[:, None] != chrom))
+        expected = _expect(observed, np.outer(baits, ends) * (chrom[:, None] != chrom), bins)
         return cls(bins, observed + observed.T, expected + expected.T)
 
     def windows(self) -> tuple[np.ndarray, np.ndarray]:
         """Observed and expected in 2 × 2 bins, cut short where a chromosome ends."""
         chrom = self.bins.chrom_of(np.arange(len(self.bins)))
-        joined = np.eye(len(chrom)) + np.diag(np.diff(chrom) == 0, 1)
+        goes_on = (np.diff(chrom) == 0).astype(float)
+        joined = sparse.diags_array([np.ones(len(chrom)), goes_on], offsets=[0, 1])
         return joined @ self.observed @ joined.T, joined @ self.expected @ joined.T
 
     def scan(self) -> pd.DataFrame:
@@ -90,14 +94,18 @@ class TransMap:
         return table.sort_values(["flagged", "fold"], ascending=False, ignore_index=True)
 
 
-def _fit_margins(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """Scale rows and columns to the counts, with each count cut off at about twice its due.
+def _expect(observed: np.ndarray, prior: np.ndarray, bins: Bins) -> np.ndarray:
+    """Scale ``prior`` by how visible each row and column is to the *other* chromosomes.
 
-    An amplified region is high against everything, and is absorbed. A translocation is not.
+    An amplified region is high against all of them, and is absorbed. A translocation is high
+    against one, and so has no say in its own expectation.
     """
-    expected = expected * observed.sum() / expected.sum()
-    for axis in (0, 1) * 10:
+    expected = prior * observed.sum() / prior.sum()
+    for _ in range(5):  # The overall level, with excesses cut off.
         capped = np.minimum(observed, 2 * expected + 3 * np.sqrt(expected) + 1)
-        due = expected.sum(axis, keepdims=True)
-        expected *= capped.sum(axis, keepdims=True) / np.where(due > 0, due, 1)
+        expected *= capped.sum() / expected.sum()
+    for axis in (0, 1):
+        sums = (np.add.reduceat(cells, bins.offsets[:-1], axis) for cells in (observed, expected))
+        seen, due = (part.sum(axis, keepdims=True) - part + _PRIOR_PAIRS for part in sums)
+        expected *= np.repeat(seen / due, np.diff(bins.offsets), axis)
     return expected

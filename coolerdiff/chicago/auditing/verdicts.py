@@ -3,6 +3,8 @@
 The paper sets no limits. Those below are rules of thumb, placed by the values that it reports.
 """
 
+import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -61,7 +63,8 @@ def judge(findings: Findings) -> list[Verdict]:
             status, sentences = NOT_CHECKED, ["This needs the full table, not only the calls."]
         else:
             status, sentences = rule(findings, findings.runs[findings.main])
-        verdicts.append(Verdict(check, title, status, " ".join(sentences)))
+        text = re.sub(r"(?<= )-(?=\d)", "−", " ".join(sentences))
+        verdicts.append(Verdict(check, title, status, text))
     return verdicts
 
 
@@ -99,7 +102,7 @@ def _null(findings: Findings, run: dict) -> Judgement:
         f"{worst['bins_rejected']} of {len(worst['bin'])} bins reject the null after Bonferroni's "
         "correction; large bins nearly always do, so go by D.",
     ]
-    if len(tests) == 1:
+    if len(tests) == 1 and not dig(run, "input", "filters", "input"):
         sentences.append("If this run is a merge, its rounded counts inflate D: audit a replicate.")
     return _status(far), sentences
 
@@ -167,7 +170,7 @@ def _symmetry(findings: Findings, run: dict) -> Judgement:
 def _thresholds(findings: Findings, run: dict) -> Judgement:
     missed, fdr = dig(run, "g", "g_minus10"), dig(findings.replicates, "fdr")
     sampling = dig(findings.replicates, "fdr_from_sampling")
-    excess = fdr - sampling if None not in (fdr, sampling) else float("nan")
+    excess = fdr - sampling if None not in (fdr, sampling) else math.nan
     sentences = [f"There are {run['calls']:,} calls at a score of 5."]
     if missed is not None:
         sentences.append(f"They miss {missed:.0%} of the pairs with log p below −10.")
@@ -180,13 +183,13 @@ def _thresholds(findings: Findings, run: dict) -> Judgement:
         sentences.append("To compare replicates, give each one's own run with --replicate.")
     elif dig(findings.replicates, "called_in_any"):
         sentences.append(f"Of the calls in any replicate, {fdr:.0%} are not in all (1 − Jaccard).")
-        if excess == excess:
+        if sampling is not None:
             sentences.append(
                 f"Sampling of reads alone would give {sampling:.0%}, so "
                 + (
                     "the replicates really differ."
                     if excess > MAX_EXCESS_FDR
-                    else "this mostly reflects depth, and is no share of false calls."
+                    else "this mostly reflects depth, and overstates the false calls."
                 )
             )
         else:
@@ -195,7 +198,7 @@ def _thresholds(findings: Findings, run: dict) -> Judgement:
         sentences.append("The error rates need the full table.")
         if dig(findings.replicates, "columns_of_one_file"):
             sentences.append("The matrix's columns were taken for replicates.")
-    if missed is None and excess != excess:
+    if missed is None and sampling is None:
         return NOT_CHECKED, sentences
     return _status((missed or 0) > MAX_FNR or excess > MAX_EXCESS_FDR), sentences
 

@@ -1,5 +1,6 @@
 """The replicates of a run: their names, and their counts as sorted blocks of baits."""
 
+import logging
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,8 +20,9 @@ from coolerdiff.errors import InputError
 from coolerdiff.io.samples import check_names
 from coolerdiff.io.source import split_uri
 
-# So many of the last baits without a single read, and with plenty elsewhere, are no accident.
-_MISSING_AT_THE_END = 3
+logger = logging.getLogger(__name__)
+
+_MISSING_AT_THE_END, _STRAY_SHARE = 3, 0.01
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class CountFile:
         return str(self.path) if self.group == "/" else f"{self.path}::{self.group}"
 
     def read(self, design: Design) -> list[Pairs]:
+        logger.debug("Reading %s", self)
         if h5py.is_hdf5(self.path):
             return self._blocks(read_cooler(str(self), design.fragments), design)
         return self._blocks(read_chinput(self.path, design), design)
@@ -96,17 +99,27 @@ def distinct_names(paths: Sequence[Path]) -> list[str]:
     return [f"{stem}_{number}" for number, stem in enumerate(stems, 1)]
 
 
-def refuse_cut_short(files: Sequence[CountFile], reads: np.ndarray, design: Design) -> None:
-    """A chinput cut between two lines looks whole, but for the baits that the others still have.
+def refuse_cut_short(
+    files: Sequence[CountFile], counts: Sequence[Sequence[Pairs]], design: Design
+) -> None:
+    """A chinput cut between two lines looks whole, but for baits that occur only as other ends.
 
-    ``reads`` is by replicate and bait.
+    Excerpts have such baits all over. So those at the end count if there are hardly any before,
+    or if another replicate has their rows.
     """
-    deep = reads.max(axis=0) >= max(design.settings.min_bait_reads, 100)
-    for file, own in zip(files, reads, strict=True):
-        last = np.flatnonzero(own)[-1]
-        if (lost := int(deep[last + 1 :].sum())) >= _MISSING_AT_THE_END:
-            bait = design.fragments.ids[design.fragments.baits[last]]
+    fragments = design.fragments
+    as_bait, as_other = np.zeros((2, len(files), len(fragments)), bool)
+    for own, other, blocks in zip(as_bait, as_other, counts, strict=True):
+        for pairs in blocks:
+            own[fragments.baits[pairs.bait]] = other[pairs.other] = True
+    for file, own, other in zip(files, as_bait, as_other, strict=True):
+        last = np.flatnonzero(own).max(initial=0)
+        lost = other & fragments.is_bait & ~own
+        if lost[:last].sum() > _STRAY_SHARE * own.sum():
+            lost &= as_bait.any(axis=0)
+        if (missing := lost[last:].sum()) >= _MISSING_AT_THE_END:
             raise InputError(
-                f"{file} seems truncated: it ends at bait {bait}, and another replicate has "
-                f"{lost:,} more after that; copy or make it again"
+                f"{file} seems truncated: its rows end at bait {fragments.ids[last]}, yet "
+                f"{missing:,} later baits occur as other ends; make it again or, if it is meant "
+                "as an excerpt, take those baits out of the baitmap"
             )

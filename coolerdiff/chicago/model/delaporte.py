@@ -86,6 +86,6 @@ def _beta_fraction(a: float, b: float, x: float) -> float:
         d = 1 / ((1 + coefficient * d) or _TINY)
         c = (1 + coefficient / c) or _TINY
         value *= c * d
-        if step % 2 and abs(c * d - 1) < 4 * _EPSILON:
+        if step % 2 and not abs(c * d - 1) > 4 * _EPSILON:  # NaN ends it too.
             break
     return 1 / value

@@ -21,7 +21,7 @@ def technical_noise(
         trans_rows += np.bincount(pairs.bait[trans], minlength=n_baits)
         np.add.at(reads, (pairs.bait[trans], pool[trans]), pairs.count[trans].astype(float))
         bait_seen[pairs.bait, pool] = True
-    bait_pools = pool_baits(trans_rows, bait_seen.any(axis=1), design.settings.bait_pool)
+    bait_pools = pool_baits(trans_rows, bait_seen.sum(axis=1) > 0, design.settings.bait_pool)
     other_seen = np.zeros((len(bait_pools), len(fragments)), bool)
     for pairs in blocks():
         other_seen[bait_pools.index[pairs.bait], pairs.other] = True
