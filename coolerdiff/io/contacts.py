@@ -140,12 +140,16 @@ def _read_rows(
     with open_text(path) as file:
         for _ in range(layout.skip):
             file.readline()
+        start, first = file.tell(), file.readline()
+        file.seek(start)
+        # Spare columns take the empty fields of trailing separators, and show a row's surplus.
+        n_fields = first.count(layout.separator) + 1 if layout.separator else width
+        spare = {f"spare{k}": float for k in range(width, n_fields + 1)}
         chunks = pd.read_csv(
             file,
             sep=layout.separator or r"\s+",
-            names=list(dtypes),
-            usecols=range(width),
-            dtype=dtypes,
+            names=[*dtypes, *spare],
+            dtype=dtypes | spare,
             comment="#",
             keep_default_na=False,
             na_values=[""],
@@ -167,11 +171,15 @@ def _next_rows(chunks: Iterator[pd.DataFrame], path: Path) -> pd.DataFrame | Non
     except UnicodeDecodeError:
         raise
     except ValueError as error:
-        cause = f"a row that is not a contact, or a NaN ({error})"
+        cause = f"a row that is not a contact, or a NaN ({str(error).strip()})"
         raise InputError(f"{path} has {cause}") from None
     if rows is None:
         return None
-    rows = rows.dropna(how="all")
+    spare = rows.filter(like="spare")
+    if (surplus := spare.notna().any(axis=1)).any():
+        shown = " ".join(map(str, rows[surplus].iloc[0].dropna()))
+        raise InputError(f"{path} has a row with more fields than the first: {shown}")
+    rows = rows.drop(columns=spare.columns).dropna(how="all")
     positions = rows.filter(regex="start|end")
     valid = ((positions >= 0) & (positions < 2**53) & (positions == positions.round())).all(axis=1)
     if not (valid := valid & rows.notna().all(axis=1)).all():

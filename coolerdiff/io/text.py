@@ -25,7 +25,12 @@ from coolerdiff.io.folder import PathLike
 MAX_TEXT_BYTES, MAX_CELLS, MAX_LINE = 128_000_000, 30_000_000, 100_000
 _SEPARATORS = ("\t", ",", ";", None)
 _PREAMBLE_LINES = 1000
-_COMMENT = re.compile(r'\s*"?(#|track\s+\w+=|track\s*$|browser\s)', re.IGNORECASE)
+_FAILED_CELL = r"#(N/A|NAME\?|(REF|VALUE|NUM|NULL|DIV/0)!)"
+_COMMENT = re.compile(
+    rf'\s*"?((?!{_FAILED_CELL})#|track\s+\w+=|track\s*$|browser\s)', re.IGNORECASE
+)
+# A number, or what stands where one is missing. Neither names a column.
+_VALUE = re.compile(rf"[+-]?\d[\d,.]*(e[+-]?\d+)?|n/?a|nan|-?inf|{_FAILED_CELL}", re.IGNORECASE)
 # 1.000 may be one or a thousand, and a spreadsheet's 1.08E+08 has lost digits. R's 1e+06 has not.
 _WHOLE = re.compile(
     r"(?!\d{1,3}\.\d{3}$)[+-]?(\d{1,3}(,\d{3})+|\d{1,18})(\.\d{1,18})?(e\+?\d{1,2})?", re.ASCII
@@ -206,9 +211,7 @@ def _header(before: Sequence[str], separator: str | None, row: Fields, name: str
     header = None
     for number, line in enumerate(before, 1):
         fields = split_line(line.lstrip("# "), separator)
-        numeric = sum(
-            bool(re.fullmatch(r"[+-]?\d[\d,.]*(e[+-]?\d+)?", f, re.I)) for f in fields[:6]
-        )
+        numeric = any(map(_VALUE.fullmatch, fields[:6]))
         names_columns = fields == [str(column) for column in range(len(fields))]
         alike = len(fields) == len(row) or (separator is not None and len(fields) > 1)
         if numeric and alike and not names_columns and not _COMMENT.match(line):

@@ -83,6 +83,8 @@ def test_values(tmp_path):
         ("view", "chr1\t0\t100\nchr1\t200\t1.000\n", "line 2"),
         ("view", "chr1\t0\t9000000\n", "another assembly"),
         ("view", "chr1\t0\t1 000 000\n", "does not hold"),
+        ("view", "chr1\tNA\tNA\nchr1\t200\t300\n", "line 1"),
+        ("sheet", "sample\tpath\na\tx\n#N/A\n", "line 3: the path is missing"),
         ("view", "chr1\t100\t0\n", "after the end"),
         ("view", "chrI\t0\t100\n", "no chromosome"),
         ("loops", "chr1\t0\t100\n", "does not hold"),
