@@ -13,19 +13,21 @@ import tempfile
 from pathlib import Path
 
 import click
+import numpy as np
 import pandas as pd
 
 import coolerdiff
-from coolerdiff.evaluation.files import write_map
-from coolerdiff.evaluation.metrics import true_at_false_share
+from coolerdiff.evaluation.truth import is_true
+from coolerdiff.evaluation.zoom import write_mcool
 from coolerdiff.io.reader import read_blocks
 from coolerdiff.io.samples import open_samples
 from coolerdiff.units import parse_bp
 
-GENOMES = {"5kb": (18e6, 12e6), "25kb": (48e6, 32e6), "100kb": (120e6, 80e6)}
+GENOMES = {"5kb": (7e6, 5e6), "25kb": (21e6, 14e6), "100kb": (54e6, 36e6)}
 HUMAN_BP = 3.1e9
 FDR, MOST_FALSE = 0.05, 0.07
 UNREPLICATED_CV = 0.05  # Without replicates, calibration is promised up to this.
+DEEP = 15  # hiccompare does better on pixels with this mean count, so that is shown too.
 CELL = ["replicates", "cv", "resolution", "depth"]
 
 
@@ -38,10 +40,14 @@ def trial(replicates: int, cv: float, resolution: str, depth: float, seed: int) 
             folder / "maps",
             chromsizes=[int(length) for length in sizes],
             resolution=size,
-            coarser="none",
-            reads=depth * sum(sizes) / HUMAN_BP,
+            zooms=size,
+            reads=round(depth * sum(sizes) / HUMAN_BP),
             replicates=replicates,
             cv=cv,
+            trans=0,  # Trans pixels are not tested, and would only take time.
+            loops=100,
+            domains=2 + int(sum(sizes) / 20e6),
+            copy_number=1,
             seed=seed,
         )
         quick = {"resolutions": size, "maps": False, "report": False}
@@ -50,15 +56,32 @@ def trial(replicates: int, cv: float, resolution: str, depth: float, seed: int) 
         theirs = coolerdiff.compare(*pooled, folder / "z", method="hiccompare", **quick)
         row = {}
         for name, result in (("count", ours), ("hiccompare", theirs)):
-            score, table = made.truth.score(result), result.table()
-            changed = made.truth.changed(table, size)
-            row[f"true_{name}"], row[f"false_share_{name}"] = score.true, score.false_share
-            # hiccompare adjusts within diagonals, so its p and q rank differently.
-            ranks = ["pvalue"] if name == "count" else ["pvalue", "qvalue"]
-            row[f"best_{name}"] = max(
-                true_at_false_share(table[rank].to_numpy(), changed, FDR) for rank in ranks
-            )
-    return row
+            score = made.score(result.calls(), size)
+            row[f"true_{name}"], row[f"false_share_{name}"] = score.true_calls, score.false_share
+        ranked, rival = (candidates(result, made.truth, size) for result in (ours, theirs))
+    deep = rival[rival.filter(like="normalized_").mean(axis=1) >= DEEP]
+    return row | {
+        "best_count": most_true(ranked, "pvalue"),
+        # hiccompare adjusts within diagonals, so its p and q rank differently.
+        "best_hiccompare": max(most_true(rival, "pvalue"), most_true(rival, "qvalue")),
+        "best_hiccompare_deep": most_true(deep, "pvalue"),
+    }
+
+
+def candidates(result: coolerdiff.Result, truth: pd.DataFrame, resolution: int) -> pd.DataFrame:
+    """The tested pixels, and whether each would be a `true` call."""
+    table = result.table()
+    near = (table["start2"] - table["start1"] <= (truth["end2"] - truth["start1"]).max()).to_numpy()
+    true = np.zeros(len(table), bool)
+    true[near] = is_true(truth, table[near], resolution)
+    return table.assign(true=true)
+
+
+def most_true(table: pd.DataFrame, column: str) -> int:
+    """The most true calls that any threshold on `column` gives while at most 5% are false."""
+    _, rank = np.unique(table[column], return_inverse=True)
+    calls, true = np.cumsum(np.bincount(rank)), np.cumsum(np.bincount(rank, table["true"]))
+    return int(true[calls - true <= FDR * calls].max(initial=0))
 
 
 def pool(paths: list[Path], path: Path) -> Path:
@@ -70,7 +93,8 @@ def pool(paths: list[Path], path: Path) -> Path:
         {"bin1_id": block.rows(), "bin2_id": block.cols, "count": block.counts.sum(axis=1)}
         for block in read_blocks(sources, bins, 0, len(bins), 1_000_000)
     )
-    return write_map(path, bins, chunks)
+    write_mcool(path, bins, [], chunks)
+    return path
 
 
 def misses(cells: pd.DataFrame) -> pd.DataFrame:
@@ -81,19 +105,17 @@ def misses(cells: pd.DataFrame) -> pd.DataFrame:
 
 @click.command(help=__doc__)
 @click.option("--seeds", default=3)
-@click.option("--replicates", default="1,2")
-@click.option("--cvs", default="0,0.05,0.1,0.2")
+@click.option("--designs", default="1:0,1:0.05,1:0.1,1:0.2,2:0.05,2:0.2", help="REPLICATES:CV")
 @click.option("--resolutions", default=",".join(GENOMES))
 @click.option("--depths", default="1e8,1e9,1e10")
 @click.option("-o", "--output", type=Path, help="Also write every run to this table.")
-def main(
-    seeds: int, replicates: str, cvs: str, resolutions: str, depths: str, output: Path | None
-) -> None:
-    lists = zip((int, float, str, float), (replicates, cvs, resolutions, depths), strict=True)
+def main(seeds: int, designs: str, resolutions: str, depths: str, output: Path | None) -> None:
+    lists = (text.split(",") for text in (designs, resolutions, depths))
     rows = []
-    for cell in itertools.product(*(map(kind, text.split(",")) for kind, text in lists)):
-        for seed in range(seeds):
-            rows.append(dict(zip(CELL, cell, strict=True)) | trial(*cell, seed))
+    for seed, design, resolution, depth in itertools.product(range(seeds), *lists):
+        replicates, cv = design.split(":")
+        cell = (int(replicates), float(cv), resolution, float(depth))
+        rows.append(dict(zip(CELL, cell, strict=True)) | trial(*cell, seed))
         if output:
             pd.DataFrame(rows).to_csv(output, sep="\t", index=False)
     cells = pd.DataFrame(rows).groupby(CELL, sort=False, as_index=False).mean().round(3)
