@@ -33,7 +33,9 @@ logger = logging.getLogger(__name__)
 
 _PLANTED_IN_FIRST_BAND = 100
 _MOST_SEEDS = 5
-_PIXELS_FOR_BASELINES = 300_000
+_PIXELS_FOR_BASELINES = 100_000
+# Thinning one of two maps leaves about half the reads, so every method can still test these.
+SCORED_COUNT = 2 * COUNT["min_count"]
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ class _Trials:
         pair, settings, bands = self.pair, self.settings, Bands(self.pair)
         needed = math.ceil(_PLANTED_IN_FIRST_BAND / (settings.share * max(bands.cells[0], 1)))
         seeds = settings.seeds or min(needed, _MOST_SEEDS)
-        scored = pair.counts.mean(axis=1) >= COUNT["min_count"]
+        scored = pair.counts.mean(axis=1) >= SCORED_COUNT
         scored &= pair.distance >= COUNT["ignore_diags"]
         trials = []
         for seed in range(settings.seed, settings.seed + seeds):

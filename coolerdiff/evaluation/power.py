@@ -30,9 +30,9 @@ class Bands:
     """Distances from the first tested diagonal on, in bands that double."""
 
     def __init__(self, pair: Pair) -> None:
-        sizes = np.diff(pair.bins.offsets)
+        sizes, stop = np.diff(pair.bins.offsets), pair.distance.max() + 1
         steps = COUNT["ignore_diags"] * 2 ** np.arange(32)
-        self._edges = np.append(steps[steps < sizes.max()], sizes.max())
+        self._edges = np.append(steps[steps < stop], stop)
         self._resolution = pair.bins.resolution
         self._band = np.searchsorted(self._edges, pair.distance, side="right").astype(np.uint8)
         self._stored = self._sum(None)

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from coolerdiff.evaluation import chromor, figures, wording
-from coolerdiff.evaluation.experiments import Study
+from coolerdiff.evaluation.experiments import SCORED_COUNT, Study
 from coolerdiff.evaluation.ledger import Ledger
 from coolerdiff.evaluation.methods import ALPHA, COUNT
 from coolerdiff.evaluation.power import LEVELS
@@ -53,6 +53,7 @@ def write_replicates(path: Path, settings: OnReplicates, ledger: Ledger, study: 
             _TEMPLATES / "replicates.html",
             settings=settings,
             study=study,
+            scored_count=SCORED_COUNT,
             scope=wording.scope(study),
             verdict=wording.verdict(study),
             reach={level: wording.reach_table(study, level) for level in LEVELS},
