@@ -104,9 +104,8 @@ def pair(bench: Bench) -> None:
     print(f"{sizes(maps)}\ncooler merge: {merge}")
     print(f"floor: {floor}; {floor.cpu / merge.cpu:.2f} of merge")
     print(f"compare: {ours}; {ours.cpu / merge.cpu:.2f} of merge\n  {steps(ours)}")
-    print(
-        f"two processes: {ours.wall / bench.compare(maps, '-r', '10kb', '-p', 2).wall:.2f} times as fast"
-    )
+    two = bench.compare(maps, "-r", "10kb", "-p", 2)
+    print(f"two processes: {ours.wall / two.wall:.2f} times as fast")
 
 
 def paper(bench: Bench) -> None:
@@ -152,11 +151,13 @@ def genome(bench: Bench) -> None:
     finest = Result(bench.out).level(5000)
     trans = finest["removed"]["trans"] / (sum(finest["removed"].values()) + finest["tested"])
     print(
-        f"{sizes(maps)} at 5 kb, {trans:.0%} of their union trans; {bench.calls():,} calls; -r {every[1]}"
+        f"{sizes(maps)} at 5 kb, {trans:.0%} of their union trans\n"
+        f"{bench.calls():,} calls; -r {every[1]}"
     )
     print(f"one process: {one}\n  {steps(one)}")
     print(
-        f"{per_pixel(one, maps):.0f} ns a stored pixel, {per_pixel(one, maps) / unit:.2f} of the pair's"
+        f"{per_pixel(one, maps):.0f} ns a stored pixel, "
+        f"{per_pixel(one, maps) / unit:.2f} of the pair's"
     )
     print(
         f"disk: {one.disk / 1e9:.1f} GB at the peak, {disk_use(bench.out) / 1e9:.1f} GB at the end"

@@ -25,7 +25,7 @@ class Correction:
     def blank(cls, first: int, stop: int, n_samples: int) -> "Correction":
         shape = (stop - first, n_samples)
         starts, stops = np.zeros((2, stop - first), np.int32)
-        return cls(first, starts, stops, np.zeros(shape, np.float32), np.ones(shape, np.float32))
+        return cls(first, starts, stops, np.zeros(shape), np.ones(shape, np.float32))
 
     @classmethod
     def join(cls, parts: Sequence["Correction"]) -> "Correction":

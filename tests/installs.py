@@ -21,7 +21,7 @@ def check(source, folder):
     python, command = folder / "env/bin/python", folder / "env/bin/coolerdiff"
     subprocess.run([python, "-m", "pip", "install", "--quiet", source], check=True, cwd=folder)
 
-    # A file in the place of each __pycache__ is what a read-only install means to numba, even as root.
+    # Root ignores permissions, so files in place of __pycache__ stand for a read-only install.
     (package,) = folder.glob("env/lib/*/site-packages/coolerdiff")
     for cache in list(package.rglob("__pycache__")):
         cache.rename(cache.with_name("moved"))

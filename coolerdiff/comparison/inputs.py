@@ -6,7 +6,6 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from coolerdiff._version import __version__
@@ -86,22 +85,6 @@ class Inputs:
                 for c in self.experiment.contrasts
             ],
         }
-
-    def disk_space(self) -> int:
-        """An upper estimate, in bytes, of the result and the temporary files together."""
-        n_samples, n_contrasts = len(self.experiment.samples), len(self.experiment.contrasts)
-        total = 5e6 * (1 + n_contrasts)
-        for spans in self.levels:
-            n_bins = len(spans[0].bins)
-            stored = min(sum(span.size for span in spans), n_samples * n_bins * (n_bins + 1) / 2)
-            # Packed pixels exist twice for a while; a map takes about 3 bytes a pixel, rarely 6.
-            total += 2 * 6 * stored * self.settings.maps + 40 * n_samples * n_bins
-            cis = np.sum(np.diff(spans[0].bins.offsets).astype(float) ** 2) / 2
-            tested = min(stored / n_samples, cis)
-            total += tested * (
-                (8 + 4 * n_samples) * bool(n_contrasts) + (12 + 2 * (14 + n_samples)) * n_contrasts
-            )
-        return int(total)
 
 
 def enough_reads(settings: Settings) -> float:

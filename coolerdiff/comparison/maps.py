@@ -47,7 +47,7 @@ def pack_span(
     """Pack the span's rows of each group's map, which begin at its entry of ``positions``."""
     scratch = context.scratch
     correction = scratch.load(span.key("factors")).correction
-    trend = np.exp2(correction.log2_trend, dtype=float)
+    trend = np.exp2(correction.log2_trend)
     with ExitStack() as stack:
         writers = []
         for index, group in enumerate(context.groups):

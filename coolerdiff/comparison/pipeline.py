@@ -16,6 +16,7 @@ from coolerdiff.comparison.inputs import Inputs
 from coolerdiff.comparison.level import FittedLevel
 from coolerdiff.comparison.plan import Context, Span
 from coolerdiff.comparison.settings import Execution
+from coolerdiff.comparison.space import disk_space
 from coolerdiff.comparison.tables import write_trend
 from coolerdiff.comparison.windows import Windows
 from coolerdiff.io.folder import Stage, require_space
@@ -37,7 +38,8 @@ OUTPUT = Path("output")
 def start(inputs: Inputs, execution: Execution, stage: Stage) -> Iterator[tuple[Runner, Context]]:
     scratch = Scratch.claim(stage.scratch, inputs.identity())
     done = sum(path.stat().st_size for path in scratch.folder.rglob("*"))
-    require_space(stage.scratch, inputs.disk_space() - done)
+    needed = disk_space(inputs, execution.nproc)
+    require_space(stage.scratch, needed - done)
     experiment = inputs.experiment
     # The tables have been read, and workers do not need them.
     settings = replace(inputs.settings, view=None, blacklist=None, features=None)
@@ -56,7 +58,7 @@ def start(inputs: Inputs, execution: Execution, stage: Stage) -> Iterator[tuple[
             "%d samples at %s. This needs up to %s MB of disk space.",
             len(experiment.samples),
             ", ".join(format_bp(spans[0].resolution) for spans in inputs.levels),
-            f"{inputs.disk_space() / 1e6:,.0f}",
+            f"{needed / 1e6:,.0f}",
         )
         yield Runner(scratch, executor), context
 

@@ -133,7 +133,7 @@ class Execution:
     nproc
         Number of worker processes.
     chunksize
-        Number of stored pixels that are read at a time.
+        Number of stored pixels that are read at a time, for each two samples.
     scheduler
         A ``distributed.Client``, or the address of a Dask scheduler.
     """

@@ -138,6 +138,6 @@ class ColumnStore:
                 i, j = np.minimum(moved[bin1], moved[bin2]), np.maximum(moved[bin1], moved[bin2])
                 fitted = (i >= 0) & (j < correction.region_stop[i])
                 rows = correction.trend_rows(i[fitted], j[fitted])
-                factors[fitted] = np.exp2(correction.log2_trend[rows, k], dtype=float)
+                factors[fitted] = np.exp2(correction.log2_trend[rows, k])
                 values.append(tables.counts(start, stop) / factors)
         values.close()

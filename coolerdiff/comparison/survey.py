@@ -33,7 +33,7 @@ def depth_ten_out(samples: Sequence[Sample], genome: Genome, resolution: int) ->
     """The mean count of a pixel some ten diagonals out, in rows that have reads."""
     reads = cells = 0.0
     bins = Bins(genome.chromsizes, resolution)
-    for block, n_bins in _stripes(sources_at(samples, resolution), bins, _PIXELS_FOR_DEPTH):
+    for block, n_bins, _ in _stripes(sources_at(samples, resolution), bins, _PIXELS_FOR_DEPTH):
         distance = block.cols - block.rows()
         reads += block.counts[(distance >= _AROUND_TEN[0]) & (distance <= _AROUND_TEN[-1])].sum()
         filled = block.first + np.flatnonzero(np.diff(block.indptr))
@@ -44,19 +44,31 @@ def depth_ten_out(samples: Sequence[Sample], genome: Genome, resolution: int) ->
     return np.inf if np.diff(bins.offsets).max() <= _AROUND_TEN[-1] else 0.0
 
 
+def tested_share(sources: list[Source], bins: Bins, min_count: float) -> float:
+    """Cis pixels with that mean count, for each stored pixel."""
+    deep = stored = 0.0
+    for block, _, size in _stripes(sources, bins, _PIXELS_FOR_DEPTH):
+        deep += np.count_nonzero(block.counts.sum(axis=1) >= min_count * len(sources))
+        stored += size
+    return deep / max(stored, 1)
+
+
 def duplication(samples: Sequence[Sample], genome: Genome) -> float:
     """φ at the finest resolution that all samples can give, where pixels are sparsest."""
     bins = Bins(genome.chromsizes, int(np.lcm.reduce([min(s.levels) for s in samples])))
     excess = reads = 0.0
     stripes = _stripes(sources_at(samples, bins.resolution), bins, _PIXELS_FOR_DUPLICATES)
-    for block, n_bins in stripes:
+    for block, n_bins, _ in stripes:
         more_excess, more_reads = duplicates.excess_variance(block, n_bins)
         excess, reads = excess + more_excess, reads + more_reads
     return duplicates.duplication(excess, reads)
 
 
-def _stripes(sources: list[Source], bins: Bins, budget: int) -> Iterator[tuple[Block, int]]:
-    """Runs of rows spread over the fullest chromosomes, each with its chromosome's size in bins."""
+def _stripes(sources: list[Source], bins: Bins, budget: int) -> Iterator[tuple[Block, int, int]]:
+    """Runs of rows spread over the fullest chromosomes, as blocks of cis pixels.
+
+    Each comes with its chromosome's size in bins, and the number of stored pixels behind it.
+    """
     sizes = np.zeros(len(bins.names), np.int64)
     for source in sources:
         sizes += source.pixels_by_chromosome(bins.chromsizes)
@@ -70,4 +82,5 @@ def _stripes(sources: list[Source], bins: Bins, budget: int) -> Iterator[tuple[B
             first = start + int(np.searchsorted(reached, begin, side="right")) - 1
             last = start + int(np.searchsorted(reached, end))
             for block in read_blocks(sources, bins, first, last, 2 * budget, cis_only=True):
-                yield block.crop(start, stop), stop - start
+                stored = reached[block.stop - start] - reached[block.first - start]
+                yield block.crop(start, stop), stop - start, stored

@@ -58,4 +58,4 @@ def write_trend(level: FittedLevel, context: Context, key: Path) -> None:
                     f"log2_{n}": correction.log2_trend[rows, k] for k, n in enumerate(context.names)
                 },
             }
-            append_table(pd.DataFrame(table), file, header=span.first == 0)
+            append_table(pd.DataFrame(table), file, header=span.first == 0, exact=True)

@@ -15,6 +15,7 @@ from coolerdiff.jit import kernel
 
 trailing_zeros: Any = numbers.trailing_zeros
 
+_BLOCK_VALUES = 32_000_000
 _FAULTS = {
     1: "its pixels are unsorted or duplicated",
     2: "it has pixels below the diagonal or outside its bins",
@@ -33,7 +34,7 @@ def read_blocks(
     whole: bool = False,
     verify: bool = True,
 ) -> Iterator[Block]:
-    """Yield the rows ``first:stop`` of ``bins``, about ``chunksize`` stored pixels at a time.
+    """Yield the rows ``first:stop`` of ``bins``, about ``chunksize`` pixels a pair of sources.
 
     Finer sources are summed up, and stored zeros and other chromosomes dropped. Counts are int32
     where they fit it exactly, and float64 otherwise. A source for which :func:`is_aligned` is
@@ -52,10 +53,14 @@ def read_blocks(
         streams = [_Stream(stack.enter_context(s.open()), bins, first, stop) for s in sources]
         reached = np.sum([stream.ends for stream in streams], axis=0)
         slots, seen = np.empty(len(bins), np.int32), np.zeros(len(bins) // 64 + 1, np.uint64)
+        # A block has a value for every sample in every pixel that any of them fills.
+        room = _BLOCK_VALUES // len(streams)
+        chunksize = min(chunksize * max(1, len(streams) // 2), max(chunksize, _BLOCK_VALUES // 8))
         lo = 0
         while lo < stop - first:
-            limit = sum(int(stream.starts[lo]) for stream in streams) + chunksize
-            hi = max(lo + 1, int(np.searchsorted(reached, limit, side="right")))
+            start = sum(int(stream.starts[lo]) for stream in streams)
+            wanted, safe = np.searchsorted(reached, [start + chunksize, start + room], "right")
+            hi = int(max(lo + 1, min(wanted, max(safe, lo + room // len(bins)))))
             size = sum(int(stream.ends[hi - 1] - stream.starts[lo]) for stream in streams)
             cols, values = np.empty(size, np.int32), np.empty(size)
             edges = np.zeros((len(streams), hi - lo + 1), np.int64)

@@ -207,4 +207,5 @@ class ResultFolder:
             quoting=csv.QUOTE_NONE,
             keep_default_na=False,
             na_values=["nan"],
+            float_precision="round_trip",
         )

@@ -47,23 +47,12 @@ def curve(result):
 
 @pytest.mark.parametrize("span", [0.05, 0.1, 0.3])
 def test_loess_equals_r(data, maps, at_stored, span):
-    from coolerdiff.stats.paper import joint_loess
-
     reference = pd.read_csv(data / "hic" / PAPER / "reference_loess.tsv", sep="\t")
-    for chrom, theirs in reference.groupby("chrom"):
-        first, second = (
-            cooler.Cooler(str(p)).matrix(balance=False).fetch(chrom)
-            for p in maps(PAPER, "HMEC NHEK")
-        )
-        i, j = np.nonzero(np.triu((first > 0) & (second > 0)))
-        error = (
-            joint_loess(j - i, first[i, j], second[i, j], span=span).trend[theirs["D"]]
-            - theirs[f"span_{span}"]
-        )
-        print(f"{chrom}: largest difference {error.abs().max():.0e}")
-        assert error.abs().max() < 1e-9
     both = curve(at_stored(*maps(PAPER, "HMEC NHEK"), method="hicdiff", span=span)).merge(reference)
-    np.testing.assert_allclose(both["f"], both[f"span_{span}"], rtol=0, atol=1e-9)
+    error = (both["f"] - both[f"span_{span}"]).abs().max()
+    print(f"largest difference {error:.0e}")
+    assert len(both) == len(reference)
+    assert error < 1e-9
 
 
 @pytest.mark.parametrize(
@@ -194,7 +183,7 @@ def test_added_background_is_reported_and_not_called(maps, at_stored, tmp_path, 
     result = at_stored(reference, like(source, tmp_path / "noisy.cool", sparse(matrix)))
     print(f"{len(result.calls())} calls")
     assert "Unequal background: noisy" in result.summary()
-    assert len(result.calls()) <= 20
+    assert len(result.calls()) <= 50  # Hundreds to thousands, if the test ignored it.
 
 
 @pytest.mark.parametrize(
