@@ -21,7 +21,7 @@ from coolerdiff.chicago.model.weights import Weights
 
 
 def read(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, sep="\t", float_precision="round_trip")
+    return pd.read_csv(path, sep="\t", engine="pyarrow")
 
 
 def differences(dataset: Path, scratch: Path) -> Iterator[tuple[str, float]]:

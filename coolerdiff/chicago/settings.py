@@ -1,6 +1,7 @@
 """CHiCAGO's settings, and the defaults and limits of the commands."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
@@ -121,7 +122,7 @@ def parse_setting(name: str, value: Any) -> Any:
         return SEED if item.name == "seed" else _INT32
     low, high = item.metadata["range"]
     try:
-        number = float(text.removesuffix("L"))
+        number = float(_plain_digits(text, whole=item.type is int))
     except ValueError:
         number = math.nan
     if not math.isfinite(number) or (item.type is int and not number.is_integer()):
@@ -129,3 +130,13 @@ def parse_setting(name: str, value: Any) -> Any:
     if not low <= number <= high:
         raise InputError(f"{name} must be from {low:,} to {high:,}, not {text}")
     return int(number) if item.type is int else number
+
+
+def _plain_digits(text: str, whole: bool) -> str:
+    """Commas part the thousands of a whole number, and are the point in any other."""
+    text = text.removesuffix("L").replace("−", "-")
+    if whole and re.fullmatch(r"\d{1,3}\.\d{3}", text):  # One, or a thousand?
+        return "nan"
+    if re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+", text):
+        return text.replace(",", "") if whole else text
+    return text.replace(",", ".")

@@ -25,7 +25,7 @@ RUNS = [(dataset, run) for dataset, names in DATASETS.items() for run in ["merge
 
 
 def read(path):
-    return pd.read_csv(path, sep="\t", float_precision="round_trip")
+    return pd.read_csv(path, sep="\t", engine="pyarrow")
 
 
 def unzipped(folder, suffix):

@@ -24,7 +24,7 @@ def table(folder):
 
 
 def text(path):
-    return pd.read_csv(path, sep="\t", float_precision="round_trip")
+    return pd.read_csv(path, sep="\t", engine="pyarrow")
 
 
 def test_calls_are_the_planted_interactions(study, experiment):
@@ -165,10 +165,11 @@ def test_one_chromosome_gets_scores_and_an_audit(tmp_path):
     assert summary["runs"]["merged"]["quirks"]["trans_as_near"]
 
 
-def test_a_run_without_calls_can_be_viewed(inputs):
+def test_a_run_without_calls_can_be_viewed_and_audited(inputs):
     run(*inputs, "--cutoff", 1e9)
     assert text("run/calls.ibed").empty
     assert text("run/peakmatrix.txt").empty
+    assert chicago.audit("run/peakmatrix.txt", "audit").summary["replicate_fdr"] is None
     source = Source("run")
     assert source.scene().places == []
     source.close()

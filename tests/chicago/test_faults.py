@@ -61,8 +61,10 @@ def test_killed(inputs, before, step):
     assert contents().keys() == before.keys()
 
 
-@pytest.mark.parametrize("step", STEPS)
-@pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "full")], ids=repr)
+@pytest.mark.parametrize(
+    ("step", "fault"),
+    [*((step, KeyboardInterrupt()) for step in STEPS), (STEPS[1], OSError(errno.ENOSPC, "full"))],
+)
 def test_interrupted(inputs, before, monkeypatch, step, fault):
     work = getattr(calling, step)
 

@@ -116,6 +116,25 @@ def test_order_of_rows_and_columns_and_size_of_pieces_do_not_matter(study, tmp_p
     np.testing.assert_equal(vars(pairs), vars(expected))
 
 
+def test_numbers_in_settings_as_people_write_them(tmp_path):
+    (path := tmp_path / "s").write_text(
+        "maxLBrownEst = 1,200,000\nweightBeta;−2,5  # fitted\n", "utf-8"
+    )
+    assert given_settings(path) == {"maxLBrownEst": 1_200_000, "weightBeta": -2.5}
+    for ambiguous in ("weightAlpha 34,116", "binsize 20.000"):
+        path.write_text(ambiguous)
+        with pytest.raises(InputError, match="must be a"):
+            given_settings(path)
+
+
+def test_annotation_in_a_peak_matrix_is_no_sample(study, tmp_path):
+    rows = pd.read_csv(study / "run/peakmatrix.txt", sep="\t")
+    rows.assign(kind="enhancer", clusterID=30).to_csv(tmp_path / "peaks.csv", index=False)
+    findings = examine_calls(tmp_path / "peaks.csv", [])
+    assert findings.replicates["names"] == ["rep1", "rep2"]
+    assert findings.runs["rep2"]["calls"] == (rows["rep2"] >= 5).sum()
+
+
 def test_settings_name_the_columns(tmp_path):
     write(
         tmp_path,
@@ -152,6 +171,7 @@ def test_settings_name_the_columns(tmp_path):
         ("a.chinput", "\t12\t", "\t1.5\t", "line 2: N is '1.5'"),
         ("a.chinput", "2\t999\tNA\n", "2", "line 4: otherEndLen is missing; .* truncated"),
         ("a.chinput", "4\t1\t2\t999", "1\t4\t2\t499", "pair of 1 and 4 twice"),
+        ("a.chinput", "\n4\t", "\n#REF!\t", "line 4: baitID is '#REF!'"),
         ("a.chinput", "\tN\t", "\treads\t", "does not hold a chinput"),
         ("settings", "minNPerBait", "minNPerBiat", "line 1: .* did you mean minNPerBait"),
         ("settings", "100\n", "many\n", "minNPerBait must be a whole number"),

@@ -1,6 +1,8 @@
 """The few checks that calls alone allow: from ibed files, or a peak matrix."""
 
+import re
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,7 @@ from coolerdiff.io.text import column_key, find_layout
 
 MAX_BYTES = 4_000_000_000
 _ENDS = [["chrom1", "start1", "end1"], ["chrom2", "start2", "end2"]]
+_SCORE = re.compile(r"[-+\d.,e]*|inf|nan?", re.IGNORECASE)
 _DISTANCE_EDGES = np.geomspace(1e3, 1e9, 31).round().astype(int)
 # Peak matrices are often passed on with these notes on clustering.
 _NOT_SAMPLES = {column_key(name) for name in (*PEAK_COLUMNS, "clusterID", "clusterPostProb", "")}
@@ -114,7 +117,7 @@ def _read(path: Path) -> pd.DataFrame:
         places, name, scores = IBED_PLACES, "otherEnd_name", ["score"]
     else:
         places, name = PEAK_PLACES, "oeName"
-        scores = [column for column in header if column_key(column) not in _NOT_SAMPLES]
+        scores = _sample_columns(path, header)
     if not scores:
         raise InputError(f"{path} is a peak matrix without a column of scores")
     types = dict(zip(places, [pa.string(), pa.int32(), pa.int32()] * 2, strict=True))
@@ -126,3 +129,12 @@ def _read(path: Path) -> pd.DataFrame:
     return frame.rename(
         columns=dict(zip([*places, name], [*_ENDS[0], *_ENDS[1], "named"], strict=True))
     )
+
+
+def _sample_columns(path: Path, header: Sequence[str]) -> list[str]:
+    """A peak matrix's columns of scores. One that begins with text is somebody's annotation."""
+    names = [name for name in header if column_key(name) not in _NOT_SAMPLES]
+    table = BulkTable.by_name(path, "a peak matrix", dict.fromkeys([*names, "oeChr"], pa.string()))
+    with closing(table.pieces()) as pieces:
+        first = next((rows.slice(0, 1).to_pylist()[0] for rows, _ in pieces if len(rows)), {})
+    return [name for name in names if _SCORE.fullmatch(first.get(name, ""))]

@@ -12,31 +12,41 @@ from coolerdiff.chicago.model.distance import fit_points, fit_polynomial
 
 
 def check_distance(survey: Survey) -> tuple[dict[str, Any], pd.DataFrame]:
-    decay = survey.decay
-    x, y = fit_points(survey.bins["level"].to_numpy(), survey.source.settings.bin_size)
-    line, intercept = fit_polynomial(x, y, 1), np.mean(x + y)
+    settings, levels = survey.source.settings, survey.bins["level"].to_numpy()
+    # By default the paper's 10 kb to 1.5 Mb. Other bins move the range of the cubic.
+    limits = np.log([settings.bin_size / 2, settings.max_distance])
+    x, y = fit_points(levels, settings.bin_size)
+    summary, points = _three_fits(x, y, limits)
+    if (filled := np.flatnonzero(np.isfinite(levels)))[-1] >= len(filled):
+        unshifted = np.log((filled + 0.5) * settings.bin_size)
+        summary["with_true_midpoints"] = _three_fits(unshifted, y, limits)[0]
+    return summary, points
+
+
+def _three_fits(
+    x: np.ndarray, y: np.ndarray, limits: np.ndarray
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    cubic, line, intercept = (
+        fit_polynomial(x, y, 3).tolist(),
+        fit_polynomial(x, y, 1),
+        np.mean(x + y),
+    )
     fitted = {
-        "cubic": Polynomial(decay.cubic)(x),
+        "cubic": Polynomial(cubic)(x),
         "linear": Polynomial(line)(x),
         "theoretical": intercept - x,
     }
     summary = {
         "n_points": len(x),
-        "cubic_ascending": decay.cubic,
+        "cubic_ascending": cubic,
         "linear_ascending": line,
         "theoretical_c0": intercept,
         **{f"{name}_rss": np.sum((y - values) ** 2) for name, values in fitted.items()},
-        "K": curvature(decay.cubic, *_curved_range(survey)),
-        "K_over_fitted_range": curvature(decay.cubic, decay.low, decay.high),
-        "falls_throughout": bool((Polynomial(decay.cubic).deriv()(x) < 0).all()),
+        "K": curvature(cubic, *limits),
+        "K_over_fitted_range": curvature(cubic, x[0], x[-1]),
+        "falls_throughout": bool((Polynomial(cubic).deriv()(x) < 0).all()),
     }
     return summary, pd.DataFrame({"log_distance": x, "log_level": y, **fitted})
-
-
-def _curved_range(survey: Survey) -> np.ndarray:
-    """By default the paper's 10 kb to 1.5 Mb. Other bins move the range of the cubic."""
-    settings = survey.source.settings
-    return np.log([settings.bin_size / 2, settings.max_distance])
 
 
 def curvature(cubic: Sequence[float], low: float, high: float) -> float:

@@ -5,7 +5,7 @@ rows, and names the line of a fault.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +30,8 @@ from coolerdiff.io.text import (
 MAX_BYTES = 200_000_000_000
 _PIECE = 1 << 23
 _MISSING = ["", "NA", "na", "NaN", "nan", "N/A", "#N/A"]
+# A spreadsheet's error value is no comment.
+_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")
 _TRUTH = {"true": True, "false": False, "1": True, "0": False}
 # Not 1,234, which could be a thousand.
 _DECIMAL_COMMA = re.compile(r"(?![1-9]\d{0,2},\d{3}$)-?\d+,\d+([eE][+-]?\d+)?")
@@ -65,7 +67,7 @@ class BulkTable:
     def fault(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.path}, line {line:,}: {cause}")
 
-    def pieces(self) -> Iterator[tuple[pa.Table, np.ndarray]]:
+    def pieces(self) -> Generator[tuple[pa.Table, np.ndarray], None, None]:
         """Rows, and their line numbers."""
         with open_text(self.path) as file:
             if self.path.stat().st_size > self.max_bytes:
@@ -120,7 +122,7 @@ class BulkTable:
             if len(line) > MAX_LINE:
                 raise self.fault(number, "the line is too long for a table")
             fields = split_line(line, self.layout.separator)
-            if fields and not fields[0].startswith("#") and fields != header:
+            if fields and not _COMMENT.match(fields[0]) and fields != header:
                 if header and len(fields) > len(header):
                     raise self.fault(number, f"{len(fields)} fields under {len(header)} names")
                 rows[number] = fields

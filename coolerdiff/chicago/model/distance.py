@@ -20,11 +20,6 @@ class DistanceFunction:
     @classmethod
     def fit(cls, levels: np.ndarray, bin_size: int) -> "DistanceFunction":
         x, y = fit_points(levels, bin_size)
-        if len(x) < 4:
-            raise InputError(
-                f"only {len(x)} distance bins hold reads, and the distance function needs 4; "
-                "lower binsize or raise maxLBrownEst"
-            )
         return cls(fit_polynomial(x, y, 3).tolist(), float(x[0]), float(x[-1]))
 
     def __call__(self, distance: np.ndarray) -> np.ndarray:
@@ -39,6 +34,11 @@ def fit_points(levels: np.ndarray, bin_size: int) -> tuple[np.ndarray, np.ndarra
     As in R, the k-th such bin gets the k-th midpoint, even if an empty bin comes before it.
     """
     y = np.log(levels[np.isfinite(levels)])
+    if len(y) < 4:
+        raise InputError(
+            f"only {len(y)} distance bins hold reads, and the distance function needs 4; "
+            "lower binsize or raise maxLBrownEst"
+        )
     return np.log(round(bin_size / 2) + bin_size * np.arange(len(y))), y
 
 
