@@ -77,11 +77,18 @@ def run_on_replicates(
     chromsizes = choose_chromosomes(samples, genome, resolutions[0], settings.chroms)
     originals = _files(scratch, "original")
     finest = extract(samples, chromsizes, resolutions, settings.seed, originals)
-    logger.info(f"Using {', '.join(chromsizes)} at {', '.join(map(format_bp, resolutions))}.")
-    result = compare_quietly(originals, scratch, resolutions)
+    names = [sample.name for sample in samples]
+    sides = names if len(names) == 2 else ["one half", "the other half"]
+    result = compare_quietly(originals, scratch, resolutions, sides)
     null, null_calls = _null(result)
     # A resolution with nothing to test has no power, and needs no trial to show it.
     usable = null.loc[null["tested"] > 0, "resolution"].tolist()
+    if not usable:
+        raise InputError(
+            f"no pixel can be tested at {', '.join(map(format_bp, resolutions))}: the maps have "
+            "too few reads or too few bins there; try other --resolutions"
+        )
+    logger.info(f"Using {', '.join(chromsizes)} at {', '.join(map(format_bp, resolutions))}.")
 
     power, baseline = [], 0
     for resolution in usable:
@@ -93,7 +100,7 @@ def run_on_replicates(
         label = f"Planting at {format_bp(resolution)}"
         power += [trials.run(fold) for fold in track(settings.folds, label, len(settings.folds))]
     return Study(
-        names=[sample.name for sample in samples],
+        names=names,
         chromosomes=list(chromsizes),
         genome_share=sum(chromsizes.values()) / sum(genome.chromsizes.values()),
         baseline_resolution=baseline,

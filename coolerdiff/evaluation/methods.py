@@ -62,13 +62,16 @@ def count_outcome(pair: Pair, paths: Sequence[Path], scratch: Path) -> Outcome:
     return Outcome(COUNT["normalize"], "count", m, p, q <= COUNT["fdr"])
 
 
-def compare_quietly(paths: Sequence[Path], scratch: Path, resolutions: list[int]) -> Result:
+def compare_quietly(
+    paths: Sequence[Path], scratch: Path, resolutions: list[int], names: list[str] | None = None
+) -> Result:
     with _silenced(logging.getLogger("coolerdiff.comparison")):
         return compare(
             paths[0],
             paths[1],
             scratch / "result",
             resolutions=resolutions,
+            names=names,
             maps=False,
             report=False,
             force=True,

@@ -38,7 +38,7 @@ def scope(study: Study) -> str:
     maps = " and ".join(study.names)
     if len(study.names) == 1:
         maps = f"two random halves of {maps}, which have half its depth and no biological noise"
-    part = "" if study.genome_share == 1 else f" ({study.genome_share:.0%} of the genome)"
+    part = "" if study.genome_share == 1 else f" ({100 * study.genome_share:.3g}% of the genome)"
     return f"Changes were planted in {maps}, on {some(study.chromosomes)}{part}."
 
 

@@ -133,6 +133,7 @@ def test_bad_input_gets_one_line(replicates, tmp_path):
         ([f"{first},{second}", first], "two replicates or one map"),
         ([first, "--chroms", "chr9"], "chr9"),
         ([first, "-r", "70kb"], "not a multiple"),
+        ([first, "-r", "100Mb"], "no pixel can be tested"),
         ([first, "--size", 50], "does not use --size"),
         (["--chroms", "chr1"], "does not use --chroms"),
         (["--folds", "0.5"], "--folds must be"),
