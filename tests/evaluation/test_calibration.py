@@ -1,0 +1,41 @@
+"""A corner of the grid in benchmarks/calibration.py."""
+
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+grid = SimpleNamespace(**runpy.run_path(Path(__file__).parents[2] / "benchmarks/calibration.py"))
+
+
+@pytest.mark.parametrize(
+    ("replicates", "cv", "resolution", "depth"),
+    [(1, 0.05, "25kb", 1e9), (1, 0.05, "100kb", 1e8), (2, 0.2, "100kb", 1e8)],
+)
+def test_count_is_calibrated_and_beats_hiccompare(replicates, cv, resolution, depth):
+    runs = pd.DataFrame([grid.trial(replicates, cv, resolution, depth, seed) for seed in range(3)])
+    mean = runs.mean()
+    assert mean["false_share_count"] <= grid.MOST_FALSE
+    assert mean["true_count"] > 50
+    assert mean["best_count"] > max(mean["best_hiccompare"], mean["best_hiccompare_deep"])
+
+
+def test_the_grid_sees_variation_that_two_maps_cannot_show():
+    assert grid.trial(1, 0.2, "100kb", 1e8, seed=0)["false_share_count"] > 0.2
+
+
+def test_most_true_takes_the_best_threshold_and_does_not_split_ties():
+    true = [False] + [True] * 25 + [True, False]
+    assert grid.most_true(pd.DataFrame({"p": range(28), "true": true}), "p") == 26
+    assert grid.most_true(pd.DataFrame({"p": [*range(27), 26], "true": true}), "p") == 25
+    assert grid.most_true(pd.DataFrame({"p": [0, 1], "true": [False, True]}), "p") == 0
+
+
+def test_only_promised_cells_count_as_missed():
+    cells = pd.DataFrame(
+        [(1, 0.05, 0.08, 9, 1), (1, 0.1, 0.3, 9, 1), (2, 0.2, 0.08, 9, 1), (1, 0.2, 0.3, 1, 1)],
+        columns=["replicates", "cv", "false_share_count", "best_count", "best_hiccompare"],
+    )
+    assert grid.misses(cells).index.tolist() == [0, 2, 3]
