@@ -21,7 +21,7 @@ from coolerdiff.units import format_bp
 
 MAX_PIXELS = 150_000_000
 _USUAL_PIXELS = 4_000_000
-_MOST_RESOLUTIONS = 4
+_MOST_RESOLUTIONS = 6
 _LEAST_BINS = 50
 _READ_AT_ONCE = 1_000_000
 

@@ -178,7 +178,7 @@ class OnReplicates(Trials):
 
     resolutions: Any = option(
         None,
-        "Bin sizes.  [default: up to four, from the finest with enough reads]",
+        "Bin sizes.  [default: up to six, from the finest with enough reads]",
         1,
         parse=whole,
         many=True,
