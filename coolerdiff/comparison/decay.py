@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from coolerdiff.stats.trend import distance_groups, group_sums
+from coolerdiff.stats.trend import distance_groups, group_sums, usable_pairs
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,7 @@ class Decay:
     def of(
         cls, usable: np.ndarray, tested: np.ndarray, reads: np.ndarray, trend: np.ndarray
     ) -> "Decay":
-        n = len(usable)
-        size = 1 << (2 * n).bit_length()
-        pairs = np.fft.irfft(np.abs(np.fft.rfft(usable, size)) ** 2, size)[:n].round()
+        n, pairs = len(usable), usable_pairs(usable)
         columns = [pairs, pairs * np.arange(n), tested, reads, reads / np.exp(trend)]
         return cls(group_sums(distance_groups(n), np.column_stack(columns)))
 

@@ -66,7 +66,8 @@ def fit_region(
     _require_reads(reads[ARTEFACT_DIAGONALS:].sum(axis=0), names, settings)
 
     if settings.normalize == "joint" or (settings.counting and settings.normalize == "distance"):
-        shares = fit_shares(blocks, usable, reads, pixels, settings.normalize == "joint")
+        by_bin = coverage if settings.normalize == "joint" else None
+        shares = fit_shares(blocks, usable, reads, pixels, by_bin)
     elif settings.counting and settings.normalize == "depth":
         shares = Shares.constant(n_bins, reads[ARTEFACT_DIAGONALS:].sum(axis=0))
     else:

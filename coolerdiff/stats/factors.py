@@ -14,7 +14,7 @@ from coolerdiff.stats import margins
 from coolerdiff.stats.background import CLEAN, Marks, background_marks
 from coolerdiff.stats.iterate import fixed_point
 from coolerdiff.stats.tiles import tile_of_bins, tile_weights
-from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, Smoother, group_sums
+from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, Smoother, group_sums, usable_pairs
 
 # Bin factors come from this share of the reads, the farthest from the diagonal. Nearer reads
 # would let the factors swallow a changed domain.
@@ -75,9 +75,9 @@ def fit_shares(
     usable: np.ndarray,
     reads: np.ndarray,
     pixels: np.ndarray,
-    with_bins: bool,
+    coverage: np.ndarray | None,
 ) -> Shares:
-    """Fit f, and u if ``with_bins``, from the ``usable`` bins.
+    """Fit f, and u if the bins' ``coverage`` is given, from the ``usable`` bins.
 
     ``reads`` and ``pixels`` are the result of :func:`margins.diagonal_sums`. ``blocks`` is read
     about ten times.
@@ -103,13 +103,13 @@ def fit_shares(
 
     start = np.tile(centred(np.log(depth)), (n_groups, 1))
     tolerance = max(_TOLERANCE, _SHARE_OF_ERROR * np.sqrt(n_bins / total.sum()))
-    rough = 20 * tolerance if with_bins else _TOLERANCE
+    rough = _TOLERANCE if coverage is None else 20 * tolerance
     curve, converged = fixed_point(trend_alone, start, rough, _MAX_PASSES)
     trend, no_bins = smoother.per_diagonal(curve), np.zeros(reads.shape)
-    if not with_bins:
+    if coverage is None:
         return Shares(trend, no_bins, np.zeros(n_bins), converged=converged)
 
-    layout, background = _layout(blocks, usable, total, trend)
+    layout, background = _layout(blocks, usable, coverage.sum(axis=1), total, trend)
     seen_by_diagonal, seen_by_bin = margins.fit_sums(blocks, layout, trend, no_bins, observed=True)
     due_by_bin = seen_by_bin
 
@@ -135,11 +135,22 @@ def fit_shares(
 
 
 def _layout(
-    blocks: Iterable[Block], usable: np.ndarray, total: np.ndarray, trend: np.ndarray
+    blocks: Iterable[Block],
+    usable: np.ndarray,
+    coverage: np.ndarray,
+    total: np.ndarray,
+    trend: np.ndarray,
 ) -> tuple[margins.Layout, Marks | None]:
     """Choose the diagonals for the bin factors, and the weights of the tiles."""
     tile = tile_of_bins(len(usable))
-    layout = margins.Layout(usable, tile, np.ones((tile[-1] + 1,) * 2), *_far_band(total))
+    density = total / np.maximum(usable_pairs(usable), 1)
+    # Loops rise above twice the mean, and compartments mostly do not. Only the samples' total
+    # enters, so this cannot favour any of them.
+    ordinary = 2 * density + np.sqrt(density) + 1
+    visibility = np.maximum(1, coverage / coverage[usable].mean())
+    layout = margins.Layout(
+        usable, tile, np.ones((tile[-1] + 1,) * 2), *_far_band(total), ordinary, visibility
+    )
     if usable.sum() < _SMALL_REGION:
         return replace(layout, far=ARTEFACT_DIAGONALS), None
     if total[ARTEFACT_DIAGONALS:].sum() < _READS_FOR_TILES:
@@ -148,11 +159,10 @@ def _layout(
     marks = background_marks(observed, np.bincount(tile, usable))
     far, farthest = layout.far, layout.farthest
     if marks and (excess := marks.largest_excess()):
-        pixels = np.arange(len(usable), 0, -1) * usable.mean() ** 2
-        clean = np.flatnonzero(CLEAN * total > excess * pixels).max(initial=0)
+        clean = np.flatnonzero(CLEAN * density > excess).max(initial=0)
         far, farthest = _far_band(total[: max(clean, 10 * ARTEFACT_DIAGONALS) + 1])
     weights = tile_weights(observed, expected, max(1, round(far / np.sum(tile == 0))))
-    return margins.Layout(usable, tile, weights, far, farthest), marks
+    return replace(layout, tile_weights=weights, far=far, farthest=farthest), marks
 
 
 def _far_band(total: np.ndarray) -> tuple[int, int]:

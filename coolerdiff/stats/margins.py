@@ -22,7 +22,9 @@ class Layout:
     """How a region's pixels enter the fit.
 
     Pixels count if both bins are ``usable``, and with the weight of their tile; ``tile`` gives
-    each bin's. Only diagonals from ``far`` to ``farthest`` enter the sums by bin.
+    each bin's. Only diagonals from ``far`` to ``farthest`` enter the sums by bin. A pixel
+    with more reads than is ``ordinary`` for its diagonal, times the ``visibility`` of its bins,
+    is weighted down: it is probably a loop, and loops change.
     """
 
     usable: np.ndarray
@@ -30,6 +32,8 @@ class Layout:
     tile_weights: np.ndarray
     far: int
     farthest: int
+    ordinary: np.ndarray
+    visibility: np.ndarray
 
 
 def coverage(blocks: Iterable[Block], n_bins: int, n_samples: int) -> np.ndarray:
@@ -82,6 +86,8 @@ def fit_sums(
             layout.tile_weights,
             layout.far,
             layout.farthest,
+            layout.ordinary,
+            layout.visibility,
             observed,
             trend,
             bins,
@@ -175,6 +181,8 @@ def _fit_sums(
     tile_weights: np.ndarray,
     far: int,
     farthest: int,
+    ordinary: np.ndarray,
+    visibility: np.ndarray,
     observed: bool,
     trend: np.ndarray,
     bins: np.ndarray,
@@ -206,6 +214,9 @@ def _fit_sums(
                     misfit += 4 * root**2 / (1 + due * _USUAL_CV**2)
                 trust = min(1.0, limit / misfit) ** 2
             weight = weights[tile[j]]
+            usual = ordinary[d] * visibility[i] * visibility[j]
+            if total > usual:
+                weight *= (usual / total) ** 3
             for k in range(len(samples)):
                 due = scale * trend[d, k] * bins[i, k] * bins[j, k]
                 reads = weight * (trust * due + (1 - trust) * counts[p, k])

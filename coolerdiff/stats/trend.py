@@ -23,6 +23,12 @@ def distance_groups(n_diagonals: int) -> np.ndarray:
     return np.unique(steps, return_inverse=True)[1]
 
 
+def usable_pairs(usable: np.ndarray) -> np.ndarray:
+    """The number of pixels on each diagonal that lie between two usable bins."""
+    size = 1 << (2 * len(usable)).bit_length()
+    return np.fft.irfft(np.abs(np.fft.rfft(usable, size)) ** 2, size)[: len(usable)].round()
+
+
 def group_sums(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
     if groups[-1] == len(groups) - 1:  # Thousands of small contigs make this worth a test.
         return values

@@ -39,7 +39,9 @@ def test_sums_equal_dense_ones(n_samples):
     counts[5:9, 30, 0] += 200
     blocks, rng = [block_of(counts)], np.random.default_rng(0)
     usable, tile = rng.random(N) > 0.1, (np.arange(N) // 50).astype(np.uint32)
-    layout = margins.Layout(usable, tile, rng.random((4, 4)), 20, 150)
+    layout = margins.Layout(
+        usable, tile, rng.random((4, 4)), 20, 150, 60 / np.arange(1, N + 1), 1 + rng.random(N)
+    )
 
     def by_bin(values, band):
         return (values * band[..., None]).sum(axis=0) + (values * band[..., None]).sum(axis=1)
@@ -68,6 +70,15 @@ def test_sums_equal_dense_ones(n_samples):
     due = trust * due + (1 - trust) * kept
     for observed, values in ((True, kept), (False, due)):
         values = values * layout.tile_weights[np.ix_(tile, tile)][..., None]
+        total = np.maximum(kept.sum(axis=2), 1)
+        values = (
+            values
+            * np.minimum(
+                1,
+                layout.ordinary[DISTANCE] * np.outer(layout.visibility, layout.visibility) / total,
+            )[..., None]
+            ** 3
+        )
         sums = margins.fit_sums(blocks, layout, trend, bins, observed)
         np.testing.assert_allclose(sums[0], by_diagonal(values))
         np.testing.assert_allclose(sums[1], by_bin(values, (DISTANCE >= 20) & (DISTANCE <= 150)))
@@ -77,7 +88,12 @@ def test_sums_equal_dense_ones(n_samples):
 def test_planted_factors_are_recovered_and_balanced(n_samples):
     counts, _, _, logs = planted(n_samples, 5000)
     blocks, usable = [block_of(counts)], np.ones(N, bool)
-    shares = fit_shares(blocks, usable, *margins.diagonal_sums(blocks, usable, n_samples), True)
+    shares = fit_shares(
+        blocks,
+        usable,
+        *margins.diagonal_sums(blocks, usable, n_samples),
+        margins.coverage(blocks, N, n_samples),
+    )
     fitted = shares.trend[DISTANCE] + shares.bins[:, None] + shares.bins[None]
     assert shares.converged
     assert np.sqrt(np.mean((fitted - logs) ** 2)) < 0.025
@@ -110,7 +126,9 @@ def test_changed_pixels_do_not_pull_the_trend():
     means = np.repeat(20_000 / (1 + DISTANCE[..., None]) * UPPER, 2, axis=2)
     means[rng.random((N, N)) < 0.05, 1] *= 4
     blocks, usable = [block_of(rng.poisson(means))], np.ones(N, bool)
-    shares = fit_shares(blocks, usable, *margins.diagonal_sums(blocks, usable, 2), True)
+    shares = fit_shares(
+        blocks, usable, *margins.diagonal_sums(blocks, usable, 2), margins.coverage(blocks, N, 2)
+    )
     assert abs(np.diff(shares.trend[2:100]).mean()) < 0.02  # Plain sums would give 0.14.
 
 
