@@ -30,7 +30,7 @@ class Change:
         return (offset // maps.RESOLUTION + bin_in_chrom) * maps.RESOLUTION
 
 
-CHANGES = [Change(0, 30, 50, 4), Change(0, 90, 102, 1 / 5), Change(1, 20, 34, 1 / 5)]
+CHANGES = [Change(0, 30, 50, 4), Change(0, 90, 98, 1 / 5), Change(1, 20, 28, 1 / 5)]
 CHANGES += [Change(2, 60, 75, 6)]
 
 
@@ -42,7 +42,7 @@ def changes():
 @pytest.fixture(scope="session")
 def pair(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pair")
-    means = maps.intensity(CHROMSIZES, depth=4000)
+    means = maps.intensity(CHROMSIZES, depth=8000)
     firsts = np.cumsum([0, *(-(-size // maps.RESOLUTION) for size in CHROMSIZES.values())])
     changed = means.copy()
     for change in CHANGES:
