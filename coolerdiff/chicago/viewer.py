@@ -13,7 +13,7 @@ from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.pairs import Pairs
 from coolerdiff.chicago.model.sample import Sample
 from coolerdiff.higlass.axis import chrom_offsets
-from coolerdiff.higlass.bed2ddb import write_bed2ddb
+from coolerdiff.higlass.bed2ddb import BEDPE, write_bed2ddb
 from coolerdiff.higlass.bigwig import write_bigwig
 from coolerdiff.higlass.scene import Place, Scene
 from coolerdiff.higlass.tracks import MAX_CALLS, MAX_PLACES
@@ -43,7 +43,10 @@ def write_viewer(folder: Path, sample: Sample, calls: pd.DataFrame, title: str) 
     _write_map(files["reads"], sample, Bins(sizes, resolution))
 
     strongest = bedpe(calls, fragments).nlargest(MAX_CALLS, "score")
-    write_bed2ddb(files["calls"], sizes, strongest, strongest["score"].to_numpy())
+    # HiGlass mirrors the map across the diagonal, but not the rectangles.
+    mirrored = strongest.rename(columns=dict(zip(BEDPE, BEDPE[3:] + BEDPE[:3], strict=True)))
+    outlines = pd.concat([strongest, mirrored], ignore_index=True)
+    write_bed2ddb(files["calls"], sizes, outlines, outlines["score"].to_numpy())
     factors = np.full(len(fragments), np.nan)
     factors[fragments.baits] = sample.background.bait_factors
     ends = np.bincount(calls["other"], minlength=len(fragments))

@@ -192,5 +192,7 @@ def test_the_map_holds_each_read_once(study, experiment, tmp_path):
         np.testing.assert_array_equal(matrix.pixels()[:], expected)
     source = Source(moved)
     assert set(source.tilesets()) == {"reads", "calls", "baits", "ends"}
-    assert source.tilesets()["calls"].tiles(["calls.0.0.0"])[0][1]
+    ((_, outlines),) = source.tilesets()["calls"].tiles(["calls.0.0.0"])
+    corners = {(box["xStart"], box["yStart"]) for box in outlines}
+    assert len(corners & {corner[::-1] for corner in corners}) > 0.9 * len(corners) > 0
     source.close()

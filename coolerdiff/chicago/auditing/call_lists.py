@@ -136,5 +136,7 @@ def _sample_columns(path: Path, header: Sequence[str]) -> list[str]:
     names = [name for name in header if column_key(name) not in _NOT_SAMPLES]
     table = BulkTable.by_name(path, "a peak matrix", dict.fromkeys([*names, "oeChr"], pa.string()))
     with closing(table.pieces()) as pieces:
-        first = next((rows.slice(0, 1).to_pylist()[0] for rows, _ in pieces if len(rows)), {})
+        first: dict[str, str] = next(
+            (rows.slice(0, 1).to_pylist()[0] for rows, _ in pieces if len(rows)), {}
+        )
     return [name for name in names if _SCORE.fullmatch(first.get(name, ""))]

@@ -102,7 +102,7 @@ def find_outliers(values: pd.DataFrame) -> dict[str, list[str]]:
     low, middle, high = (values.quantile(share) for share in (0.25, 0.5, 0.75))
     reach = _FENCE * (high - low)
     far = (values < low - reach) | (values > high + reach)
-    far &= (values - middle).abs() > (_LEAST_DIFFERENCE * middle.abs()).clip(lower=0.02)
+    far &= (values - middle).abs() > _LEAST_DIFFERENCE * middle.abs()
     far.loc[:, values.count() < MIN_RUNS_FOR_OUTLIERS] = False
     return {str(name): list(row.index[row]) for name, row in far.iterrows() if row.any()}
 
@@ -180,7 +180,7 @@ def _figures_of(summary: Mapping[str, Any]) -> dict[str, Any]:
 
 def _write(folder: Path, values: pd.DataFrame) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     outliers = find_outliers(values[_COMPARED])
-    spread = values.quantile(0.75) - values.quantile(0.25)
+    spread = (values.quantile(0.75) - values.quantile(0.25)).where(values.count() > 1)
     overall = pd.DataFrame({"mean": values.mean(), "IQR": spread}).T
     lines = {"all": fit_line(values), "without_outliers": fit_line(values.drop(list(outliers)))}
     samples = values.reset_index(names="sample")

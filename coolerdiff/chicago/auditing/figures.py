@@ -16,7 +16,7 @@ from coolerdiff.chicago.settings import CUTOFF
 from coolerdiff.report.style import GAINED, INK, LOST, MUTED, PALETTE, literal
 
 _MAX_POINTS = 100_000
-_MAX_LABELS = 8
+_MAX_LABELS, _AXIS_CHARACTERS = 8, 66
 
 
 def null_distances(ax: Axes, tests: pd.DataFrame, main: str) -> None:
@@ -61,7 +61,8 @@ def other_end_factors(ax: Axes, pools: pd.DataFrame) -> None:
 
 
 def _pool_axis(ax: Axes, names: Sequence[str], label: str) -> None:
-    step = max(1, -(-len(names) // _MAX_LABELS))
+    widest = max((len(name.removesuffix("B2B")) for name in names), default=1)
+    step = 1 + len(names) * (widest + 1) // _AXIS_CHARACTERS
     labels = [literal(name).replace("B2B", "\nB2B") for name in names]
     ax.set_xticks(np.arange(len(names))[::step] + 1, labels[::step], fontsize=7)
     ax.set_title(label, fontsize=9)
@@ -117,11 +118,11 @@ def trans_heatmap(ax: Axes, trans: TransMap, flagged: Sequence[dict[str, Any]]) 
     bar = ax.figure.colorbar(image, ax=ax, shrink=0.6)
     bar.set_label("log2 observed / expected trans pairs")
     bins = trans.bins
-    wide = np.diff(bins.offsets) > len(bins) / 90
+    wide = np.diff(bins.offsets) > len(bins) / 70
     middles = (bins.offsets[:-1] + bins.offsets[1:] - 1)[wide] / 2
     names = [literal(name.removeprefix("chr")) for name in np.array(bins.names)[wide]]
-    ax.set_xticks(middles, names, fontsize=7, rotation=90 * (max(map(len, names), default=0) > 2))
-    ax.set_yticks(middles, names, fontsize=7)
+    ax.set_xticks(middles, names, fontsize=6, rotation=90 * (len(names) > 12))
+    ax.set_yticks(middles, names, fontsize=6)
     ax.tick_params(length=0)
     ax.set_facecolor("#e4e7eb")
     for draw in (ax.hlines, ax.vlines):
@@ -150,4 +151,5 @@ def intercept_on_gradient(ax: Axes, samples: pd.DataFrame, line: dict[str, Any] 
     if line:
         ends = samples["gradient"].agg(["min", "max"])
         ax.plot(ends, line["intercept"] + line["slope"] * ends, color=LOST, linewidth=0.8)
+    ax.locator_params(nbins=5)
     ax.set(xlabel="Gradient of the linear distance fit", ylabel="Its intercept")

@@ -38,7 +38,7 @@ _QUIRKS = {
     "bins_after_a_gap": "Distance bins that follow an empty one, and so enter the distance "
     "function at too small a distance: {}.",
     "other_ends_without_factor": "Other ends without proximal reads, which enter the dispersion "
-    "with a factor of 1: {}.",
+    "without their pool's factor: {}.",
     "rows_without_score": "Rows to which R gave no score, as it does on a single chromosome: {}. "
     "`coolerdiff chicago call` scores them.",
     "inexact_p_values": "Strong interactions whose log p is off by more than 0.1 through R's "
@@ -99,8 +99,8 @@ def _null(findings: Findings, run: dict) -> Judgement:
         f"between the two distributions is D = {worst['typical_D']:.2f}"
         + (f" in {name}, the worst replicate." if len(tests) > 1 else "."),
         "The paper's example has 0.08 to 0.23.",
-        f"{worst['bins_rejected']} of {len(worst['bin'])} bins reject the null after Bonferroni's "
-        "correction; large bins nearly always do, so go by D.",
+        f"After Bonferroni's correction {worst['bins_rejected']} of {len(worst['bin'])} bins "
+        "reject the null; large bins nearly always do, so go by D.",
     ]
     if len(tests) == 1 and not dig(run, "input", "filters", "input"):
         sentences.append("If this run is a merge, its rounded counts inflate D: audit a replicate.")
