@@ -56,10 +56,13 @@ class Runner:
         return [self.scratch.load(f"{job.key}.done") for job in jobs]
 
     def _distribute(self, executor: Executor, description: str, jobs: list[Job]) -> None:
-        futures = []
         try:
-            for job in jobs:
-                futures.append(executor.submit(_execute, job, self.scratch))
+            # Workers start here and inherit the mask, so Ctrl-C cannot hit them while they import.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            try:
+                futures = [executor.submit(_execute, job, self.scratch) for job in jobs]
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             for future in track(as_completed(futures), description, len(futures)):
                 future.result()
         except Exception as error:

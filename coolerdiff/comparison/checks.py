@@ -40,6 +40,8 @@ def _sparse(record: dict[str, Any], inputs: Inputs) -> list[str]:
     sparse = []
     for key, level in record["resolutions"].items():
         size = int(key)
+        if settings.max_dist and settings.max_dist // size < settings.ignore_diags:
+            continue
         useful = min(_USEFUL_REACH * size, (settings.max_dist or 2**62) // size * size)
         longest = max((r["bins"][1] - r["bins"][0] for r in level["fitted"]), default=0)
         if level["tested"] == 0 and any("reads" in why for why in level["skipped"].values()):

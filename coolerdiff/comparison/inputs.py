@@ -14,8 +14,10 @@ from coolerdiff.comparison.experiment import Experiment
 from coolerdiff.comparison.plan import Span, cut_spans
 from coolerdiff.comparison.resolutions import default_resolutions, requested_resolutions
 from coolerdiff.comparison.settings import METHODS, Settings
+from coolerdiff.errors import InputError
 from coolerdiff.io.intervals import Features, read_blacklist, read_features, read_view
 from coolerdiff.io.samples import Genome, shared_genome
+from coolerdiff.units import format_bp
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ class Inputs:
     def check(cls, experiment: Experiment, settings: Settings) -> "Inputs":
         experiment.check(settings)
         samples, genome = experiment.samples, shared_genome(experiment.samples)
+        for sample in samples:
+            if not sample.finest.pixels_by_chromosome(genome.chromsizes).any():
+                raise InputError(f"{sample.uri} has no reads on the shared chromosomes")
         view, blacklist, features = (
             None if source is None else read(source, dict(genome.chromsizes))
             for read, source in (
@@ -47,6 +52,11 @@ class Inputs:
             resolutions = default_resolutions(samples, genome, enough_reads(settings))
         else:
             resolutions = requested_resolutions(settings.resolutions, samples, genome)
+        if settings.max_dist and settings.max_dist // resolutions[0] < settings.ignore_diags:
+            raise InputError(
+                f"--max-dist ends within the {settings.ignore_diags} ignored diagonals at "
+                f"{format_bp(resolutions[0])}, so nothing would be tested"
+            )
         if settings.counting:
             for resolution in resolutions:
                 for source in survey.sources_at(samples, resolution):

@@ -55,8 +55,7 @@ def start(inputs: Inputs, execution: Execution, stage: Stage) -> Iterator[tuple[
     )
     with open_executor(execution.nproc, execution.scheduler) as executor:
         logger.info(
-            "%d samples at %s. This needs up to %s MB of disk space.",
-            len(experiment.samples),
+            "Normalizing at %s. This needs up to %s MB of disk space.",
             ", ".join(format_bp(spans[0].resolution) for spans in inputs.levels),
             f"{needed / 1e6:,.0f}",
         )

@@ -51,6 +51,8 @@ def fit_region(
     n_bins = len(listed)
     if n_bins < MIN_BINS:
         raise Skipped(f"fewer than {MIN_BINS} bins")
+    if listed.all():
+        raise Skipped("every bin blacklisted")
     if not len(blocks):
         raise Skipped("no reads")
     coverage = margins.coverage(blocks, n_bins, len(names))

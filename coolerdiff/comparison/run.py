@@ -100,7 +100,7 @@ def _run(
         _write(inputs, levels, runner, context)
         _illustrate(experiment.contrasts, runner, context)
         pipeline.publish(context.scratch, stage)
-    return [Result(Path(output, contrast.folder)) for contrast in experiment.contrasts]
+    return [Result(Path(output, contrast.folder).resolve()) for contrast in experiment.contrasts]
 
 
 def _test(

@@ -72,9 +72,9 @@ class ColumnStore:
 
     def notes(self) -> list[str]:
         return [
-            f"{sample.name} has no new columns at {', '.join(map(format_bp, missed))}."
+            f"{sample.name} has no stored columns at {', '.join(map(format_bp, missed))}."
             for sample in self._samples
-            if (missed := [size for size in sample.levels if size not in self._resolutions])
+            if (missed := sorted(set(sample.levels) ^ set(self._resolutions)))
         ]
 
     def write(self, levels: list[FittedLevel], context: Context) -> None:
@@ -84,6 +84,11 @@ class ColumnStore:
             copy.touch(0o600)
             shutil.copyfile(path, copy)
             with open_for_writing(copy, "r+") as file:
+                # One name must not hold two normalizations, so every level loses the old one.
+                for source in self._all_levels(targets):
+                    for column in self._columns():
+                        if column in file[source.group]:
+                            del file[source.group][column]
                 for k, source in targets:
                     self._add(
                         file[source.group], source, k, by_size[source.bins.resolution], context
@@ -104,12 +109,15 @@ class ColumnStore:
         if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
             raise InputError(f"{path} or its folder is read-only; use -o instead of --store")
         with h5py.File(path, "r") as file:
-            for _, source in targets:
+            for source in self._all_levels(targets):
                 for column in self._columns():
                     if column in file[source.group] and not force:
                         raise InputError(
                             f"{source} already has {column}; pass --force to replace it"
                         )
+
+    def _all_levels(self, targets: list[tuple[int, Source]]) -> list[Source]:
+        return [source for k in dict(targets) for source in self._samples[k].levels.values()]
 
     def _columns(self) -> tuple[str, str]:
         return f"pixels/{self._name}", f"bins/{self._name}_weight"
@@ -117,9 +125,6 @@ class ColumnStore:
     def _add(
         self, group: h5py.Group, source: Source, k: int, level: FittedLevel, context: Context
     ) -> None:
-        for column in self._columns():
-            if column in group:
-                del group[column]
         moved = bin_map(source.bins, level.bins)
         weights = np.where(
             moved >= 0, maps.weights(level, context, context.groups[k])[moved], np.nan

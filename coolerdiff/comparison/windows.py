@@ -46,9 +46,12 @@ def feature_keys(anchors: pd.DataFrame, bins: Bins) -> np.ndarray:
 def sum_windows(
     windows: Windows, blocks: Spool, region: Region, fit: RegionFit, band: tuple[int, int]
 ) -> Observations:
-    """The windows centred in ``region`` that have reads in pixels that may be tested."""
+    """The windows centred in ``region`` on a pixel that may be tested, if they have reads."""
     bin1, bin2 = (windows.keys >> 32) - region.start, (windows.keys & 0xFFFFFFFF) - region.start
     inside = (bin1 >= 0) & (bin2 < region.stop - region.start)
+    # What is left around a masked anchor says nothing about the loop.
+    inside[inside] = fit.testable[bin1[inside]] & fit.testable[bin2[inside]]
+    inside &= (bin2 - bin1 >= band[0]) & (bin2 - bin1 <= band[1])
     keys, bin1, bin2 = windows.keys[inside], bin1[inside], bin2[inside]
     seen, due = np.zeros((2, len(keys), fit.reads.shape[1]))
     trend, bins = np.exp(fit.shares.trend), np.exp(fit.shares.bins)
@@ -57,14 +60,12 @@ def sum_windows(
     filled = seen.any(axis=1)
     logs = np.log(due[filled])
     # A window averages the factors of its rows and of its columns.
-    typical = np.where(
-        fit.testable, fit.shares.bin_variance, np.median(fit.shares.bin_variance[fit.testable])
-    )
+    variance = fit.shares.bin_variance[bin1] + fit.shares.bin_variance[bin2]
     return Observations(
         seen[filled],
         logs - logs.mean(axis=1, keepdims=True),
         (bin2 - bin1)[filled],
-        (typical[bin1] + typical[bin2])[filled] / (2 * windows.flank + 1),
+        variance[filled] / (2 * windows.flank + 1),
         keys[filled],
     )
 

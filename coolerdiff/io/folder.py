@@ -45,7 +45,7 @@ def staged_folder(
     resume
         Keep the scratch folder of a killed run, and keep it again if this run fails.
     """
-    folder = Path(target).resolve()
+    folder = _resolved(target)
     inputs = list(inputs)
     if folder.is_mount() or Path.cwd().is_relative_to(folder):
         raise InputError(f"{target} is in use as the current folder or a mount; name a subfolder")
@@ -75,7 +75,7 @@ def staged_folder(
 @contextmanager
 def staged_file(target: PathLike, *, force: bool = False) -> Iterator[Stage]:
     """Build one file, and put it at ``target`` (or where it links to) if no error occurs."""
-    file = Path(target).resolve()
+    file = _resolved(target)
     if file.is_dir():
         raise InputError(f"{target} is a folder; name a file")
     with _workspace(file, keep_on_error=False) as work:
@@ -154,6 +154,13 @@ def _check_replaceable(folder: Path, shown: PathLike, force: bool, inputs: list[
             f"{shown} holds {foreign[0]}, which coolerdiff did not write; "
             "move it away or name another folder"
         )
+
+
+def _resolved(target: PathLike) -> Path:
+    path = Path(os.path.realpath(target))
+    if path.is_symlink():
+        raise InputError(f"{target} is a link that leads back to itself")
+    return path
 
 
 def _files(folder: Path) -> set[str]:

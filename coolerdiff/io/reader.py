@@ -97,7 +97,7 @@ def row_sizes(sources: Sequence[Source], bins: Bins, first: int, stop: int) -> n
 def fractional_counts(source: Source) -> InputError:
     return InputError(
         f"{source} holds counts that are not whole numbers, so it is probably normalized "
-        "already; give the raw file, or use --method hicdiff"
+        "already; give the raw file, or compare with --method hicdiff"
     )
 
 

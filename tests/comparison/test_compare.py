@@ -215,6 +215,7 @@ def test_default_resolutions_start_where_reads_suffice(tmp_path, compare):
         ("--method hicdiff --dispersion 0", "does not use --dispersion"),
         ("--fdr 5", "--fdr must be between 0 and 1"),
         ("--min-lfc nan", "--min-lfc"),
+        ("--max-dist 15kb", "ignored diagonals"),
         ("-p 0", "--nproc"),
         ("-r 15000", "not a multiple"),
         ("-r 0", "not a resolution"),

@@ -124,7 +124,7 @@ def test_odd_names_and_tiny_or_empty_chromosomes(tmp_path, compare):
 
 
 @pytest.mark.parametrize("method", ["count", "hicdiff", "hiccompare"])
-@pytest.mark.parametrize("depths", [(0.5, 0.5), (2000, 20), (0.02, 3), (0, 50), (0, 0)])
+@pytest.mark.parametrize("depths", [(0.5, 0.5), (2000, 20), (0.02, 3), (0.002, 50)])
 def test_sparse_and_unequal_maps(tmp_path, compare, depths, method):
     paths = [
         write_cool(tmp_path / f"{k}.cool", sparse(draw(intensity(depth=d), k)))
@@ -209,6 +209,7 @@ def test_unusable_inputs_get_one_line(pair, matrices, tmp_path):
     assert "shares no chromosome" in cause(write_cool(path, pixels, {"I": 2_410_000}))
     assert "share no resolution" in cause(write_cool(path, pixels, resolution=4000))
     assert "--method hicdiff" in cause(write_cool(path, pixels.assign(count=pixels["count"] / 3)))
+    assert "no reads" in cause(write_cool(path, pixels[:0]))
     assert "limit is 1,000" in cause(",".join([str(pair[1])] * 1000))
     with h5py.File(write_cool(path, pixels), "r+") as file:
         del file["bins/start"]

@@ -62,3 +62,14 @@ def test_too_little_space_is_refused(inputs, tmp_path, monkeypatch):
     assert "disk space" in refusal("normalize", *inputs, "--store", "joint")
     assert "disk space" in refusal("compare", *inputs, "-o", tmp_path / "out")
     assert sorted(tmp_path.rglob("*")) == sorted([inputs[0].parent, *inputs])
+
+
+def test_force_leaves_no_column_of_the_earlier_run(inputs):
+    coolerdiff.normalize(inputs, store="joint")
+    again = coolerdiff.normalize(inputs, store="joint", force=True, resolutions=10_000)
+    assert "wt has no stored columns at 20 kb." in again.notes
+    with h5py.File(inputs[0]) as file:
+        assert ["joint" in level["pixels"] for level in file["resolutions"].values()] == [
+            True,
+            False,
+        ]
