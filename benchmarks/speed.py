@@ -86,7 +86,7 @@ def sizes(maps: list[Path]) -> str:
 
 def steps(cost: Cost) -> str:
     timed = [line.split() for line in cost.log.splitlines() if " jobs in " in line]
-    parts = [f"{' '.join(words[:-7])} {float(words[-2]):.1f} s" for words in timed]
+    parts = [f"{' '.join(words[:-7]).rstrip(':')} {float(words[-2]):.1f} s" for words in timed]
     return ", ".join(
         [*parts, f"start-up and checks {cost.wall - sum(float(w[-2]) for w in timed):.1f} s"]
     )

@@ -1,5 +1,6 @@
 """The command line. Each module here holds the command of its name, and imports nothing heavy."""
 
+import atexit
 import gc
 import logging
 import os
@@ -57,6 +58,8 @@ def cli(verbose: bool, debug: bool) -> None:
 def main() -> None:
     # The matrices here are small; idle BLAS threads would only spin. --nproc sets the parallelism.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Importing numba and pandas makes many objects and no garbage.
+    # Importing numba and pandas makes many objects and no garbage, so spare the collector
+    # from walking them, now and at exit.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     cli(prog_name="coolerdiff")
