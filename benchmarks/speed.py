@@ -23,6 +23,7 @@ COOLER = (sys.executable, "-m", "cooler")
 HUMAN_MB = (248, 242, 198, 190, 182, 171, 159, 145, 138, 134, 135, 133, 114, 107, 102, 90, 83, 80)
 HUMAN_MB += (59, 64, 47, 51, 156, 57)
 PAIR = "--chromsizes 248Mb,47Mb -r 10kb --zooms 10kb --reads 245M --trans 0 --loops 1000"
+SMALL = "--chromsizes 47Mb -r 10kb --zooms 10kb --reads 22M --trans 0"
 GENOME = (
     f"--chromsizes {','.join(f'{size}Mb' for size in HUMAN_MB)} -r 5kb --reads 800M --trans 0.08 "
     "--depth-ratio 0.9 --loops 30000 --domains 300"
@@ -109,7 +110,7 @@ def pair(bench: Bench) -> None:
 
 
 def paper(bench: Bench) -> None:
-    maps = bench.simulate("small", "--chromsizes 47Mb -r 10kb --zooms 10kb --reads 22M --trans 0")
+    maps = bench.simulate("small", SMALL)
     theirs = measure("Rscript", HERE / "paper.R", *bench.as_text(maps), bench.work / "r.csv")
     print(f"{sizes(maps)}\nR: {theirs}")
     for options in (
@@ -122,7 +123,7 @@ def paper(bench: Bench) -> None:
 
 
 def edger(bench: Bench) -> None:
-    cases = [bench.rewritten(bench.simulate("replicated", PAIR.replace("248Mb,47Mb", "248Mb"), 2))]
+    cases = [bench.rewritten(bench.simulate("replicated", SMALL, 2))]
     if data := os.environ.get("COOLERDIFF_TEST_DATA"):
         cases.append(sorted(Path(data, "hic/gm12878_imr90_chr1_100kb").glob("*.cool")))
     for maps in cases:

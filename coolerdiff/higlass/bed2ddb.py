@@ -26,8 +26,6 @@ _DISTINCT_ACROSS = 192
 # clodius makes position_index an R-tree, which takes longer to fill than a thousand tiles take to
 # find by a scan. A view answers the same queries.
 _SCHEMA = """
-PRAGMA journal_mode = OFF;
-PRAGMA synchronous = OFF;
 CREATE TABLE tileset_info (
     zoom_step INT, max_length INT, assembly TEXT, chrom_names TEXT, chrom_sizes TEXT,
     tile_size REAL, max_zoom INT, max_width REAL, header TEXT, version TEXT
@@ -63,14 +61,15 @@ def write_bed2ddb(
     columns = [zoom, importance[order], x0, x1, y0, y1, x_offset, order, fields]
     sizes = "\t".join(map(str, chromsizes.values()))
     info = (int(offsets[-1]) + 1, "\t".join(chromsizes), sizes, TILE_SIZE, max_zoom)
-    path.unlink(missing_ok=True)
-    with closing(sqlite3.connect(path)) as database, database:
+    with closing(sqlite3.connect(":memory:")) as database:
         database.executescript(_SCHEMA)
         database.execute(
             "INSERT INTO tileset_info VALUES (1, ?, NULL, ?, ?, ?, ?, ?, '', 1)",
             (*info, TILE_SIZE << max_zoom),
         )
         database.executemany(_INSERT, zip(*(column.tolist() for column in columns), strict=True))
+        database.commit()
+        path.write_bytes(database.serialize())
 
 
 def first_zooms(x: np.ndarray, y: np.ndarray, width: float, max_zoom: int) -> np.ndarray:
