@@ -207,5 +207,4 @@ class ResultFolder:
             quoting=csv.QUOTE_NONE,
             keep_default_na=False,
             na_values=["nan"],
-            float_precision="round_trip",
         )

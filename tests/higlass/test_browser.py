@@ -65,8 +65,11 @@ class Viewer:
             for track in all_tracks({"views": [view]})
             if track["type"] != "chromosome-labels"
         ]
-        self.page.wait_for_function(DRAWN, arg=tracks)
-        self.page.wait_for_timeout(300)
+        # HiGlass asks for new tiles only after a pause, so the old ones may pass the first look.
+        for _ in range(2):
+            self.page.wait_for_function(DRAWN, arg=tracks)
+            self.page.wait_for_timeout(400)
+            self.page.evaluate("new Promise((done) => requestAnimationFrame(() => done()))")
         self.picture = imread(io.BytesIO(self.page.screenshot()))[..., :3]
 
     def arrive(self, x, view="diff"):
