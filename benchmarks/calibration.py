@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 import coolerdiff
+from coolerdiff.evaluation.metrics import true_at_false_share
 from coolerdiff.evaluation.truth import is_true
 from coolerdiff.evaluation.zoom import write_mcool
 from coolerdiff.io.reader import read_blocks
@@ -79,9 +80,7 @@ def candidates(result: coolerdiff.Result, truth: pd.DataFrame, resolution: int) 
 
 def most_true(table: pd.DataFrame, column: str) -> int:
     """The most true calls that any threshold on `column` gives while at most 5% are false."""
-    _, rank = np.unique(table[column], return_inverse=True)
-    calls, true = np.cumsum(np.bincount(rank)), np.cumsum(np.bincount(rank, table["true"]))
-    return int(true[calls - true <= FDR * calls].max(initial=0))
+    return true_at_false_share(table[column].to_numpy(), table["true"].to_numpy(bool), FDR)
 
 
 def pool(paths: list[Path], path: Path) -> Path:

@@ -11,6 +11,11 @@ class InputError(CoolerdiffError, ValueError):
     """A file or a setting cannot be used."""
 
 
+def flag(name: str) -> str:
+    """A setting as messages and the command line spell it."""
+    return "--" + name.replace("_", "-")
+
+
 def describe(error: Exception) -> str:
     """Any error as one line."""
     text = str(error)

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from coolerdiff.evaluation.settings import Options, flag
+from coolerdiff.errors import flag
+from coolerdiff.evaluation.settings import Options
 
 
 def options_of(r: str, **modes: type[Options]) -> Callable:

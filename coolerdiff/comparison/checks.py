@@ -5,6 +5,7 @@ from typing import Any
 
 from coolerdiff.comparison.inputs import Inputs, enough_reads
 from coolerdiff.comparison.resolutions import better_resolution
+from coolerdiff.comparison.settings import Settings
 from coolerdiff.units import format_bp
 
 _NOTABLE_DUPLICATION = 1.3
@@ -37,22 +38,25 @@ def find_warnings(record: dict[str, Any], inputs: Inputs) -> list[str]:
 
 def _sparse(record: dict[str, Any], inputs: Inputs) -> list[str]:
     settings, samples = inputs.settings, inputs.experiment.samples
-    sparse = []
-    for key, level in record["resolutions"].items():
-        size = int(key)
-        if settings.max_dist and settings.max_dist // size < settings.ignore_diags:
-            continue
-        useful = min(_USEFUL_REACH * size, (settings.max_dist or 2**62) // size * size)
-        longest = max((r["bins"][1] - r["bins"][0] for r in level["fitted"]), default=0)
-        if level["tested"] == 0 and any("reads" in why for why in level["skipped"].values()):
-            longest = 2**62
-        if level["enough_reads_to"] < useful and longest > 2 * _USEFUL_REACH:
-            sparse.append(size)
+    levels = {int(key): level for key, level in record["resolutions"].items()}
+    sparse = [size for size, level in levels.items() if _lacks_reads(level, size, settings)]
     if not sparse:
         return []
     better = better_resolution(samples, inputs.genome, sparse[-1], enough_reads(settings))
     advice = f"use {format_bp(better)} (-r {better})" if better else "no coarser one has enough"
     return [f"Too sparse to test much at {some(list(map(format_bp, sparse)))}: {advice}."]
+
+
+def _lacks_reads(level: dict[str, Any], size: int, settings: Settings) -> bool:
+    """Whether tests end early for want of reads, and not for --max-dist or short regions."""
+    useful = _USEFUL_REACH
+    if settings.max_dist:
+        if settings.max_dist // size < settings.ignore_diags:
+            return False
+        useful = min(useful, settings.max_dist // size)
+    has_room = any(r["bins"][1] - r["bins"][0] > 2 * _USEFUL_REACH for r in level["fitted"])
+    starved = level["tested"] == 0 and any("reads" in why for why in level["skipped"].values())
+    return level["enough_reads_to"] < useful * size and (has_room or starved)
 
 
 def _duplicates(duplication: float) -> list[str]:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from coolerdiff.errors import InputError
+from coolerdiff.errors import InputError, flag
 from coolerdiff.units import parse_bp
 
 NORMALIZATIONS = ("joint", "distance", "depth", "none")
@@ -103,7 +103,7 @@ class Settings:
             if getattr(self, name) is not None and getattr(self, name) is not False:
                 users = " or ".join(method for method in METHODS if name in METHODS[method])
                 raise InputError(
-                    f"--method {self.method} does not use {_flag(name)}; it belongs to {users}"
+                    f"--method {self.method} does not use {flag(name)}; it belongs to {users}"
                 )
         changes = {name: default for name, default in own.items() if getattr(self, name) is None}
         for name in ("max_dist", "flank"):
@@ -161,8 +161,4 @@ def _check_ranges(options: Settings | Execution) -> None:
         value = getattr(options, name, None)
         if value is not None and not (low <= value <= high and math.isfinite(value)):
             limits = f"{low} or more" if high == math.inf else f"between {low} and {high:,}"
-            raise InputError(f"{_flag(name)} must be {limits}, not {value}")
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+            raise InputError(f"{flag(name)} must be {limits}, not {value}")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
-from coolerdiff.errors import InputError
+from coolerdiff.errors import InputError, flag
 from coolerdiff.units import parse_bp
 
 DEMO_FOLDER = "coolerdiff-demo"
@@ -26,10 +26,6 @@ def option(
     """A field that is also a command-line option. ``many`` makes it a comma list."""
     rules = {"low": low, "high": high, "parse": parse, "many": many, "choices": choices}
     return field(default=default, metadata={"help": text, **rules})
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def whole(value: Any) -> int:

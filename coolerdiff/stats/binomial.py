@@ -60,8 +60,7 @@ class BinomialTest:
         log_fc = np.log((x * np.exp(-logit / 2) + prior) / ((n - x) * np.exp(logit / 2) + prior))
         counting, depth = _variance_terms(pixels, n, logit, self.duplication)
         if self.rho is None:
-            centres = np.arange(len(self.ratio_variance)) + 0.5
-            extra = depth * np.interp(pixels.position()[1], centres, self.ratio_variance)
+            extra = depth * self._ratio_variance_at(pixels)
             extra += depth * self.bias.variance(pixels) if self.bias else 0
         else:
             extra = (n - 1) * self.rho
@@ -80,8 +79,11 @@ class BinomialTest:
         if self.rho is not None:
             p = special.expit(_split(pixels, self.reference)[2])
             return np.sqrt(self.rho / (p * (1 - p)) / 2)
+        return np.sqrt(self._ratio_variance_at(pixels) / 2)
+
+    def _ratio_variance_at(self, pixels: Observations) -> np.ndarray:
         centres = np.arange(len(self.ratio_variance)) + 0.5
-        return np.sqrt(np.interp(pixels.position()[1], centres, self.ratio_variance) / 2)
+        return np.interp(pixels.position()[1], centres, self.ratio_variance)
 
 
 def _split(pixels: Observations, reference: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
