@@ -20,8 +20,8 @@ import coolerdiff
 from coolerdiff.evaluation.metrics import true_at_false_share
 from coolerdiff.evaluation.truth import is_true
 from coolerdiff.evaluation.zoom import write_mcool
-from coolerdiff.io.reader import read_blocks
-from coolerdiff.io.samples import open_samples
+from coolerdiff.experiment.samples import open_samples
+from coolerdiff.io.cool.reader import read_blocks
 from coolerdiff.units import parse_bp
 
 GENOMES = {"5kb": (7e6, 5e6), "25kb": (21e6, 14e6), "100kb": (54e6, 36e6)}

@@ -11,7 +11,7 @@ _HOMES = {
     "Result": "comparison.result",
     "compare": "comparison.run",
     "compare_contrasts": "comparison.run",
-    "convert": "io.convert",
+    "convert": "io.convert.run",
     "demo": "evaluation.demo",
     "dump": "comparison.result",
     "evaluate": "evaluation.run",

@@ -36,9 +36,9 @@ from coolerdiff.chicago.settings import (
     WEIGHTS,
 )
 from coolerdiff.chicago.viewer import write_viewer
+from coolerdiff.engine.folder import PathLike, require_space, staged_folder
+from coolerdiff.engine.progress import track
 from coolerdiff.errors import InputError
-from coolerdiff.io.folder import PathLike, require_space, staged_folder
-from coolerdiff.progress import track
 
 logger = logging.getLogger(__name__)
 

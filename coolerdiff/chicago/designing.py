@@ -11,7 +11,7 @@ from coolerdiff.chicago.formats.maps import read_fragments
 from coolerdiff.chicago.formats.settings_file import given_settings, settings_paths
 from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.settings import Settings
-from coolerdiff.io.folder import PathLike, staged_folder
+from coolerdiff.engine.folder import PathLike, staged_folder
 
 logger = logging.getLogger(__name__)
 

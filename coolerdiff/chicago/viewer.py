@@ -12,6 +12,7 @@ from coolerdiff.chicago.formats.exports import bedpe
 from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.pairs import Pairs
 from coolerdiff.chicago.model.sample import Sample
+from coolerdiff.engine.progress import track
 from coolerdiff.higlass.axis import chrom_offsets
 from coolerdiff.higlass.bed2ddb import BEDPE, write_bed2ddb
 from coolerdiff.higlass.bigwig import write_bigwig
@@ -19,8 +20,7 @@ from coolerdiff.higlass.scene import Place, Scene
 from coolerdiff.higlass.tracks import MAX_CALLS, MAX_PLACES
 from coolerdiff.higlass.viewconf import move_to
 from coolerdiff.io.bins import Bins
-from coolerdiff.io.writer import create_mcool, write_level
-from coolerdiff.progress import track
+from coolerdiff.io.cool.writer import create_mcool, write_level
 
 _LAYOUT = Path(__file__).with_name("templates") / "viewconf.json"
 _ZOOM_STEP = 4

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from coolerdiff.comparison.settings import METHODS, NORMALIZATIONS, Execution, Settings
+from coolerdiff.settings import METHODS, NORMALIZATIONS, Execution, Settings
 
 COUNT, HICDIFF = METHODS["count"], METHODS["hicdiff"]
 

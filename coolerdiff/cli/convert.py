@@ -25,6 +25,6 @@ def convert(**options: Any) -> None:
       chrom start1 start2 count
       chrom1 start1 end1 chrom2 start2 end2 count
     """
-    from coolerdiff.io.convert import convert as run
+    from coolerdiff.io.convert.run import convert as run
 
     click.echo(f"Wrote {run(**options)}", err=True)

@@ -9,8 +9,8 @@ import click
 @click.option("-r", "--resolution", metavar="BP", help="[default: the one with the most calls]")
 def dump(result: Path, region: str | None, resolution: str | None) -> None:
     """Print the tested pixels of the folder RESULT, with the columns of its calls."""
-    from coolerdiff.io.result import ResultFolder
-    from coolerdiff.io.tables import append_table
+    from coolerdiff.io.text.tables import append_table
+    from coolerdiff.result.folder import ResultFolder
 
     with click.open_file("-", "wb") as stdout:
         for index, table in enumerate(ResultFolder(result).table_chunks(region, resolution)):

@@ -20,8 +20,8 @@ from coolerdiff.cli import _comparison
 @_comparison.execution
 def normalize(samples: tuple[str, ...], **options: Any) -> None:
     """Normalize SAMPLES jointly. Each is a .cool, an .mcool or a cooler URI."""
-    from coolerdiff.comparison.experiment import as_list
     from coolerdiff.comparison.normalize import normalize as run
+    from coolerdiff.experiment.contrasts import as_list
 
     uris = [uri for listed in samples for uri in as_list(listed)]
     click.echo(run(uris, **_comparison.given(options)).summary())

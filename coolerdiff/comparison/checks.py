@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from coolerdiff.comparison.inputs import Inputs, enough_reads
-from coolerdiff.comparison.resolutions import better_resolution
-from coolerdiff.comparison.settings import Settings
+from coolerdiff.plan.resolutions import better_resolution
+from coolerdiff.settings import Settings
 from coolerdiff.units import format_bp
 
 _NOTABLE_DUPLICATION = 1.3

@@ -10,18 +10,18 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from coolerdiff.analyses.features.windows import Windows, sum_windows
+from coolerdiff.analyses.pixels.select import Tested, select
 from coolerdiff.block import Block
-from coolerdiff.comparison.decay import Decay
-from coolerdiff.comparison.plan import Context, Region, Span
-from coolerdiff.comparison.region import MIN_BINS, RegionFit, Skipped, fit_region
-from coolerdiff.comparison.select import Tested, select
-from coolerdiff.comparison.tally import Tally
-from coolerdiff.comparison.windows import Windows, sum_windows
-from coolerdiff.correction import Correction
-from coolerdiff.io.reader import read_blocks
-from coolerdiff.io.spool import Spool
+from coolerdiff.engine.spool import Spool
+from coolerdiff.io.cool.reader import read_blocks
+from coolerdiff.normalization.balance import balance, pool
+from coolerdiff.normalization.decay import Decay
+from coolerdiff.normalization.model import Correction
+from coolerdiff.normalization.region import MIN_BINS, RegionFit, Skipped, fit_region
+from coolerdiff.normalization.tally import Tally
+from coolerdiff.plan.spans import Context, Region, Span
 from coolerdiff.stats.background import Marks
-from coolerdiff.stats.balance import balance, pool
 from coolerdiff.stats.observations import NoiseSample, Observations
 
 _VALUES_A_CHUNK = 100_000

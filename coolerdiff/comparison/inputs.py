@@ -9,14 +9,14 @@ from typing import Any
 import pandas as pd
 
 from coolerdiff._version import __version__
-from coolerdiff.comparison import survey
-from coolerdiff.comparison.experiment import Experiment
-from coolerdiff.comparison.plan import Span, cut_spans
-from coolerdiff.comparison.resolutions import default_resolutions, requested_resolutions
-from coolerdiff.comparison.settings import METHODS, Settings
 from coolerdiff.errors import InputError
-from coolerdiff.io.intervals import Features, read_blacklist, read_features, read_view
-from coolerdiff.io.samples import Genome, shared_genome
+from coolerdiff.experiment.contrasts import Experiment
+from coolerdiff.experiment.samples import Genome, shared_genome
+from coolerdiff.io.text.intervals import Features, read_blacklist, read_features, read_view
+from coolerdiff.plan import survey
+from coolerdiff.plan.resolutions import default_resolutions, requested_resolutions
+from coolerdiff.plan.spans import Span, cut_spans
+from coolerdiff.settings import METHODS, Settings
 from coolerdiff.units import format_bp
 
 

@@ -8,16 +8,16 @@ from typing import Any
 
 from coolerdiff.comparison import pipeline
 from coolerdiff.comparison.checks import left_out
-from coolerdiff.comparison.experiment import Experiment, as_list, split_names
 from coolerdiff.comparison.inputs import Inputs
 from coolerdiff.comparison.record import run_record, write_record
-from coolerdiff.comparison.resolutions import stored_resolutions
-from coolerdiff.comparison.settings import split_options
-from coolerdiff.comparison.store import ColumnStore
-from coolerdiff.comparison.summary import skipped
+from coolerdiff.engine.folder import PathLike, staged_folder
 from coolerdiff.errors import InputError
-from coolerdiff.io.folder import PathLike, staged_folder
-from coolerdiff.io.samples import open_samples, refuse_repeats
+from coolerdiff.experiment.contrasts import Experiment, as_list, split_names
+from coolerdiff.experiment.samples import open_samples, refuse_repeats
+from coolerdiff.normalization.store import ColumnStore
+from coolerdiff.plan.resolutions import stored_resolutions
+from coolerdiff.result.summary import skipped
+from coolerdiff.settings import split_options
 from coolerdiff.units import format_bp
 
 _TEST_OPTIONS = {

@@ -10,22 +10,22 @@ from pathlib import Path
 
 import numpy as np
 
-from coolerdiff.comparison import maps
+from coolerdiff.analyses.features.windows import Windows
+from coolerdiff.analyses.pixels.regions import write_trend
 from coolerdiff.comparison.fit import fit_span
 from coolerdiff.comparison.inputs import Inputs
-from coolerdiff.comparison.level import FittedLevel
-from coolerdiff.comparison.plan import Context, Span
-from coolerdiff.comparison.settings import Execution
 from coolerdiff.comparison.space import disk_space
-from coolerdiff.comparison.tables import write_trend
-from coolerdiff.comparison.windows import Windows
-from coolerdiff.io.folder import Stage, require_space
-from coolerdiff.io.reader import is_aligned
-from coolerdiff.io.restack import restack
-from coolerdiff.io.samples import Genome
-from coolerdiff.io.scratch import Scratch
-from coolerdiff.io.source import Source, find_sources
-from coolerdiff.parallel import Job, Runner, open_executor
+from coolerdiff.engine.folder import Stage, require_space
+from coolerdiff.engine.jobs import Job, Runner, open_executor
+from coolerdiff.engine.scratch import Scratch
+from coolerdiff.experiment.samples import Genome
+from coolerdiff.io.cool.reader import is_aligned
+from coolerdiff.io.cool.restack import restack
+from coolerdiff.io.cool.source import Source, find_sources
+from coolerdiff.normalization import maps
+from coolerdiff.normalization.level import FittedLevel
+from coolerdiff.plan.spans import Context, Span
+from coolerdiff.settings import Execution
 from coolerdiff.units import format_bp
 
 logger = logging.getLogger(__name__)

@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from coolerdiff._version import __version__
-from coolerdiff.comparison.difference import Findings
-from coolerdiff.comparison.experiment import Contrast, Group
+from coolerdiff.analyses.pixels.calls import Findings
 from coolerdiff.comparison.inputs import Inputs
-from coolerdiff.comparison.level import FittedLevel
-from coolerdiff.comparison.settings import Settings
-from coolerdiff.io.result import FORMAT_VERSION
+from coolerdiff.experiment.contrasts import Contrast, Group
+from coolerdiff.normalization.level import FittedLevel
+from coolerdiff.result.folder import FORMAT_VERSION
+from coolerdiff.settings import Settings
 
 
 def run_record(kind: str, inputs: Inputs, levels: list[FittedLevel]) -> dict[str, Any]:

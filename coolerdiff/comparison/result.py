@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from coolerdiff.comparison.summary import summarize
-from coolerdiff.io.folder import PathLike
-from coolerdiff.io.result import ResultFolder
+from coolerdiff.engine.folder import PathLike
+from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.summary import summarize
 
 
 class Result(ResultFolder):

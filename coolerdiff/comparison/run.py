@@ -7,23 +7,23 @@ from typing import Any
 
 import pandas as pd
 
+from coolerdiff.analyses.features.analysis import write_features
+from coolerdiff.analyses.pixels.calls import assemble_diff, call_level
+from coolerdiff.analyses.pixels.score import learn_noise, score_span
 from coolerdiff.comparison import pipeline
 from coolerdiff.comparison.checks import find_warnings
-from coolerdiff.comparison.difference import assemble_diff, call_level
-from coolerdiff.comparison.experiment import Contrast, Experiment, from_lists, from_sheet
-from coolerdiff.comparison.features import write_features
 from coolerdiff.comparison.inputs import Inputs
-from coolerdiff.comparison.level import FittedLevel
 from coolerdiff.comparison.pipeline import OUTPUT
-from coolerdiff.comparison.plan import Context
 from coolerdiff.comparison.record import contrast_record, run_record, write_record
 from coolerdiff.comparison.result import Result
-from coolerdiff.comparison.score import learn_noise, score_span
-from coolerdiff.comparison.settings import Execution, Settings, split_options
+from coolerdiff.engine.folder import PathLike, staged_folder
+from coolerdiff.engine.jobs import Job, Runner
 from coolerdiff.errors import InputError
-from coolerdiff.io.folder import PathLike, staged_folder
-from coolerdiff.io.tables import write_table
-from coolerdiff.parallel import Job, Runner
+from coolerdiff.experiment.contrasts import Contrast, Experiment, from_lists, from_sheet
+from coolerdiff.io.text.tables import write_table
+from coolerdiff.normalization.level import FittedLevel
+from coolerdiff.plan.spans import Context
+from coolerdiff.settings import Execution, Settings, split_options
 from coolerdiff.units import format_bp
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from coolerdiff.comparison import survey
 from coolerdiff.comparison.inputs import Inputs
-from coolerdiff.comparison.plan import Span
-from coolerdiff.io import spool
-from coolerdiff.io.reader import is_aligned
+from coolerdiff.engine import spool
+from coolerdiff.io.cool.reader import is_aligned
+from coolerdiff.plan import survey
+from coolerdiff.plan.spans import Span
 
 # Compressed bytes, on the high side. Packed pixels exist twice until the run ends.
 _MAP_PIXEL, _DIFF_PIXEL, _DIFF_SAMPLE, _BIN_SAMPLE, _FIXED = 2 * 6, 2 * 17, 2 * 2, 40, 5e6

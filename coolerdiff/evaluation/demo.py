@@ -7,9 +7,9 @@ from pathlib import Path
 from coolerdiff.comparison.record import write_record
 from coolerdiff.comparison.result import Result
 from coolerdiff.comparison.run import compare
+from coolerdiff.engine.folder import MANIFEST, PathLike, staged_folder
 from coolerdiff.evaluation.settings import DEMO_FOLDER, Realistic
 from coolerdiff.evaluation.simulation import Simulation, write_realistic
-from coolerdiff.io.folder import MANIFEST, PathLike, staged_folder
 from coolerdiff.report.document import write_report
 from coolerdiff.units import format_bp
 

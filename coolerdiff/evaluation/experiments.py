@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from coolerdiff.comparison.result import Result
+from coolerdiff.engine.progress import track
 from coolerdiff.errors import InputError
 from coolerdiff.evaluation.extract import (
     choose_chromosomes,
@@ -25,8 +26,7 @@ from coolerdiff.evaluation.pair import Pair
 from coolerdiff.evaluation.paper_model import draw_pair
 from coolerdiff.evaluation.power import Bands, plant
 from coolerdiff.evaluation.settings import OnReplicates, OnSimulated
-from coolerdiff.io.samples import Sample, shared_genome
-from coolerdiff.progress import track
+from coolerdiff.experiment.samples import Sample, shared_genome
 from coolerdiff.units import format_bp
 
 logger = logging.getLogger(__name__)

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from coolerdiff.comparison.resolutions import default_resolutions, requested_resolutions
-from coolerdiff.comparison.survey import sources_at
 from coolerdiff.errors import InputError
 from coolerdiff.evaluation.methods import COUNT
 from coolerdiff.evaluation.pair import Pair
 from coolerdiff.evaluation.zoom import write_mcool
+from coolerdiff.experiment.samples import Genome, Sample, open_samples
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.chromosomes import match_names
-from coolerdiff.io.reader import read_blocks
-from coolerdiff.io.samples import Genome, Sample, open_samples
-from coolerdiff.io.writer import Pixels
+from coolerdiff.io.cool.reader import read_blocks
+from coolerdiff.io.cool.writer import Pixels
+from coolerdiff.plan.resolutions import default_resolutions, requested_resolutions
+from coolerdiff.plan.survey import sources_at
 from coolerdiff.units import format_bp
 
 MAX_PIXELS = 150_000_000

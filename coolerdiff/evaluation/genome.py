@@ -11,7 +11,7 @@ import pandas as pd
 from coolerdiff.errors import InputError
 from coolerdiff.evaluation.settings import Realistic, whole
 from coolerdiff.io.bins import Bins
-from coolerdiff.io.intervals import read_chromsizes
+from coolerdiff.io.text.intervals import read_chromsizes
 
 MAX_BINS = 20_000_000
 _COMPARTMENT_BP = 2_500_000

@@ -11,10 +11,10 @@ import pandas as pd
 
 from coolerdiff.comparison.result import Result
 from coolerdiff.comparison.run import compare
-from coolerdiff.comparison.settings import METHODS
 from coolerdiff.evaluation import chromor
 from coolerdiff.evaluation.baselines import BASELINES, symmetric
 from coolerdiff.evaluation.pair import Pair
+from coolerdiff.settings import METHODS
 from coolerdiff.stats.paper import joint_loess, permutation_test
 
 COUNT = METHODS["count"]

@@ -8,9 +8,9 @@ import numpy as np
 from coolerdiff.errors import InputError
 from coolerdiff.evaluation.pair import Pair
 from coolerdiff.evaluation.settings import Paper
+from coolerdiff.experiment.samples import open_samples
 from coolerdiff.io.bins import Bins
-from coolerdiff.io.reader import read_blocks
-from coolerdiff.io.samples import open_samples
+from coolerdiff.io.cool.reader import read_blocks
 from coolerdiff.units import format_bp
 
 P = TypeVar("P", bound=Paper)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from coolerdiff.comparison.experiment import as_list
+from coolerdiff.engine.folder import PathLike, Stage, staged_folder
 from coolerdiff.errors import InputError
 from coolerdiff.evaluation import report, wording
 from coolerdiff.evaluation.experiments import Study, run_on_replicates, run_on_simulated
@@ -15,9 +15,9 @@ from coolerdiff.evaluation.paper_model import paper_settings
 from coolerdiff.evaluation.power import reach
 from coolerdiff.evaluation.record import files_among, write_settings
 from coolerdiff.evaluation.settings import OnReplicates, OnSimulated
-from coolerdiff.io.folder import PathLike, Stage, staged_folder
-from coolerdiff.io.samples import open_samples, refuse_repeats
-from coolerdiff.io.tables import write_table
+from coolerdiff.experiment.contrasts import as_list
+from coolerdiff.experiment.samples import open_samples, refuse_repeats
+from coolerdiff.io.text.tables import write_table
 
 
 @dataclass(frozen=True, eq=False)

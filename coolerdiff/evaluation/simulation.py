@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from coolerdiff.engine.folder import PathLike, staged_folder
+from coolerdiff.engine.progress import track
 from coolerdiff.errors import InputError
 from coolerdiff.evaluation.genome import Genome, build_genome
 from coolerdiff.evaluation.paper_model import draw_pair, paper_settings
@@ -16,9 +18,7 @@ from coolerdiff.evaluation.settings import DEFAULT_MODEL, MODELS, Options, Paper
 from coolerdiff.evaluation.truth import Score, score, truth_table
 from coolerdiff.evaluation.zoom import write_mcool
 from coolerdiff.io.bins import zoomed_out
-from coolerdiff.io.folder import PathLike, staged_folder
-from coolerdiff.io.tables import write_table
-from coolerdiff.progress import track
+from coolerdiff.io.text.tables import write_table
 from coolerdiff.units import format_bp
 
 CONDITIONS = ("reference", "test")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from coolerdiff.io.bins import Bins
-from coolerdiff.io.writer import Pixels, create_mcool, write_level
+from coolerdiff.io.cool.writer import Pixels, create_mcool, write_level
 from coolerdiff.jit import kernel
 
 COLUMNS = ("bin1_id", "bin2_id", "count")

@@ -11,8 +11,8 @@ from flask import Flask, Response, abort, render_template, request
 
 from coolerdiff.errors import CoolerdiffError, describe
 from coolerdiff.higlass.axis import chrom_sizes_text
+from coolerdiff.higlass.catalog import Source
 from coolerdiff.higlass.scripts import SCRIPTS
-from coolerdiff.higlass.source import Source
 from coolerdiff.higlass.tiles import Tileset
 from coolerdiff.units import format_bp
 

@@ -8,11 +8,11 @@ from urllib.parse import quote
 import higlass
 from higlass._widget import HiGlassWidget
 
+from coolerdiff.engine.folder import PathLike
 from coolerdiff.higlass.axis import chrom_sizes_text
-from coolerdiff.higlass.source import Source
+from coolerdiff.higlass.catalog import Source
 from coolerdiff.higlass.tiles import Tileset
 from coolerdiff.higlass.viewconf import all_tracks
-from coolerdiff.io.folder import PathLike
 
 
 class _Widget(HiGlassWidget):

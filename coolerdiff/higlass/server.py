@@ -13,12 +13,12 @@ from urllib.parse import urlsplit
 
 from werkzeug.serving import WSGIRequestHandler, make_server
 
+from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError, describe
 from coolerdiff.higlass.app import create_app
+from coolerdiff.higlass.catalog import Source
 from coolerdiff.higlass.scripts import cached_scripts
 from coolerdiff.higlass.settings import HOST, PORT
-from coolerdiff.higlass.source import Source
-from coolerdiff.io.folder import PathLike
 
 logger = logging.getLogger(__name__)
 

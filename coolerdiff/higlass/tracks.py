@@ -15,7 +15,7 @@ from coolerdiff.higlass.bed2ddb import BEDPE, write_bed2ddb
 from coolerdiff.higlass.bigwig import write_bigwig
 from coolerdiff.higlass.scene import Place, Scene
 from coolerdiff.higlass.viewconf import Viewconf, load_layout, move_to, set_options
-from coolerdiff.io.result import ResultFolder
+from coolerdiff.result.folder import ResultFolder
 from coolerdiff.units import format_bp
 
 # Of each sign. More would make every tile slow; the BEDPE files hold them all.

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from coolerdiff.io.result import ResultFolder
 from coolerdiff.report import marks
 from coolerdiff.report.style import GAINED, INK, LOST, MUTED
+from coolerdiff.result.folder import ResultFolder
 
 _DECAY_TITLES = {
     "raw": "Before normalization",

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.image import imsave
 
-from coolerdiff.io.chunks import read_range
-from coolerdiff.io.folder import PathLike
-from coolerdiff.io.result import ResultFolder
+from coolerdiff.engine.folder import PathLike
+from coolerdiff.io.cool.chunks import read_range
 from coolerdiff.report import charts, marks
 from coolerdiff.report.changes import MD
 from coolerdiff.report.heatmap import Heatmap, Window, change_map, contact_maps
@@ -19,6 +18,7 @@ from coolerdiff.report.page import TEMPLATES, data_uri, embed, panel, write_page
 from coolerdiff.report.reading import ANCHORS, QUICK, Scope, read_columns, strongest
 from coolerdiff.report.similarity import MOST_LABELLED, Similarity
 from coolerdiff.report.style import drawing
+from coolerdiff.result.folder import ResultFolder
 from coolerdiff.units import format_bp
 
 _LISTED, _PICTURED, _CANDIDATES = 15, 5, 200

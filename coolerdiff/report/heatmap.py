@@ -13,10 +13,10 @@ from matplotlib.ticker import NullLocator
 
 from coolerdiff.errors import InputError
 from coolerdiff.io.bins import Bins
-from coolerdiff.io.chunks import read_range
-from coolerdiff.io.result import ResultFolder
+from coolerdiff.io.cool.chunks import read_range
 from coolerdiff.report import marks
 from coolerdiff.report.style import INK, LOST
+from coolerdiff.result.folder import ResultFolder
 
 _UNTESTED = "#d2d2d2"
 _CHANGE_COLOURS = LinearSegmentedColormap.from_list(

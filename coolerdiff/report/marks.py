@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from coolerdiff.io.result import ResultFolder
 from coolerdiff.report.style import GAINED, LOST, MUTED, PALETTE, literal
+from coolerdiff.result.folder import ResultFolder
 
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#e3e7ec", "#9aa5b1", "#323f4b"])
 _LONGEST_LABEL = 26

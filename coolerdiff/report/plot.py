@@ -9,10 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from coolerdiff.engine.folder import PathLike, staged_file
 from coolerdiff.errors import InputError
-from coolerdiff.io.folder import PathLike, staged_file
-from coolerdiff.io.intervals import parse_range
-from coolerdiff.io.result import ResultFolder
+from coolerdiff.io.text.intervals import parse_range
 from coolerdiff.report import heatmap, marks
 from coolerdiff.report.changes import MD, draw_volcano
 from coolerdiff.report.charts import draw_decay
@@ -20,6 +19,7 @@ from coolerdiff.report.heatmap import Window
 from coolerdiff.report.reading import Scope, strongest
 from coolerdiff.report.settings import DPI, FORMATS, PANELS
 from coolerdiff.report.style import drawing
+from coolerdiff.result.folder import ResultFolder
 from coolerdiff.units import format_bp
 
 __all__ = ["decay", "map", "md", "save", "volcano"]

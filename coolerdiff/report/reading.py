@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from coolerdiff.io.chunks import CHUNK, read_range
-from coolerdiff.io.intervals import parse_range
-from coolerdiff.io.result import ResultFolder
+from coolerdiff.io.cool.chunks import CHUNK, read_range
+from coolerdiff.io.text.intervals import parse_range
+from coolerdiff.result.folder import ResultFolder
 
 ANCHORS = ("chrom1", "start1", "end1", "start2", "end2")
 _TEXT_COLUMNS = ("chrom1", "chrom2", "change")

@@ -14,7 +14,7 @@ from support import refusal, run
 from coolerdiff import chicago
 from coolerdiff.chicago.formats.design_folder import open_design
 from coolerdiff.chicago.formats.exports import write_exports
-from coolerdiff.higlass.source import Source
+from coolerdiff.higlass.catalog import Source
 
 PAIR = ["baitID", "otherEndID"]
 

@@ -11,8 +11,8 @@ from statsmodels.stats.multitest import multipletests
 from support import refusal, run
 
 import coolerdiff
-from coolerdiff.comparison import plan
-from coolerdiff.io import spool
+from coolerdiff.engine import spool
+from coolerdiff.plan import spans as plan
 
 AT_10KB = "::resolutions/10000"
 

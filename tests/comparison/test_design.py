@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coolerdiff import InputError
-from coolerdiff.comparison.design import build_design
+from coolerdiff.experiment.design import build_design
 
 SHEET = pd.DataFrame(
     {

@@ -13,7 +13,7 @@ from maps import contents
 from support import refusal, run
 
 from coolerdiff import CoolerdiffError
-from coolerdiff.io.folder import staged_folder
+from coolerdiff.engine.folder import staged_folder
 
 # Runs the command line, with a fault on entering the function that argv[1] names.
 FAULTY = """
@@ -40,8 +40,8 @@ main()
 """
 OPTIONS = ("-r", "10kb,20kb", "--no-report")
 FIT = "coolerdiff.comparison.pipeline.fit_span"
-ASSEMBLE = "coolerdiff.comparison.maps.assemble_map"
-PUBLISH = "coolerdiff.io.folder._flush"
+ASSEMBLE = "coolerdiff.normalization.maps.assemble_map"
+PUBLISH = "coolerdiff.engine.folder._flush"
 
 
 def faulty(where, fault, *args, **environment):
@@ -93,7 +93,7 @@ def contents_of(paths):
 
 
 @pytest.mark.parametrize("fault", ["SIGKILL", "SIGINT", "full"])
-@pytest.mark.parametrize("where", [FIT, "coolerdiff.comparison.store.ColumnStore._add"])
+@pytest.mark.parametrize("where", [FIT, "coolerdiff.normalization.store.ColumnStore._add"])
 def test_a_failed_store_leaves_the_inputs(pair, tmp_path, where, fault):
     copies = [tmp_path / path.name for path in pair]
     for source, copy in zip(pair, copies, strict=True):

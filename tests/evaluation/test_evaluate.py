@@ -14,7 +14,7 @@ from coolerdiff.evaluation.metrics import auc
 from coolerdiff.evaluation.paper_model import draw_pair
 from coolerdiff.evaluation.power import Bands, plant, reach
 from coolerdiff.evaluation.settings import Paper
-from coolerdiff.io.samples import open_samples, shared_genome
+from coolerdiff.experiment.samples import open_samples, shared_genome
 
 
 @pytest.mark.parametrize(("fold", "in_r"), [(1.5, 0.908), (2, 0.962), (4, 0.973)])

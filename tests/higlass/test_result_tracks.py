@@ -18,9 +18,9 @@ from hypothesis import strategies as st
 
 import coolerdiff
 from coolerdiff.higlass import tracks
+from coolerdiff.higlass.catalog import Source
 from coolerdiff.higlass.scene import Place
 from coolerdiff.higlass.settings import LAYOUTS
-from coolerdiff.higlass.source import Source
 from coolerdiff.higlass.viewconf import all_tracks
 
 

@@ -18,9 +18,9 @@ from coolerdiff import CoolerdiffError
 from coolerdiff.higlass import server
 from coolerdiff.higlass.app import create_app
 from coolerdiff.higlass.bigwig import write_bigwig
+from coolerdiff.higlass.catalog import Source
 from coolerdiff.higlass.scene import Place, Scene
 from coolerdiff.higlass.scripts import SCRIPTS, cached_scripts
-from coolerdiff.higlass.source import Source
 from coolerdiff.higlass.viewconf import load_layout
 
 

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from maps import CHROMSIZES, RESOLUTION, dense, draw, intensity, sparse, write_cool
 
-from coolerdiff.io import spool
+from coolerdiff.engine import spool
 from coolerdiff.io.bins import Bins
-from coolerdiff.io.chunks import CHUNK, read_range
-from coolerdiff.io.reader import read_blocks
-from coolerdiff.io.source import find_sources
-from coolerdiff.io.tables import write_table
-from coolerdiff.io.writer import Segment, create_mcool, write_level
+from coolerdiff.io.cool.chunks import CHUNK, read_range
+from coolerdiff.io.cool.reader import read_blocks
+from coolerdiff.io.cool.source import find_sources
+from coolerdiff.io.cool.writer import Segment, create_mcool, write_level
+from coolerdiff.io.text.tables import write_table
 
 
 @pytest.fixture(scope="module")

@@ -9,16 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coolerdiff import InputError, convert
-from coolerdiff.io import text
+from coolerdiff.experiment.sheet import read_sheet
 from coolerdiff.io.chromosomes import match_names
-from coolerdiff.io.intervals import (
+from coolerdiff.io.text import reader as text
+from coolerdiff.io.text.intervals import (
     parse_range,
     read_blacklist,
     read_chromsizes,
     read_features,
     read_view,
 )
-from coolerdiff.io.sheet import read_sheet
 from coolerdiff.units import format_bp, parse_bp
 
 SIZES = {"chr1": 3_000_000, "chr2": 2_000_000}

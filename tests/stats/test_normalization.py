@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from coolerdiff.block import Block
-from coolerdiff.stats import duplicates, margins
-from coolerdiff.stats.balance import balance, pool
+from coolerdiff.normalization import margins
+from coolerdiff.normalization.balance import balance, pool
+from coolerdiff.normalization.factors import centred, fit_shares
+from coolerdiff.stats import duplicates
 from coolerdiff.stats.clusters import touching
-from coolerdiff.stats.factors import centred, fit_shares
 
 N = 200
 DISTANCE = np.abs(np.subtract.outer(np.arange(N), np.arange(N)))

@@ -21,7 +21,7 @@ from coolerdiff.chicago.formats.exports import IBED_PLACES, PEAK_COLUMNS, PEAK_P
 from coolerdiff.chicago.model.pairs import pair_keys
 from coolerdiff.chicago.settings import CUTOFF
 from coolerdiff.errors import InputError
-from coolerdiff.io.text import column_key, find_layout
+from coolerdiff.io.text.reader import column_key, find_layout
 
 MAX_BYTES = 4_000_000_000
 _ENDS = [["chrom1", "start1", "end1"], ["chrom2", "start2", "end2"]]

@@ -16,11 +16,11 @@ from coolerdiff.chicago.auditing.run import Audit, Request
 from coolerdiff.chicago.formats.record import write_json
 from coolerdiff.chicago.formats.settings_file import given_settings, settings_paths
 from coolerdiff.chicago.settings import MAX_COHORT, SEED, SIMULATIONS
+from coolerdiff.engine.folder import PathLike, staged_folder
 from coolerdiff.errors import InputError
-from coolerdiff.io.folder import PathLike, staged_folder
-from coolerdiff.io.samples import check_names
-from coolerdiff.io.tables import write_table
-from coolerdiff.io.text import column_key, read_table
+from coolerdiff.experiment.samples import check_names
+from coolerdiff.io.text.reader import column_key, read_table
+from coolerdiff.io.text.tables import write_table
 from coolerdiff.report.page import write_page
 from coolerdiff.report.style import drawing
 

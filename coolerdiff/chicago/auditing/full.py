@@ -23,8 +23,8 @@ from coolerdiff.chicago.auditing.translocations import TransMap
 from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.pairs import SLACK, TRANS
 from coolerdiff.chicago.settings import CUTOFF, DESIGN_SETTINGS
+from coolerdiff.engine.progress import track
 from coolerdiff.errors import InputError
-from coolerdiff.progress import track
 
 logger = logging.getLogger(__name__)
 

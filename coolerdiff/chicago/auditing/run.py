@@ -16,9 +16,9 @@ from coolerdiff.chicago.auditing.verdicts import judge, quirk_notes
 from coolerdiff.chicago.formats.record import write_json
 from coolerdiff.chicago.formats.settings_file import given_settings, settings_paths, write_settings
 from coolerdiff.chicago.settings import MAX_REPLICATES, MAX_SIMULATIONS, SEED, SIMULATIONS
+from coolerdiff.engine.folder import PathLike, staged_folder
 from coolerdiff.errors import InputError
-from coolerdiff.io.folder import PathLike, staged_folder
-from coolerdiff.io.tables import write_table
+from coolerdiff.io.text.tables import write_table
 
 logger = logging.getLogger(__name__)
 

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from coolerdiff.errors import InputError
-from coolerdiff.io.text import (
+from coolerdiff.io.text.reader import (
     MAX_LINE,
     Layout,
     column_key,

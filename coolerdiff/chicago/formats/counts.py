@@ -17,8 +17,8 @@ from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.pairs import BLOCK_BAITS, Pairs
 from coolerdiff.chicago.settings import MAX_REPLICATES, MERGED
 from coolerdiff.errors import InputError
-from coolerdiff.io.samples import check_names
-from coolerdiff.io.source import split_uri
+from coolerdiff.experiment.samples import check_names
+from coolerdiff.io.cool.source import split_uri
 
 logger = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from pyarrow import csv
 from coolerdiff.chicago.formats.maps import read_fragments, write_maps
 from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.settings import DESIGN_SETTINGS, Settings
+from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
-from coolerdiff.io.folder import PathLike
-from coolerdiff.io.text import MAX_LINE, open_text
+from coolerdiff.io.text.reader import MAX_LINE, open_text
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from coolerdiff.chicago.model.design import Fragments
 from coolerdiff.chicago.model.pairs import pair_keys
-from coolerdiff.io.tables import write_table
+from coolerdiff.io.text.tables import write_table
 
 IBED_PLACES = (
     "bait_chr",

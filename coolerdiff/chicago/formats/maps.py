@@ -10,8 +10,8 @@ from coolerdiff.chicago.formats.bulk import BulkTable
 from coolerdiff.chicago.model.design import Fragments
 from coolerdiff.chicago.settings import MAX_FRAGMENT_BINS, MAX_FRAGMENT_ID, Settings
 from coolerdiff.errors import InputError
-from coolerdiff.io.tables import append_table
-from coolerdiff.io.text import Fields, find_layout, whole_number
+from coolerdiff.io.text.reader import Fields, find_layout, whole_number
+from coolerdiff.io.text.tables import append_table
 
 MAX_MAP_BYTES = 2_000_000_000
 MAX_POSITION = 2**31 - 2

@@ -12,9 +12,9 @@ from coolerdiff.chicago.settings import (
     by_proper_name,
     parse_setting,
 )
+from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
-from coolerdiff.io.folder import PathLike
-from coolerdiff.io.text import open_text
+from coolerdiff.io.text.reader import open_text
 
 MAX_CHARACTERS = 100_000
 # People separate the two with whatever comes to hand, and not always alike on every line.

@@ -13,8 +13,8 @@ from coolerdiff.chicago.model.pairs import look_up
 from coolerdiff.chicago.model.replicates import whole
 from coolerdiff.chicago.model.sample import Sample
 from coolerdiff.chicago.model.weights import Weights
-from coolerdiff.io.tables import append_table
-from coolerdiff.progress import track
+from coolerdiff.engine.progress import track
+from coolerdiff.io.text.tables import append_table
 
 TABLE = "table.parquet"
 # Columns of few distinct values, which a dictionary shrinks to a few bits a row.

@@ -1,0 +1,1 @@
+"""The user's own loops, each tested as one sum."""

@@ -1,0 +1,1 @@
+"""Single pixels, tested on their counts."""

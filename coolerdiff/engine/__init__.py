@@ -1,0 +1,1 @@
+"""Jobs, their scratch files, and outputs that appear whole or not at all."""

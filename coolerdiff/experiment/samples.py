@@ -1,0 +1,129 @@
+"""Opening and naming samples, and finding the chromosomes that they share."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coolerdiff.errors import InputError
+from coolerdiff.io.bins import chrom_map
+from coolerdiff.io.cool.source import Source, find_sources, split_uri
+
+MAX_SAMPLES = 1000
+_MAX_NAME_BYTES = 200
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    uri: str
+    levels: Mapping[int, Source]
+
+    @property
+    def finest(self) -> Source:
+        return self.levels[min(self.levels)]
+
+    def source_for(self, resolution: int) -> Source | None:
+        """The coarsest stored level that sums up to ``resolution``."""
+        stored = [size for size in self.levels if resolution % size == 0]
+        # Legacy zoom levels, numbered from the top of the file, have unsorted rows but the finest.
+        choose = min if self.finest.group.strip("/").isdigit() else max
+        return self.levels[choose(stored)] if stored else None
+
+
+@dataclass(frozen=True)
+class Genome:
+    """The chromosomes that all samples have, named and ordered as in the first."""
+
+    chromsizes: Mapping[str, int]
+    left_out: Mapping[str, list[str]]
+
+
+def open_samples(uris: Sequence[Any], names: Sequence[str] | None = None) -> list[Sample]:
+    if len(uris) > MAX_SAMPLES:
+        raise InputError(f"there are {len(uris):,} samples, and the limit is {MAX_SAMPLES:,}")
+    places = [split_uri(uri) for uri in uris]
+    names = _default_names(places) if names is None else list(names)
+    if len(names) != len(places):
+        raise InputError(f"there are {len(places)} samples but {len(names)} names")
+    check_names(names, "sample")
+    return [
+        Sample(
+            name,
+            str(path.absolute()) + ("" if group == "/" else f"::{group}"),
+            find_sources(path, group),
+        )
+        for name, (path, group) in zip(names, places, strict=True)
+    ]
+
+
+def refuse_repeats(samples: Sequence[Sample]) -> None:
+    """One library given twice would pass for a perfect replicate."""
+    seen: set[tuple[int, int, str]] = set()
+    for sample in samples:
+        status = sample.finest.path.stat()
+        keys = {(status.st_dev, status.st_ino, level.group) for level in sample.levels.values()}
+        if keys & seen:
+            raise InputError(f"{sample.uri} is listed twice; give each sample once")
+        seen |= keys
+
+
+def check_names(names: Sequence[str], what: str) -> None:
+    """Names become file and column names, also on disks that ignore letter case."""
+    for name in names:
+        fits = name.isprintable() and 0 < len(name.encode()) <= _MAX_NAME_BYTES
+        if not fits or "/" in name or "\\" in name or not name.strip(". "):
+            raise InputError(
+                f"{name!r} cannot name a {what}: it must be a plain file name, without slashes"
+            )
+    for name, times in Counter(name.casefold() for name in names).items():
+        if times > 1:
+            raise InputError(f"the {what} name {name!r} is listed twice")
+
+
+def _default_names(places: Sequence[tuple[Path, str]]) -> list[str]:
+    names = [path.stem for path, _ in places]
+    for longer in (
+        [f"{path.absolute().parent.name}_{path.stem}" for path, _ in places],
+        [f"{path.stem}_{number}" for number, (path, _) in enumerate(places, 1)],
+    ):
+        times = Counter(name.casefold() for name in names)
+        names = [
+            name if times[name.casefold()] == 1 else other
+            for name, other in zip(names, longer, strict=True)
+        ]
+    return names
+
+
+def shared_genome(samples: Sequence[Sample]) -> Genome:
+    first = samples[0].finest.bins.chromsizes
+    shared = dict(first)
+    for sample in samples[1:]:
+        own = sample.finest.bins.chromsizes
+        found = set()
+        for name, index in zip(own, chrom_map(own, first).tolist(), strict=True):
+            if index < 0:
+                continue
+            twin = samples[0].finest.bins.names[index]
+            if own[name] != first[twin]:
+                raise InputError(
+                    f"{twin} is {first[twin]:,} bp in {samples[0].name} but {own[name]:,} bp in "
+                    f"{sample.name}: these are different genomes or assemblies (maps from text "
+                    "need the same --chromsizes in `coolerdiff convert`)"
+                )
+            found.add(twin)
+        shared = {name: length for name, length in shared.items() if name in found}
+        if not shared:
+            raise InputError(
+                f"{sample.name} ({next(iter(own))}, ...) shares no chromosome with "
+                f"{samples[0].name} ({next(iter(first))}, ...): these are different genomes"
+            )
+    left_out = {}
+    for sample in samples:
+        bins = sample.finest.bins
+        if extra := np.flatnonzero(chrom_map(bins.chromsizes, shared) < 0).tolist():
+            left_out[sample.name] = [bins.names[index] for index in extra]
+    return Genome(shared, left_out)

@@ -1,0 +1,83 @@
+"""The scenes that a folder offers: the stored one, and for a comparison many more."""
+
+import json
+import tempfile
+import threading
+from pathlib import Path
+
+from coolerdiff.engine.folder import PathLike
+from coolerdiff.errors import InputError
+from coolerdiff.higlass.scene import Scene, inside
+from coolerdiff.higlass.settings import LAYOUTS
+from coolerdiff.higlass.tiles import Matrix, Tileset, open_tilesets
+from coolerdiff.higlass.tracks import Tracks
+from coolerdiff.result.folder import ResultFolder
+from coolerdiff.units import parse_bp
+
+
+class Source:
+    """A folder to view. Tracks of resolutions that it does not store go to a temporary folder."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder).absolute()
+        if not (self.folder / "viewconf.json").is_file():
+            ResultFolder(folder)  # It says best what else the folder is.
+        self.stored = Scene.read(self.folder)
+        self.result = ResultFolder(folder) if _is_comparison(self.folder) else None
+        self._tilesets = {self.stored.resolution: open_tilesets(self.stored)}
+        self._temporary = tempfile.TemporaryDirectory(prefix="coolerdiff-")
+        self._lock = threading.Lock()
+
+    @property
+    def layouts(self) -> tuple[str, ...]:
+        """The layouts on offer, the stored one first."""
+        if self.result is None:
+            return ()
+        return LAYOUTS if self.result.maps else LAYOUTS[1:]
+
+    def resolution(self, wanted: int | str | None) -> int:
+        if wanted is None or parse_bp(wanted) == self.stored.resolution:
+            return self.stored.resolution
+        if self.result is None:
+            raise InputError(f"{self.folder} can be viewed at one resolution only")
+        return self.result.bins(wanted).resolution
+
+    def scene(self, resolution: int | str | None = None, layout: str | None = None) -> Scene:
+        size = self.resolution(resolution)
+        if layout is not None and layout not in self.layouts:
+            offer = f"only {', '.join(self.layouts)}" if self.layouts else "only its own"
+            raise InputError(f"{self.folder} has no layout {layout!r}, {offer}")
+        if size == self.stored.resolution and (layout is None or layout == self.layouts[0]):
+            return self.stored
+        return self._tracks(size).scene(layout)
+
+    def tilesets(self, resolution: int | str | None = None) -> dict[str, Tileset]:
+        size = self.resolution(resolution)
+        with self._lock:
+            if size not in self._tilesets:
+                tracks = self._tracks(size)
+                tracks.write()
+                self._tilesets[size] = open_tilesets(tracks.scene())
+        return self._tilesets[size]
+
+    def close(self) -> None:
+        for tileset in self.tilesets().values():
+            if isinstance(tileset, Matrix):
+                tileset.close()
+        self._temporary.cleanup()
+
+    def _tracks(self, size: int) -> Tracks:
+        assert self.result is not None
+        tables = [self.folder / f"{name}.{size}.bedpe" for name in ("calls", "regions")]
+        for path in (self.result.diff_path, *self.result.maps.values(), *tables):
+            inside(self.folder, path)
+        if size == self.stored.resolution:
+            return Tracks(self.result, size, self.folder / "tracks")
+        return Tracks(self.result, size, Path(self._temporary.name, str(size)))
+
+
+def _is_comparison(folder: Path) -> bool:
+    try:
+        return json.loads((folder / "run.json").read_text("utf-8"))["kind"] == "compare"
+    except (FileNotFoundError, ValueError, KeyError):
+        return False

@@ -1,0 +1,1 @@
+"""Turning other contact formats into coolers."""

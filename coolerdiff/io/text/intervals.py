@@ -1,0 +1,196 @@
+"""Reading views, blacklists, loop lists and ranges. Results use the coolers' chromosome names."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from coolerdiff.engine.folder import PathLike
+from coolerdiff.errors import InputError
+from coolerdiff.io.chromosomes import match_names
+from coolerdiff.io.text.reader import Fields, Table, column_key, read_table, whole_number
+from coolerdiff.units import parse_bp
+
+BED = {
+    "chrom": "chrom|chr|chromosome|seqnames?",
+    "start": "start|chromstart",
+    "end": "end|chromend|stop",
+}
+BEDPE = {
+    "chrom1": "(chrom|chr|chromosome|seqnames)1",
+    "start1": "start1|x1",
+    "end1": "end1|x2",
+    "chrom2": "(chrom|chr|chromosome|seqnames)2",
+    "start2": "start2|y1",
+    "end2": "end2|y2",
+}
+
+
+@dataclass(frozen=True)
+class Features:
+    """``table`` is the user's, as text. ``anchors`` has ``chrom1``, ``chrom2`` (indices, or -1 if
+    unknown) and the midpoints ``pos1``, ``pos2``, with the first anchor not after the second.
+    """
+
+    table: pd.DataFrame
+    anchors: pd.DataFrame
+
+
+def read_view(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]) -> pd.DataFrame:
+    """Regions with ``chrom``, ``start``, ``end`` and a unique ``name``, in the coolers' order."""
+    table, columns = _read(source, BED)
+    chrom, start, end = _intervals(table, columns, chromsizes)
+    _require_known(table, columns[0], chrom, chromsizes)
+    lengths = np.array(list(chromsizes.values()))[chrom]
+    table.refuse(
+        (chrom >= 0) & (end > lengths),
+        "the region ends beyond its chromosome; is this another assembly?",
+    )
+    table.refuse(start == end, "the region is empty")
+    view = _frame(chrom, start, end, chromsizes).set_index(table.cells.index)
+    places = view["chrom"] + ":" + view["start"].astype(str) + "-" + view["end"].astype(str)
+    named = _find(table.header or [], {"name": "name"}) or ([3] if columns == [0, 1, 2] else [])
+    names = table.cells.get(named[0], places) if named else places
+    view["name"] = names.where(~names.isin(["", "."]) & ~names.duplicated(keep=False), places)
+    view = view.assign(order=chrom)[chrom >= 0].sort_values(["order", "start"])
+    overlaps = (view["chrom"] == view["chrom"].shift()) & (view["start"] < view["end"].shift())
+    if (clash := overlaps | view["name"].duplicated()).any():
+        raise table.fault(clash.idxmax(), "the region overlaps another; a view's regions must not")
+    return view.drop(columns="order").reset_index(drop=True)
+
+
+def read_blacklist(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]) -> pd.DataFrame:
+    """Intervals with ``chrom``, ``start`` and ``end``. Those on other chromosomes are dropped."""
+    table, columns = _read(source, BED)
+    chrom, start, end = _intervals(table, columns, chromsizes)
+    if len(chrom):
+        _require_known(table, columns[0], chrom, chromsizes)
+    return _frame(chrom, start, end, chromsizes)[chrom >= 0].reset_index(drop=True)
+
+
+def read_features(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]) -> Features:
+    table, columns = _read(source, BEDPE)
+    first, second = (_intervals(table, own, chromsizes) for own in (columns[:3], columns[3:]))
+    _require_known(table, columns[0], first[0], chromsizes)
+    a, b = (np.column_stack([chrom, (start + end) // 2]) for chrom, start, end in (first, second))
+    flipped = ((a[:, 0] > b[:, 0]) | ((a[:, 0] == b[:, 0]) & (a[:, 1] > b[:, 1])))[:, None]
+    anchors = np.column_stack([np.where(flipped, b, a), np.where(flipped, a, b)])
+
+    kept = table.cells[columns].set_axis(list(BEDPE), axis=1)
+    kept[["start1", "end1", "start2", "end2"]] = np.column_stack([*first[1:], *second[1:]]).astype(
+        str
+    )
+    others = dict.fromkeys(BEDPE)
+    header = dict(enumerate(table.header or []))
+    for column in table.cells.columns.difference(columns):
+        name = header.get(column) or f"column{column + 1}"
+        while name in others:
+            name += "_"
+        others[name] = column
+    extra = table.cells[list(others.values())[6:]].set_axis(list(others)[6:], axis=1)
+    return Features(
+        pd.concat([kept, extra], axis=1).reset_index(drop=True),
+        pd.DataFrame(anchors, columns=["chrom1", "pos1", "chrom2", "pos2"]),
+    )
+
+
+def read_chromsizes(source: PathLike) -> dict[str, int]:
+    table = read_table(
+        source,
+        "rows of a chromosome and its length",
+        is_row=lambda fields: len(fields) >= 2 and whole_number(fields[1]) is not None,
+    )
+    lengths = table.integers(1, "the length")
+    table.refuse(
+        (lengths <= 0) | table.cells[0].duplicated(), "the chromosome is empty or repeated"
+    )
+    return dict(zip(table.cells[0], lengths.tolist(), strict=True))
+
+
+def read_bin_table(source: PathLike) -> pd.DataFrame:
+    """HiC-Pro's bins: ``chrom``, ``start``, ``end`` and ``id``."""
+    table, columns = _read(source, BED)
+    if columns != [0, 1, 2] or table.cells.shape[1] < 4 or table.cells.empty:
+        raise InputError(f"{source} does not hold rows of chrom, start, end and bin ID")
+    names = ("start", "end", "id")
+    numbers = {name: table.integers(k, f"the {name}") for k, name in enumerate(names, 1)}
+    bins = pd.DataFrame({"chrom": table.cells[0], **numbers})
+    table.refuse((bins["start"] < 0) | (bins["end"] <= bins["start"]), "the bin is empty")
+    table.refuse(bins["id"].duplicated(), "the bin ID is repeated")
+    return bins
+
+
+def parse_range(text: str, chromsizes: Mapping[str, int]) -> tuple[str, int, int]:
+    """Read ``chr5``, ``chr5:10,100,000-30,000,000`` or ``chr5:10M-30M``."""
+    text = text.strip()
+    name, _, limits = text.rpartition(":")
+    twins = match_names([text, name], list(chromsizes))
+    if text in twins:
+        return twins[text], 0, chromsizes[twins[text]]
+    if name not in twins:
+        raise InputError(
+            f"there is no chromosome {name or text!r}; the first is {next(iter(chromsizes))}"
+        )
+    start, dash, end = limits.partition("-")
+    length = chromsizes[twins[name]]
+    first, last = parse_bp(start), min(parse_bp(end), length) if end.strip() else length
+    if not dash or first >= last:
+        raise InputError(f"{text!r} is not a range within {name}, which has {length:,} bp")
+    return twins[name], first, last
+
+
+def _read(source: PathLike | pd.DataFrame, wanted: Mapping[str, str]) -> tuple[Table, list[int]]:
+    """The table, and where its ``wanted`` columns are: by name, or else the first ones."""
+    n = len(wanted)
+
+    def is_row(fields: Fields) -> bool:
+        numbers = [whole_number(f) for k, f in enumerate(fields[:n]) if k % 3]
+        return len(fields) >= n and None not in numbers and fields[:3] != ["0", "1", "2"]
+
+    table = read_table(
+        source,
+        f"rows of {', '.join(wanted)}",
+        is_header=lambda fields: bool(_find(fields, wanted)),
+        is_row=is_row,
+    )
+    return table, _find(table.header or [], wanted) or list(range(n))
+
+
+def _find(header: Fields, wanted: Mapping[str, str]) -> list[int]:
+    keys = [column_key(name) for name in header]
+    found = [[k for k, key in enumerate(keys) if re.fullmatch(p, key)] for p in wanted.values()]
+    return [columns[0] for columns in found] if all(found) else []
+
+
+def _intervals(
+    table: Table, columns: Sequence[int], chromsizes: Mapping[str, int]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    names = table.cells[columns[0]]
+    table.refuse(names == "", "the chromosome is missing")
+    start, end = table.integers(columns[1], "the start"), table.integers(columns[2], "the end")
+    table.refuse((start < 0) | (end < start), "the start is negative, or lies after the end")
+    index = {name: k for k, name in enumerate(chromsizes)}
+    twins = match_names(names.unique(), list(chromsizes))
+    return np.array([index[twins[n]] if n in twins else -1 for n in names], np.int64), start, end
+
+
+def _require_known(
+    table: Table, column: int, chrom: np.ndarray, chromsizes: Mapping[str, int]
+) -> None:
+    if not len(chrom):
+        raise InputError(f"{table.source} has no rows")
+    if (chrom < 0).all():
+        raise InputError(
+            f"no chromosome of {table.source} ({table.cells[column].iloc[0]}, ...) is in the maps "
+            f"({next(iter(chromsizes))}, ...)"
+        )
+
+
+def _frame(
+    chrom: np.ndarray, start: np.ndarray, end: np.ndarray, chromsizes: Mapping[str, int]
+) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"chrom": np.array(list(chromsizes), object)[chrom], "start": start, "end": end}
+    )

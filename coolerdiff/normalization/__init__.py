@@ -1,0 +1,1 @@
+"""The model of what differs between samples for technical reasons: its fit, and its maps."""

@@ -1,0 +1,179 @@
+"""Writing the normalized maps: workers pack spans, and one job a file puts them together."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coolerdiff.comparison.fit import SpanFactors
+from coolerdiff.experiment.contrasts import Group
+from coolerdiff.io.cool.reader import read_blocks
+from coolerdiff.io.cool.writer import Segment, create_mcool, write_level
+from coolerdiff.jit import kernel
+from coolerdiff.normalization.balance import TOLERANCE
+from coolerdiff.normalization.level import FittedLevel
+from coolerdiff.plan.spans import Context, Span
+from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
+
+
+@dataclass(frozen=True)
+class Depths:
+    """Each sample's factor for pixels outside the fitted regions, in cis and in trans."""
+
+    cis: np.ndarray
+    trans: np.ndarray
+
+    @classmethod
+    def of(cls, level: FittedLevel, context: Context) -> "Depths":
+        def relative(reads: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+            if context.settings.normalize == "none" or not reads.all():
+                return otherwise
+            # The paper scales the second map to the first.
+            return reads / (np.exp(np.log(reads).mean()) if context.settings.counting else reads[0])
+
+        cis = relative(level.tally.cis, np.ones(len(context.names)))
+        return cls(cis, relative(level.tally.trans, cis))
+
+
+def map_dtypes(level: FittedLevel) -> dict[str, type]:
+    return {"count": np.float32, "count_raw": level.tally.raw_dtype}
+
+
+def pack_span(
+    span: Span, context: Context, depths: Depths, positions: list[int], dtypes: dict[str, type]
+) -> None:
+    """Pack the span's rows of each group's map, which begin at its entry of ``positions``."""
+    scratch = context.scratch
+    correction = scratch.load(span.key("factors")).correction
+    trend = np.exp2(correction.log2_trend)
+    with ExitStack() as stack:
+        writers = []
+        for index, group in enumerate(context.groups):
+            path = stack.enter_context(scratch.writing(span.key("map", index)))
+            segment = Segment(stack.enter_context(path.open("wb")), positions[index], dtypes)
+            stack.callback(segment.close)
+            members = np.array(group.members)
+            own = (
+                correction.bin_factors[:, members]
+                / _group_factor(correction.bin_factors, group)[:, None]
+            )
+            rest = float(depths.cis[members].sum()), float(depths.trans[members].sum())
+            factors = np.ascontiguousarray(trend[:, members]), np.ascontiguousarray(own)
+            writers.append((segment, members, (*factors, *rest)))
+        for block in read_blocks(
+            span.sources, span.bins, *span.filled, context.chunksize, verify=False
+        ):
+            rows = np.arange(block.first, block.stop)
+            chrom_ends = span.bins.offsets[span.bins.chrom_of(rows) + 1]
+            for segment, members, factors_and_rest in writers:
+                raw: np.ndarray = np.empty(len(block.cols) + 1, dtypes["count_raw"])
+                bin1, bin2, values = _normalize(
+                    *block,
+                    members,
+                    span.first,
+                    correction.region_start,
+                    correction.region_stop,
+                    chrom_ends,
+                    *factors_and_rest,
+                    raw,
+                )
+                segment.add_pixels(
+                    {
+                        "bin1_id": bin1,
+                        "bin2_id": bin2,
+                        "count": values,
+                        "count_raw": raw[: len(bin1)],
+                    }
+                )
+
+
+def assemble_map(levels: list[FittedLevel], context: Context, index: int, key: Path) -> None:
+    group, scratch = context.groups[index], context.scratch
+    metadata = {"samples": [context.names[k] for k in group.members]}
+    with scratch.writing(key) as path, create_mcool(path) as file:
+        for level in levels:
+            with write_level(file, level.bins, map_dtypes(level), level.assembly, metadata) as out:
+                for span in level.spans:
+                    out.add_segment(scratch.path(span.key("map", index)))
+                out.add_bin_column("weight", weights(level, context, group), weight_attrs(level))
+
+
+def weights(level: FittedLevel, context: Context, group: Group) -> np.ndarray:
+    """The pooled balancing weights, less the group's own bin factors."""
+    parts = []
+    for span in level.spans:
+        factors: SpanFactors = context.scratch.load(span.key("factors"))
+        parts.append(factors.weight / _group_factor(factors.correction.bin_factors, group))
+    return np.concatenate(parts)
+
+
+def weight_attrs(level: FittedLevel) -> dict[str, Any]:
+    """The attributes of ``cooler balance``; cooltools reads some of them."""
+    variance = max((region["balance_variance"] for region in level.fitted), default=0.0)
+    return {
+        "cis_only": True,
+        "converged": variance < TOLERANCE,
+        "divisive_weights": False,
+        "ignore_diags": ARTEFACT_DIAGONALS,
+        "mad_max": 0,
+        "min_count": 0,
+        "min_nnz": 0,
+        "scale": 1.0,
+        "tol": TOLERANCE,
+        "var": variance,
+    }
+
+
+def _group_factor(bin_factors: np.ndarray, group: Group) -> np.ndarray:
+    return np.exp(np.log(bin_factors[:, list(group.members)], dtype=float).mean(axis=1))
+
+
+@kernel
+def _normalize(
+    first: int,
+    indptr: np.ndarray,
+    cols: np.ndarray,
+    counts: np.ndarray,
+    members: np.ndarray,
+    origin: int,
+    region_start: np.ndarray,
+    region_stop: np.ndarray,
+    chrom_ends: np.ndarray,
+    trend: np.ndarray,
+    own: np.ndarray,
+    cis: float,
+    trans: float,
+    raw: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The group's non-empty pixels: its reads over the sum of its members' factors.
+
+    ``own`` is each member's bin factor relative to the group's, which goes into the weights.
+    """
+    bin1, bin2 = np.empty(len(raw), np.int64), np.empty(len(raw), np.int64)
+    values = np.empty(len(raw), np.float32)
+    n, single = np.uint64(0), np.uint64(members[0])
+    for r in range(len(indptr) - 1):
+        i = first + r
+        row = np.uint64(i - origin)
+        stop, shift = region_stop[row], region_start[row] - origin - i
+        for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1])):
+            j = cols[p]
+            total = np.float64(counts[p, single])
+            for m in range(1, len(members)):
+                total += counts[p, members[m]]
+            if j >= stop:
+                factor = cis if j < chrom_ends[r] else trans
+            elif len(members) == 1:
+                factor = trend[np.uint64(j + shift), 0]
+            else:
+                factor = 0.0
+                for m in range(len(members)):
+                    factor += (
+                        trend[np.uint64(j + shift), m] * own[row, m] * own[np.uint64(j - origin), m]
+                    )
+            # Always writing, and advancing only for a filled pixel, avoids a random branch.
+            bin1[n], bin2[n], values[n], raw[n] = i, j, total / factor, total
+            n += np.uint64(total > 0)
+    return bin1[:n], bin2[:n], values[:n]

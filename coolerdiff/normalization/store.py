@@ -1,0 +1,148 @@
+"""Adding normalized columns to the user's own files.
+
+HDF5 has no journal, so each file is copied, the copy gets the columns, and a rename replaces
+the original. No file is replaced before every copy is complete.
+"""
+
+import os
+import re
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from coolerdiff.comparison.inputs import Inputs, file_state
+from coolerdiff.engine.folder import Stage, require_space, staged_file
+from coolerdiff.engine.progress import track
+from coolerdiff.errors import CoolerdiffError, InputError
+from coolerdiff.experiment.samples import Sample
+from coolerdiff.io.bins import bin_map
+from coolerdiff.io.cool.chunks import Column
+from coolerdiff.io.cool.hdf5 import open_for_writing
+from coolerdiff.io.cool.source import Source
+from coolerdiff.io.cool.writer import write_column
+from coolerdiff.normalization import maps
+from coolerdiff.normalization.level import FittedLevel
+from coolerdiff.normalization.model import Correction
+from coolerdiff.plan.spans import Context
+from coolerdiff.units import format_bp
+
+# Cooler's own columns, and those that it adds when it joins bins to pixels.
+_RESERVED = re.compile(r"count|bin[12]_id|balanced|(chrom|start|end|weight)[12]?")
+
+
+class ColumnStore:
+    """Checks and locks the files at once; they are replaced when ``stack`` closes."""
+
+    def __init__(self, name: str, inputs: Inputs, force: bool, stack: ExitStack) -> None:
+        if not re.fullmatch(r"\w[\w.-]*", name) or _RESERVED.fullmatch(name):
+            raise InputError(
+                f"{name!r} cannot name the stored column: use letters, digits and underscores, "
+                "and none of cooler's own column names"
+            )
+        self._name = name
+        self._samples: Sequence[Sample] = inputs.experiment.samples
+        self._resolutions = [spans[0].resolution for spans in inputs.levels]
+        self._targets: dict[Path, list[tuple[int, Source]]] = {}
+        for k, sample in enumerate(self._samples):
+            sources = [sample.levels[size] for size in self._resolutions if size in sample.levels]
+            if not sources:
+                raise InputError(
+                    f"{sample.name} stores none of these resolutions; use -o for others"
+                )
+            self._targets.setdefault(sample.finest.path.resolve(), []).extend(
+                (k, s) for s in sources
+            )
+        self._states = {path: file_state(path) for path in self._targets}
+        for path, targets in self._targets.items():
+            self._require_free_names(path, targets, force)
+        self._stages = {p: stack.enter_context(staged_file(p, force=True)) for p in self._targets}
+        needed: Counter[int] = Counter()
+        for path, targets in self._targets.items():
+            added = sum(4 * source.n_pixels + 8 * len(source.bins) for _, source in targets)
+            needed[path.stat().st_dev] += path.stat().st_size + added
+            require_space(path.parent, needed[path.stat().st_dev])
+
+    def any_stage(self) -> Stage:
+        return next(iter(self._stages.values()))
+
+    def notes(self) -> list[str]:
+        return [
+            f"{sample.name} has no stored columns at {', '.join(map(format_bp, missed))}."
+            for sample in self._samples
+            if (missed := sorted(set(sample.levels) ^ set(self._resolutions)))
+        ]
+
+    def write(self, levels: list[FittedLevel], context: Context) -> None:
+        by_size = {level.resolution: level for level in levels}
+        for path, targets in track(list(self._targets.items()), "Storing"):
+            copy = self._stages[path].path
+            copy.touch(0o600)
+            shutil.copyfile(path, copy)
+            with open_for_writing(copy, "r+") as file:
+                # One name must not hold two normalizations, so every level loses the old one.
+                for source in self._all_levels(targets):
+                    for column in self._columns():
+                        if column in file[source.group]:
+                            del file[source.group][column]
+                for k, source in targets:
+                    self._add(
+                        file[source.group], source, k, by_size[source.bins.resolution], context
+                    )
+            status = path.stat()
+            for owner in (-1, status.st_uid):
+                with suppress(PermissionError):  # Only root can give a file away.
+                    os.chown(copy, owner, status.st_gid)
+            shutil.copystat(path, copy)
+            os.utime(copy)
+        for path, state in self._states.items():
+            if file_state(path) != state:
+                raise CoolerdiffError(f"{path} changed during the run, so nothing was stored")
+
+    def _require_free_names(
+        self, path: Path, targets: list[tuple[int, Source]], force: bool
+    ) -> None:
+        if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+            raise InputError(f"{path} or its folder is read-only; use -o instead of --store")
+        with h5py.File(path, "r") as file:
+            for source in self._all_levels(targets):
+                for column in self._columns():
+                    if column in file[source.group] and not force:
+                        raise InputError(
+                            f"{source} already has {column}; pass --force to replace it"
+                        )
+
+    def _all_levels(self, targets: list[tuple[int, Source]]) -> list[Source]:
+        return [source for k in dict(targets) for source in self._samples[k].levels.values()]
+
+    def _columns(self) -> tuple[str, str]:
+        return f"pixels/{self._name}", f"bins/{self._name}_weight"
+
+    def _add(
+        self, group: h5py.Group, source: Source, k: int, level: FittedLevel, context: Context
+    ) -> None:
+        moved = bin_map(source.bins, level.bins)
+        weights = np.where(
+            moved >= 0, maps.weights(level, context, context.groups[k])[moved], np.nan
+        )
+        write_column(group, self._columns()[1], weights).attrs.update(maps.weight_attrs(level))
+
+        parts = [context.scratch.load(span.key("factors")).correction for span in level.spans]
+        correction, depths = Correction.join(parts), maps.Depths.of(level, context)
+        chrom = source.bins.chrom_of(np.arange(len(source.bins)))
+        values = Column(group, self._columns()[0], np.dtype(np.float32))
+        with source.open() as tables:
+            for start in range(0, source.n_pixels, context.chunksize):
+                stop = min(start + context.chunksize, source.n_pixels)
+                bin1, bin2 = tables.bin_ids(1, start, stop), tables.bin_ids(2, start, stop)
+                factors = np.where(chrom[bin1] == chrom[bin2], depths.cis[k], depths.trans[k])
+                i, j = np.minimum(moved[bin1], moved[bin2]), np.maximum(moved[bin1], moved[bin2])
+                fitted = (i >= 0) & (j < correction.region_stop[i])
+                rows = correction.trend_rows(i[fitted], j[fitted])
+                factors[fitted] = np.exp2(correction.log2_trend[rows, k])
+                values.append(tables.counts(start, stop) / factors)
+        values.close()

@@ -1,0 +1,92 @@
+"""Totals of the inputs that the writers need in advance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from coolerdiff.block import Block, lanes
+from coolerdiff.experiment.contrasts import Group
+from coolerdiff.io.bins import Bins
+from coolerdiff.jit import kernel
+
+
+@dataclass
+class Tally:
+    """Reads by sample, non-empty pixels by group and in all, and the range of the counts."""
+
+    cis: np.ndarray
+    trans: np.ndarray
+    group_pixels: np.ndarray
+    cis_pixels: int = 0
+    trans_pixels: int = 0
+    largest: float = 0
+    whole: bool = True
+
+    @classmethod
+    def empty(cls, n_samples: int, n_groups: int) -> "Tally":
+        return cls(np.zeros(n_samples), np.zeros(n_samples), np.zeros(n_groups, np.int64))
+
+    def add(self, block: Block, bins: Bins, groups: list[Group]) -> None:
+        ends = bins.offsets[bins.chrom_of(np.arange(block.first, block.stop)) + 1]
+        n_cis, largest = _reads(*block[1:], lanes(len(self.cis)), ends, self.cis, self.trans)
+        self.cis_pixels += n_cis
+        self.trans_pixels += len(block.cols) - n_cis
+        self.largest = max(self.largest, largest)
+        if block.counts.dtype.kind == "f":
+            self.whole &= np.array_equal(block.counts, np.floor(block.counts))
+        for index, group in enumerate(groups):
+            self.group_pixels[index] += _filled(block.counts, np.array(group.members))
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.cis + other.cis,
+            self.trans + other.trans,
+            self.group_pixels + other.group_pixels,
+            self.cis_pixels + other.cis_pixels,
+            self.trans_pixels + other.trans_pixels,
+            max(self.largest, other.largest),
+            self.whole and other.whole,
+        )
+
+    @property
+    def raw_dtype(self) -> type:
+        """A type that holds any raw or pooled count exactly."""
+        if not self.whole:
+            return np.float64
+        return np.int32 if self.largest < 2**31 else np.int64
+
+
+@kernel
+def _reads(
+    indptr: np.ndarray,
+    cols: np.ndarray,
+    counts: np.ndarray,
+    samples: np.ndarray,
+    chrom_ends: np.ndarray,
+    cis: np.ndarray,
+    trans: np.ndarray,
+) -> tuple[int, float]:
+    n_cis, largest = 0, 0.0
+    for r in range(len(indptr) - 1):
+        split = indptr[r + 1]
+        while split > indptr[r] and cols[split - 1] >= chrom_ends[r]:
+            split -= 1
+        n_cis += split - indptr[r]
+        row = 0.0
+        for k in range(len(samples)):
+            near, far = counts[indptr[r] : split, k].sum(), counts[split : indptr[r + 1], k].sum()
+            cis[k] += near
+            trans[k] += far
+            row += near + far
+        largest = max(largest, row)  # No pixel exceeds its row.
+    return n_cis, largest
+
+
+@kernel
+def _filled(counts: np.ndarray, members: np.ndarray) -> int:
+    filled = np.zeros(len(counts), np.bool_)
+    for k in members:
+        column = counts[:, k]
+        for p in range(len(counts)):
+            filled[p] |= column[p] != 0
+    return filled.sum()

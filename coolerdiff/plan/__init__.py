@@ -1,0 +1,1 @@
+"""What a run will do: its resolutions, and its units of work."""

@@ -1,0 +1,140 @@
+"""Cutting a run into units of work: spans of whole chromosomes, at one resolution each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from coolerdiff.engine.scratch import Scratch
+from coolerdiff.experiment.contrasts import Experiment, Group
+from coolerdiff.experiment.samples import Genome
+from coolerdiff.io.bins import Bins
+from coolerdiff.io.cool.source import Source
+from coolerdiff.plan.survey import sources_at
+from coolerdiff.settings import Settings
+from coolerdiff.units import format_bp
+
+# Small chromosomes are grouped until a span has this many stored pixels, or bins.
+_SPAN_PIXELS, _SPAN_BINS = 4_000_000, 1_000_000
+
+
+@dataclass(frozen=True)
+class Region:
+    """The bins ``start:stop``, which are fitted alone."""
+
+    name: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class Span:
+    """The rows ``first:stop`` of one resolution. ``size`` counts their stored pixels,
+    which all lie in the rows ``filled``.
+    """
+
+    bins: Bins
+    sources: list[Source]
+    first: int
+    stop: int
+    regions: list[Region]
+    blacklist: np.ndarray
+    size: int
+    filled: tuple[int, int]
+
+    @property
+    def resolution(self) -> int:
+        return self.bins.resolution
+
+    @property
+    def label(self) -> str:
+        first, last = self.bins.chrom_of(np.array([self.first, self.stop - 1]))
+        names = self.bins.names
+        chroms = names[first] if first == last else f"{names[first]} to {names[last]}"
+        return f"{chroms} at {format_bp(self.resolution)}"
+
+    def key(self, *parts: object) -> str:
+        return "-".join(map(str, (*parts, self.resolution, self.first)))
+
+    def blacklisted(self) -> np.ndarray:
+        mask = np.zeros(self.stop - self.first, bool)
+        for start, stop in self.blacklist - self.first:
+            mask[start:stop] = True
+        return mask
+
+
+@dataclass(frozen=True)
+class Context:
+    """What every job of a run needs."""
+
+    settings: Settings
+    names: list[str]
+    groups: list[Group]
+    testing: bool
+    duplication: float
+    chunksize: int
+    scratch: Scratch
+
+    def band(self, resolution: int) -> tuple[int, int]:
+        """The first and last diagonal that are tested."""
+        limit = self.settings.max_dist
+        return self.settings.ignore_diags, 2**31 - 1 if limit is None else limit // resolution
+
+
+def cut_spans(
+    experiment: Experiment,
+    genome: Genome,
+    resolution: int,
+    view: pd.DataFrame | None,
+    blacklist: pd.DataFrame | None,
+) -> list[Span]:
+    bins = Bins(genome.chromsizes, resolution)
+    sources = sources_at(experiment.samples, resolution)
+    sizes = np.sum([source.pixels_by_chromosome(genome.chromsizes) for source in sources], axis=0)
+    regions = _regions(bins, view)
+    starts = np.array([region.start for region in regions])
+    rows = [] if blacklist is None else blacklist[["chrom", "start", "end"]].itertuples(index=False)
+    listed = np.array([bins.extent(*row) for row in rows], np.int64).reshape(-1, 2)
+
+    spans = []
+    for begin, end in pairwise(_cuts(sizes.tolist(), np.diff(bins.offsets).tolist())):
+        first, stop = int(bins.offsets[begin]), int(bins.offsets[end])
+        own = regions[slice(*np.searchsorted(starts, [first, stop]))]
+        own_listed = listed[(listed[:, 0] >= first) & (listed[:, 0] < stop)]
+        full = begin + np.flatnonzero(sizes[begin:end])
+        filled = (
+            (int(bins.offsets[full[0]]), int(bins.offsets[full[-1] + 1])) if len(full) else (0, 0)
+        )
+        size = int(sizes[full].sum())
+        spans.append(Span(bins, sources, first, stop, own, own_listed, size, filled))
+    return spans
+
+
+def _cuts(pixels: Sequence[int], bins: Sequence[int]) -> list[int]:
+    cuts, load = [0], 0.0
+    for index, (n_pixels, n_bins) in enumerate(zip(pixels, bins, strict=True)):
+        more = n_pixels / _SPAN_PIXELS + n_bins / _SPAN_BINS
+        if load and load + more > 1:
+            cuts.append(index)
+            load = 0
+        load += more
+    return [*cuts, len(pixels)]
+
+
+def _regions(bins: Bins, view: pd.DataFrame | None) -> list[Region]:
+    if view is None:
+        edges = pairwise(bins.offsets.tolist())
+        return [Region(name, *edge) for name, edge in zip(bins.names, edges, strict=True)]
+    regions = []
+    for chrom, start, end, name in view[["chrom", "start", "end", "name"]].itertuples(index=False):
+        first, last = bins.extent(chrom)
+        # A bin goes to the region that holds its middle, so neighbours never share one.
+        lo, hi = (
+            first + (2 * int(x) + bins.resolution) // (2 * bins.resolution) for x in (start, end)
+        )
+        regions.append(
+            Region(name, min(lo, last - 1), last if end >= bins.chromsizes[chrom] else hi)
+        )
+    return regions

@@ -1,0 +1,1 @@
+"""The result folder: its files, its record, and its reader."""

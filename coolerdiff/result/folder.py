@@ -1,0 +1,210 @@
+"""Reading a result folder, and the names and columns of its files."""
+
+import csv
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+
+from coolerdiff.engine.folder import PathLike
+from coolerdiff.errors import InputError
+from coolerdiff.io.bins import Bins
+from coolerdiff.io.cool.chunks import read_range
+from coolerdiff.io.text.intervals import parse_range
+from coolerdiff.normalization.model import Correction
+from coolerdiff.units import format_bp, parse_bp
+
+FORMAT_VERSION = 1
+# HiGlass cannot tell 0 from an absent pixel, so smaller log2 fold changes are stored as this.
+STORED_ZERO = np.float32(1e-4)
+_ROWS_AT_ONCE = 1_000_000
+
+
+def coordinates(bins: Bins, bin1: np.ndarray, bin2: np.ndarray) -> dict[str, Any]:
+    """The six BEDPE columns of pixels."""
+    columns: dict[str, Any] = {}
+    for side, ids in (("1", bin1), ("2", bin2)):
+        chrom, start, end = bins.locate(ids)
+        columns[f"chrom{side}"] = pd.Categorical.from_codes(chrom, bins.names)
+        columns[f"start{side}"], columns[f"end{side}"] = start, end
+    return columns
+
+
+def pixel_table(
+    pixels: Mapping[str, np.ndarray], bins: Bins, correction: Correction, names: Sequence[str]
+) -> pd.DataFrame:
+    """Pixels as ``diff.mcool`` stores them, with the columns of ``calls`` and ``dump``."""
+    bin1, bin2, log2fc = pixels["bin1_id"], pixels["bin2_id"], pixels["count"]
+    factors = np.exp(correction.log_factors(bin1, bin2))
+    return pd.DataFrame(
+        {
+            **coordinates(bins, bin1, bin2),
+            "log2fc": np.where(np.abs(log2fc) <= STORED_ZERO, np.float32(0), log2fc),
+            "pvalue": 10.0 ** -pixels["neglog10_p"].astype(float),
+            "qvalue": 10.0 ** -pixels["neglog10_q"].astype(float),
+            **{f"raw_{name}": pixels[f"raw_{name}"] for name in names},
+            **{f"normalized_{n}": pixels[f"raw_{n}"] / factors[:, k] for k, n in enumerate(names)},
+        }
+    )
+
+
+class ResultFolder:
+    """The output of one comparison. Methods use the leading resolution unless given another.
+
+    Attributes
+    ----------
+    path
+        The folder.
+    info
+        The content of ``run.json``.
+    """
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path).absolute()
+        try:
+            self.info: dict[str, Any] = json.loads((self.path / "run.json").read_text("utf-8"))
+            version, kind = self.info["format_version"], self.info["kind"]
+        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+            raise InputError(f"{path} is not a result of `coolerdiff compare`") from None
+        if version > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a newer coolerdiff; upgrade to read it")
+        if kind == "contrasts":
+            folders = ", ".join(str(Path(path, name)) for name in self.info["contrasts"])
+            raise InputError(f"{path} holds several comparisons; name one of {folders}")
+        if kind != "compare":
+            raise InputError(f"{path} is the output of `coolerdiff {kind}`, not of `compare`")
+
+    @property
+    def samples(self) -> list[str]:
+        return [sample["name"] for sample in self.info["samples"]]
+
+    @property
+    def reference(self) -> str:
+        """The name of the reference side: a sample or a condition."""
+        return self.info["reference"]["name"]
+
+    @property
+    def test(self) -> str:
+        return self.info["test"]["name"]
+
+    @property
+    def resolutions(self) -> list[int]:
+        return sorted(map(int, self.info["resolutions"]))
+
+    @property
+    def resolution(self) -> int:
+        """The leading resolution: the one with the most calls."""
+        return self.info["leading_resolution"]
+
+    @cached_property
+    def chromsizes(self) -> dict[str, int]:
+        return dict(self.info["chromosomes"])
+
+    @property
+    def diff_path(self) -> Path:
+        return self.path / "diff.mcool"
+
+    @property
+    def maps(self) -> dict[str, Path]:
+        """The normalized map of the reference and of the test side; empty after ``--no-maps``."""
+        names = (self.reference, self.test) if self.info["settings"]["maps"] else ()
+        return {name: self.path / "normalized" / f"{name}.mcool" for name in names}
+
+    def bins(self, resolution: int | str | None = None) -> Bins:
+        size = self.resolution if resolution is None else parse_bp(resolution)
+        if size not in self.resolutions:
+            stored = ", ".join(map(format_bp, self.resolutions))
+            raise InputError(f"{self.path} has no resolution {format_bp(size)}, only {stored}")
+        return Bins(self.chromsizes, size)
+
+    def level(self, resolution: int | str | None = None) -> dict[str, Any]:
+        """What ``run.json`` says of one resolution."""
+        return self.info["resolutions"][str(self.bins(resolution).resolution)]
+
+    def calls(self, resolution: int | str | None = None) -> pd.DataFrame:
+        """The significant pixels."""
+        return self._read("calls.{}.bedpe", resolution)
+
+    def regions(self, resolution: int | str | None = None) -> pd.DataFrame:
+        """Touching calls of one sign, joined."""
+        return self._read("regions.{}.bedpe", resolution)
+
+    def features(self, resolution: int | str | None = None) -> pd.DataFrame:
+        """The loops given as ``features``, with their tests."""
+        if self.info["settings"]["features"] is None:
+            raise InputError(f"{self.path} was made without --features")
+        return self._read("features.{}.bedpe", resolution)
+
+    def trend(self, resolution: int | str | None = None) -> pd.DataFrame:
+        """The log2 factor that was removed from each sample, by region and distance."""
+        return self._read("trend.{}.tsv", resolution)
+
+    def decay(self, resolution: int | str | None = None) -> pd.DataFrame:
+        """Each sample's mean count by distance, before and after normalization."""
+        return self._read("qc/decay.{}.tsv", resolution)
+
+    def dispersion(self, resolution: int | str | None = None) -> pd.DataFrame:
+        """The variation that the test allowed, by distance and count; empty for paper methods."""
+        return self._read("qc/dispersion.{}.tsv", resolution)
+
+    def table(self, region: str | None = None, resolution: int | str | None = None) -> pd.DataFrame:
+        """All tested pixels, or those inside a range such as ``"chr5:10M-30M"``."""
+        return pd.concat(self.table_chunks(region, resolution), ignore_index=True)
+
+    def table_chunks(
+        self, region: str | None = None, resolution: int | str | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """:meth:`table` in pieces, of which there is at least one."""
+        bins = self.bins(resolution)
+        extent = (
+            (0, len(bins)) if region is None else bins.extent(*parse_range(region, self.chromsizes))
+        )
+        correction = self.correction(resolution)
+        with self.open_diff(resolution) as group:
+            start, stop = (int(group["indexes/bin1_offset"][row]) for row in extent)
+            for at in range(start, max(stop, start + 1), _ROWS_AT_ONCE):
+                end = min(at + _ROWS_AT_ONCE, stop)
+                pixels = {name: read_range(data, at, end) for name, data in group["pixels"].items()}
+                inside = pixels["bin2_id"] < extent[1]
+                pixels = {name: values[inside] for name, values in pixels.items()}
+                yield pixel_table(pixels, bins, correction, self.samples)
+
+    def bin_column(self, name: str, resolution: int | str | None = None) -> np.ndarray:
+        """A column of the bin table of ``diff.mcool``."""
+        with self.open_diff(resolution) as group:
+            return read_range(group["bins"][name], 0, len(group["bins"][name]))
+
+    def correction(self, resolution: int | str | None = None) -> Correction:
+        """The fitted factors of all bins."""
+        correction = Correction.blank(0, len(self.bins(resolution)), len(self.samples))
+        trend = self.trend(resolution)[[f"log2_{name}" for name in self.samples]].to_numpy(float)
+        row = 0
+        for start, stop in (region["bins"] for region in self.level(resolution)["fitted"]):
+            correction.set_trend(start, trend[row : row + stop - start])
+            row += stop - start
+        for k, name in enumerate(self.samples):
+            correction.bin_factors[:, k] = self.bin_column(f"factor_{name}", resolution)
+        return correction
+
+    @contextmanager
+    def open_diff(self, resolution: int | str | None = None) -> Iterator[h5py.Group]:
+        """One resolution of ``diff.mcool``, as an HDF5 group."""
+        with h5py.File(self.diff_path, "r") as file:
+            yield file[f"resolutions/{self.bins(resolution).resolution}"]
+
+    def _read(self, pattern: str, resolution: int | str | None) -> pd.DataFrame:
+        text = dict.fromkeys(("chrom1", "chrom2", "region"), str)
+        return pd.read_csv(
+            self.path / pattern.format(self.bins(resolution).resolution),
+            sep="\t",
+            dtype=text,
+            quoting=csv.QUOTE_NONE,
+            keep_default_na=False,
+            na_values=["nan"],
+        )
