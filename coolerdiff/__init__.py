@@ -1,38 +1,7 @@
 """Find what changed between Hi-C maps."""
 
-from importlib import import_module
-from typing import Any
+import lazy_loader
 
-from coolerdiff._version import __version__
-from coolerdiff.errors import CoolerdiffError, InputError
-
-# Imported on first use, so that the command line starts without NumPy.
-_HOMES = {
-    "Result": "comparison.result",
-    "compare": "comparison.run",
-    "compare_contrasts": "comparison.run",
-    "convert": "io.convert.run",
-    "demo": "evaluation.demo",
-    "dump": "comparison.result",
-    "evaluate": "evaluation.run",
-    "normalize": "comparison.normalize",
-    "simulate": "evaluation.simulation",
-    "view": "higlass.server",
-}
-
-__all__ = ["CoolerdiffError", "InputError", "__version__"]
-__all__ += list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name == "chicago":
-        return import_module("coolerdiff.chicago")
-    if name == "plot":
-        return import_module("coolerdiff.report.plot")
-    if name in _HOMES:
-        return getattr(import_module(f"coolerdiff.{_HOMES[name]}"), name)
-    raise AttributeError(f"module 'coolerdiff' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "chicago", "plot"]
+# Names are imported on first use, so that the command line starts without NumPy. The stub beside
+# this file lists them, for the loader and for editors alike.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

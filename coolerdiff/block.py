@@ -34,7 +34,7 @@ class Block(NamedTuple):
         return Block(first - start, *_crop(indptr, self.cols, self.counts, start, stop))
 
 
-def lanes(n_samples: int) -> Any:
+def unrolled(n_samples: int) -> Any:
     """A stand-in whose ``len`` is the number of samples, to be passed to a kernel.
 
     A tuple's length is known to the compiler, which then unrolls the loops over two samples.

@@ -1,12 +1,19 @@
 """The options of ``compare`` and ``normalize``, with their defaults and checks."""
 
 import math
+from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from coolerdiff.errors import InputError, flag
 from coolerdiff.units import parse_bp
 
+Resolutions = int | str | Sequence[int | str]
+COMMAND_LINE: ContextVar[str | None] = ContextVar("command line", default=None)
+"""For the record of a run. The command line sets it."""
+
+TABLES = ("view", "blacklist", "features")
 NORMALIZATIONS = ("joint", "distance", "depth", "none")
 
 _PAPER = {"normalize": "distance", "ignore_diags": 0, "span": None, "include_zeros": False}
@@ -44,31 +51,7 @@ _RANGES = {
 
 @dataclass(frozen=True)
 class Settings:
-    """What decides a result. ``None`` stands for the method's default.
-
-    Attributes
-    ----------
-    resolutions
-        Bin sizes: a number, a list, or text such as ``"10kb,50kb"`` or ``"10000N"``.
-    method
-        ``"count"``, ``"hicdiff"`` or ``"hiccompare"``.
-    normalize
-        ``"joint"`` (depth, distance and bins), ``"distance"``, ``"depth"`` or ``"none"``.
-    view, blacklist
-        BED files or DataFrames: regions that are each fitted alone; bins to leave out.
-    ignore_diags, max_dist, min_count
-        Which pixels are tested: diagonals left out, largest distance in bp, least mean count.
-    fdr, alpha, min_lfc
-        What counts as a call.
-    dispersion
-        ρ of ``count`` without replicates.
-    span, include_zeros, permutations
-        Options of the paper methods.
-    features, flank
-        A BEDPE file or DataFrame of loops, and the bp summed on each side of one.
-    maps, report
-        Whether to write ``normalized/``, and ``report.html``.
-    """
+    """What decides a result; ``compare`` documents each. None stands for the method's default."""
 
     resolutions: Any = None
     method: str = "count"
@@ -91,8 +74,19 @@ class Settings:
     report: bool = True
 
     @property
-    def counting(self) -> bool:
-        return self.method == "count"
+    def published(self) -> bool:
+        """Whether the run follows one of the papers, in its normalization and its test."""
+        return self.method != "count"
+
+    @property
+    def whole_counts(self) -> bool:
+        """Whether the maps must hold raw reads."""
+        return not self.published
+
+    def without_tables(self) -> "Settings":
+        """For the workers, once the tables have been read."""
+        blank: dict[str, Any] = dict.fromkeys(TABLES)
+        return replace(self, **blank)
 
     def completed(self) -> "Settings":
         """Check the options, and fill in the defaults of the method."""
@@ -122,21 +116,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Execution:
-    """How the work is done. None of this changes a result.
-
-    Attributes
-    ----------
-    force
-        Replace an earlier result.
-    resume
-        Reuse the finished work of an interrupted run with the same inputs and settings.
-    nproc
-        Number of worker processes.
-    chunksize
-        Number of stored pixels that are read at a time, for each two samples.
-    scheduler
-        A ``distributed.Client``, or the address of a Dask scheduler.
-    """
+    """How the work is done. None of this changes a result."""
 
     force: bool = False
     resume: bool = False
@@ -150,10 +130,13 @@ class Execution:
             raise InputError("give --nproc or --scheduler, not both")
 
 
-def split_options(options: dict[str, Any]) -> tuple[Settings, Execution]:
-    how = {field.name for field in fields(Execution)}
-    settings = Settings(**{name: value for name, value in options.items() if name not in how})
-    return settings.completed(), Execution(**{name: options[name] for name in how & set(options)})
+def split_options(options: Mapping[str, Any]) -> tuple[Settings, Execution]:
+    """Pick both from the arguments of a public function."""
+    settings, execution = (
+        {field.name: options[field.name] for field in fields(kind) if field.name in options}
+        for kind in (Settings, Execution)
+    )
+    return Settings(**settings).completed(), Execution(**execution)
 
 
 def _check_ranges(options: Settings | Execution) -> None:

@@ -1,33 +1,42 @@
 """Imports point one way, and the command line starts without the heavy ones."""
 
 import ast
+import inspect
+import re
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import coolerdiff
+from coolerdiff.settings import Execution, Settings
 
 PACKAGE = Path(coolerdiff.__file__).parent
-BASE = {"io", "stats"}
-MAY_USE = {
-    "stats": set(),
-    "io": set(),
-    "higlass": BASE,
-    "report": BASE,
-    "comparison": BASE | {"higlass", "report"},
-    "chicago": BASE | {"higlass", "report"},
-    "evaluation": BASE | {"comparison", "report"},
-}
+DOCS = Path(__file__).parents[1] / "docs"
 
 
-def test_imports_point_one_way():
-    for package, allowed in MAY_USE.items():
-        for path in (PACKAGE / package).rglob("*.py"):
-            used = set()
-            for node in ast.walk(ast.parse(path.read_text())):
-                if isinstance(node, ast.ImportFrom) and node.module.startswith("coolerdiff"):
-                    used |= {f"{node.module}.{name.name}".split(".")[1] for name in node.names}
-            assert used & {*MAY_USE, "cli"} <= allowed | {package}, path
+def imported_by(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        module = isinstance(node, ast.ImportFrom) and node.module
+        if module and module.startswith("coolerdiff") and module != "coolerdiff.result.files":
+            yield from (f"{module}.{name.name}".split(".")[1] for name in node.names)
+
+
+def test_imports_point_down_the_table_in_the_docs():
+    order = re.findall(r"^\| `(\w+)(?:/|\.py)` \|", (DOCS / "contributing.md").read_text(), re.M)
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} <= set(order)
+    for path in PACKAGE.rglob("*.py"):
+        home = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        above = order[: order.index(home)] if home in order else order
+        assert home == "__main__" or not set(imported_by(path)) & set(above), path
+
+
+def test_the_functions_take_every_setting_by_name():
+    settings = {field.name for kind in (Settings, Execution) for field in fields(kind)}
+    for function in (coolerdiff.compare, coolerdiff.compare_contrasts):
+        assert settings <= set(inspect.signature(function).parameters)
+    for name in inspect.signature(coolerdiff.compare).parameters:
+        assert re.search(rf"^ *(\w+, )*{name}(, \w+)*$", coolerdiff.compare.__doc__, re.M), name
 
 
 def test_help_imports_nothing_heavy():

@@ -1,1 +1,1 @@
-"""The analyses."""
+"""The analyses: each folder holds one."""

@@ -1,6 +1,5 @@
 """``chicago call``: from read counts to a result folder."""
 
-import csv
 import logging
 import math
 from collections.abc import Mapping, Sequence
@@ -14,7 +13,7 @@ from coolerdiff.chicago.formats.counts import CountFile, name_replicates, refuse
 from coolerdiff.chicago.formats.design_folder import open_design
 from coolerdiff.chicago.formats.exports import exported, write_exports, write_peak_matrix
 from coolerdiff.chicago.formats.maps import write_maps
-from coolerdiff.chicago.formats.record import KIND, RECORD, describe_sample, write_json
+from coolerdiff.chicago.formats.record import KIND, RECORD, describe_sample, write_record
 from coolerdiff.chicago.formats.settings_file import (
     given_settings,
     read_weights,
@@ -25,7 +24,7 @@ from coolerdiff.chicago.formats.table import TABLE, write_full_table
 from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.pairs import pair_keys, union
 from coolerdiff.chicago.model.replicates import filter_replicate
-from coolerdiff.chicago.model.sample import Sample
+from coolerdiff.chicago.model.sample import FittedSample
 from coolerdiff.chicago.model.weight_fit import Reproducible, Shared
 from coolerdiff.chicago.model.weights import Weights
 from coolerdiff.chicago.settings import (
@@ -39,6 +38,7 @@ from coolerdiff.chicago.viewer import write_viewer
 from coolerdiff.engine.folder import PathLike, require_space, staged_folder
 from coolerdiff.engine.progress import track
 from coolerdiff.errors import InputError
+from coolerdiff.io.text.tables import load_table
 
 logger = logging.getLogger(__name__)
 
@@ -58,9 +58,7 @@ class Run:
 
     def calls(self, replicate: str | None = None) -> pd.DataFrame:
         """``calls.ibed`` of the merged data, or of one replicate."""
-        text = dict.fromkeys(("bait_chr", "bait_name", "otherEnd_chr", "otherEnd_name"), str)
-        path = self._folder(replicate) / "calls.ibed"
-        return pd.read_csv(path, sep="\t", dtype=text, na_filter=False, quoting=csv.QUOTE_NONE)
+        return load_table(self._folder(replicate) / "calls.ibed")
 
     def table(self, replicate: str | None = None, **options: Any) -> pd.DataFrame:
         """Every tested pair. ``options``, such as ``filters``, go to ``pandas.read_parquet``."""
@@ -139,7 +137,7 @@ def call(
         if weights == "fit":
             prior = _fit_weights(replicates)
             write_settings(stage.path / "weights.settings", prior.named())
-        main = Sample.merged(replicates) if len(replicates) > 1 else replicates[0]
+        main = FittedSample.merged(replicates) if len(replicates) > 1 else replicates[0]
         writer = _Writer(prior, bait_bait, cutoff, tsv)
         info = writer.write_run(stage.path, main, {file.name: str(file) for file in files})
         (kept := stage.path / "design").mkdir()
@@ -155,18 +153,18 @@ def call(
     return Run(Path(output).absolute(), info)
 
 
-def _fit_replicates(files: Sequence[CountFile], design: Design) -> list[Sample]:
+def _fit_replicates(files: Sequence[CountFile], design: Design) -> list[FittedSample]:
     counts = [file.read(design) for file in track(files, "Reading")]
     refuse_cut_short(files, counts, design)
     samples = []
     for file, blocks in track(list(zip(files, counts, strict=True)), "Fitting"):
         logger.debug("Fitting %s", file.name)
         filters = filter_replicate(blocks, design, str(file))
-        samples.append(Sample.fit(file.name, design, blocks, filters))
+        samples.append(FittedSample.fit(file.name, design, blocks, filters))
     return samples
 
 
-def _fit_weights(replicates: Sequence[Sample]) -> Weights:
+def _fit_weights(replicates: Sequence[FittedSample]) -> Weights:
     logger.debug("Fitting the weights")
     shared = Shared.gather(zip(*(replicate.tested() for replicate in replicates), strict=True))
     return Reproducible.count(shared, replicates[0].design.fragments, REPRODUCIBLE_LOG_P).fit()
@@ -179,7 +177,9 @@ class _Writer:
     cutoff: float
     tsv: bool
 
-    def write_run(self, folder: Path, main: Sample, inputs: Mapping[str, str]) -> dict[str, Any]:
+    def write_run(
+        self, folder: Path, main: FittedSample, inputs: Mapping[str, str]
+    ) -> dict[str, Any]:
         names = [replicate.name for replicate in main.replicates]
         own = [
             self._write_sample(folder / "replicates" / sample.name, sample, design="../../design")[
@@ -203,7 +203,7 @@ class _Writer:
         return info
 
     def _write_sample(
-        self, folder: Path, sample: Sample, **links: Any
+        self, folder: Path, sample: FittedSample, **links: Any
     ) -> tuple[pd.DataFrame, dict[str, Any]]:
         logger.debug("Scoring %s", sample.name)
         folder.mkdir(parents=True, exist_ok=True)
@@ -213,4 +213,4 @@ class _Writer:
         write_exports(folder, calls, sample.design.fragments)
         options = {"calls": len(calls), "cutoff": self.cutoff, "bait_bait": self.bait_bait}
         record = options | links | describe_sample(sample, self.weights)
-        return calls, write_json(folder / RECORD, KIND, record)
+        return calls, write_record(folder / RECORD, KIND, record)

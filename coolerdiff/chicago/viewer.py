@@ -11,7 +11,7 @@ from scipy import sparse
 from coolerdiff.chicago.formats.exports import bedpe
 from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.pairs import Pairs
-from coolerdiff.chicago.model.sample import Sample
+from coolerdiff.chicago.model.sample import FittedSample
 from coolerdiff.engine.progress import track
 from coolerdiff.higlass.axis import chrom_offsets
 from coolerdiff.higlass.bed2ddb import BEDPE, write_bed2ddb
@@ -28,7 +28,7 @@ _COARSEST_BINS = 1024
 _NAME_WIDTH = 24
 
 
-def write_viewer(folder: Path, sample: Sample, calls: pd.DataFrame, title: str) -> None:
+def write_viewer(folder: Path, sample: FittedSample, calls: pd.DataFrame, title: str) -> None:
     fragments = sample.design.fragments
     sizes = dict(zip(fragments.chromosomes, fragments.chrom_lengths.tolist(), strict=True))
     resolution = 5000 if np.median(fragments.length) > 1000 else 1250
@@ -66,7 +66,7 @@ def write_viewer(folder: Path, sample: Sample, calls: pd.DataFrame, title: str) 
     Scene(title, caption, viewconf, files, sizes, resolution, places).write(folder)
 
 
-def _write_map(path: Path, sample: Sample, finest: Bins) -> None:
+def _write_map(path: Path, sample: FittedSample, finest: Bins) -> None:
     """Each fragment's reads go to the bin of its midpoint, since HiGlass needs bins of one size."""
     fragments, levels = sample.design.fragments, [finest]
     while len(levels[-1]) > _COARSEST_BINS and levels[-1].resolution < finest.lengths.max():

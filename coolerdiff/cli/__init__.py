@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import pkgutil
+import shlex
 import sys
 from importlib import import_module
 from typing import Any
@@ -13,6 +14,7 @@ import click
 
 from coolerdiff._version import __version__
 from coolerdiff.errors import CoolerdiffError, describe
+from coolerdiff.settings import COMMAND_LINE
 
 
 class _Commands(click.Group):
@@ -25,6 +27,8 @@ class _Commands(click.Group):
         return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
+        token = COMMAND_LINE.set(shlex.join(["coolerdiff", *sys.argv[1:]]))
+        ctx.call_on_close(lambda: COMMAND_LINE.reset(token))
         try:
             return super().invoke(ctx)
         except click.exceptions.NoArgsIsHelpError:

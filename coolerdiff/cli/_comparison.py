@@ -1,7 +1,6 @@
 """The options that ``compare`` and ``normalize`` share."""
 
 from collections.abc import Callable
-from typing import Any
 
 import click
 
@@ -66,7 +65,3 @@ execution = _together(
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     click.option("--resume", is_flag=True, help="Reuse the finished work of a killed run."),
 )
-
-
-def given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}

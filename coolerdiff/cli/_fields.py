@@ -29,10 +29,6 @@ def options_of(r: str, **modes: type[Options]) -> Callable:
     return decorate
 
 
-def given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
 def _help(own: dict[str, Field], shared: bool) -> str:
     texts = {}
     for mode, field in own.items():

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,3 +11,7 @@ output_folder = click.option(
 force = click.option(
     "-f", "--force", is_flag=True, help="Replace an earlier output that coolerdiff made."
 )
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

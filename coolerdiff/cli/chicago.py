@@ -140,5 +140,5 @@ def audit(
 
     if cohort:
         api.audit_cohort(cohort, **options)
-    else:
+    elif run:
         api.audit(run, replicates=replicates, **options)

@@ -6,6 +6,7 @@ import click
 
 from coolerdiff.cli import _comparison, _options
 from coolerdiff.cli._comparison import COUNT, HICDIFF
+from coolerdiff.result.files import File
 
 
 @click.command(short_help="Normalize two conditions jointly, and call what changed.")
@@ -71,16 +72,16 @@ def compare(
       coolerdiff compare --samples samples.tsv --design '~ batch + condition' \\
                          --contrast condition wt ko -o out/
     """
-    from coolerdiff.comparison import run
+    from coolerdiff.comparison import api
 
-    options = _comparison.given(options) | {"maps": not no_maps, "report": not no_report}
+    options = _options.given(options) | {"maps": not no_maps, "report": not no_report}
     if len(contrasts) > 1 and "samples" in options and not {"reference", "names"} & set(options):
-        results = run.compare_contrasts(contrasts=contrasts, output=output, **options)
+        results = api.compare_contrasts(contrasts=contrasts, output=output, **options)
     else:
-        results = [run.compare(output=output, contrast=next(iter(contrasts), None), **options)]
+        results = [api.compare(output=output, contrast=next(iter(contrasts), None), **options)]
     for result in results:
         folder = output if len(results) == 1 else output / result.path.name
-        report = "" if no_report else f"Report: {folder / 'report.html'}\n"
+        report = "" if no_report else f"Report: {folder / File.REPORT}\n"
         click.echo(
             f"\n{result.summary()}\n\n{report}Browse: coolerdiff view {shlex.quote(str(folder))}"
         )

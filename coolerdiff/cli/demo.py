@@ -5,6 +5,7 @@ import click
 
 from coolerdiff.cli import _options
 from coolerdiff.evaluation.settings import DEMO_FOLDER
+from coolerdiff.result.files import File
 
 
 @click.command(short_help="Simulate a small experiment, compare it, and say how to view it.")
@@ -24,5 +25,5 @@ def demo(output: Path, force: bool) -> None:
     done = run(output, force=force)
     click.echo(
         f"\n{done.summary()}\n\nMaps and truth: {done.simulation.path}\n"
-        f"Report: {output / 'report.html'}\nBrowse: coolerdiff view {shlex.quote(str(output))}"
+        f"Report: {output / File.REPORT}\nBrowse: coolerdiff view {shlex.quote(str(output))}"
     )

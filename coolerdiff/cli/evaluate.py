@@ -26,5 +26,5 @@ def evaluate(output: Path, **options: Any) -> None:
     """
     from coolerdiff.evaluation.run import evaluate as run
 
-    done = run(output=output, **_fields.given(options))
+    done = run(output=output, **_options.given(options))
     click.echo(f"{done.summary()}\n\nReport: {output / 'report.html'}")

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from coolerdiff.cli import _comparison
+from coolerdiff.cli import _comparison, _options
 
 
 @click.command(short_help="Normalize any number of maps jointly, without a test.")
@@ -24,4 +24,4 @@ def normalize(samples: tuple[str, ...], **options: Any) -> None:
     from coolerdiff.experiment.contrasts import as_list
 
     uris = [uri for listed in samples for uri in as_list(listed)]
-    click.echo(run(uris, **_comparison.given(options)).summary())
+    click.echo(run(uris, **_options.given(options)).summary())

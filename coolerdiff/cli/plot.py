@@ -16,7 +16,7 @@ def plot() -> None:
 
 def _figure(kind: str, summary: str, *own: Callable[..., Any]) -> None:
     def command(**options: Any) -> None:
-        from coolerdiff.report.plot import save
+        from coolerdiff.plot import save
 
         save(kind, **options)
 

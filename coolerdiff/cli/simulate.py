@@ -27,6 +27,6 @@ def simulate(output: Path, **options: Any) -> None:
     """
     from coolerdiff.evaluation.simulation import simulate as run
 
-    done = run(output, **_fields.given(options))
+    done = run(output, **_options.given(options))
     sides = (shlex.quote(",".join(map(str, side))) for side in (done.reference, done.test))
     click.echo(f"{done.summary()}\nCompare: coolerdiff compare {' '.join(sides)} -o out/")

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from coolerdiff.comparison.inputs import Inputs, enough_reads
+from coolerdiff.plan.inputs import Inputs, enough_reads
 from coolerdiff.plan.resolutions import better_resolution
+from coolerdiff.result.record import LevelRecord, Record
 from coolerdiff.settings import Settings
 from coolerdiff.units import format_bp
 
@@ -19,12 +20,12 @@ def some(names: Sequence[str]) -> str:
     return ", ".join(names[:_SHOWN]) + more
 
 
-def left_out(record: dict[str, Any]) -> list[str]:
+def left_out(record: Record) -> list[str]:
     names = list(dict.fromkeys(n for own in record["chromosomes_left_out"].values() for n in own))
     return [f"Left out, because not every sample has them: {some(names)}."] if names else []
 
 
-def find_warnings(record: dict[str, Any], inputs: Inputs) -> list[str]:
+def find_warnings(record: Record, inputs: Inputs) -> list[str]:
     leading = record["resolutions"][str(record["leading_resolution"])]
     return [
         *left_out(record),
@@ -36,7 +37,7 @@ def find_warnings(record: dict[str, Any], inputs: Inputs) -> list[str]:
     ]
 
 
-def _sparse(record: dict[str, Any], inputs: Inputs) -> list[str]:
+def _sparse(record: Record, inputs: Inputs) -> list[str]:
     settings, samples = inputs.settings, inputs.experiment.samples
     levels = {int(key): level for key, level in record["resolutions"].items()}
     sparse = [size for size, level in levels.items() if _lacks_reads(level, size, settings)]
@@ -47,7 +48,7 @@ def _sparse(record: dict[str, Any], inputs: Inputs) -> list[str]:
     return [f"Too sparse to test much at {some(list(map(format_bp, sparse)))}: {advice}."]
 
 
-def _lacks_reads(level: dict[str, Any], size: int, settings: Settings) -> bool:
+def _lacks_reads(level: LevelRecord, size: int, settings: Settings) -> bool:
     """Whether tests end early for want of reads, and not for --max-dist or short regions."""
     useful = _USEFUL_REACH
     if settings.max_dist:
@@ -68,7 +69,7 @@ def _duplicates(duplication: float) -> list[str]:
     ]
 
 
-def _background(record: dict[str, Any], excess: float) -> list[str]:
+def _background(record: Record, excess: float) -> list[str]:
     if not excess:
         return []
     noisy = record["test" if excess > 0 else "reference"]["name"]
@@ -92,7 +93,7 @@ def _lost_bins(runs: list[dict[str, Any]]) -> list[str]:
     return [meanings[kind].format(side, some(own)) for (kind, side), own in sorted(places.items())]
 
 
-def _unconverged(record: dict[str, Any]) -> list[str]:
+def _unconverged(record: Record) -> list[str]:
     names = [
         f"{region['name']} at {format_bp(int(key))}"
         for key, level in record["resolutions"].items()

@@ -8,22 +8,21 @@ from typing import Any
 
 from coolerdiff.comparison import pipeline
 from coolerdiff.comparison.checks import left_out
-from coolerdiff.comparison.inputs import Inputs
-from coolerdiff.comparison.record import run_record, write_record
+from coolerdiff.comparison.record import run_record
+from coolerdiff.comparison.summary import skipped
 from coolerdiff.engine.folder import PathLike, staged_folder
 from coolerdiff.errors import InputError
-from coolerdiff.experiment.contrasts import Experiment, as_list, split_names
+from coolerdiff.experiment.contrasts import Experiment, Maps, as_list, split_names
 from coolerdiff.experiment.samples import open_samples, refuse_repeats
+from coolerdiff.io.text.reader import TableLike
+from coolerdiff.io.text.records import write_json
+from coolerdiff.normalization import maps
 from coolerdiff.normalization.store import ColumnStore
+from coolerdiff.plan.inputs import Inputs
 from coolerdiff.plan.resolutions import stored_resolutions
-from coolerdiff.result.summary import skipped
-from coolerdiff.settings import split_options
+from coolerdiff.result.files import File
+from coolerdiff.settings import Execution, Resolutions, Settings, split_options
 from coolerdiff.units import format_bp
-
-_TEST_OPTIONS = {
-    *("ignore_diags", "min_count", "fdr", "alpha", "min_lfc", "dispersion", "permutations"),
-    *("features", "flank", "maps", "report"),
-}
 
 
 @dataclass(frozen=True)
@@ -48,12 +47,24 @@ class Normalized:
 
 
 def normalize(
-    samples: Any,
+    samples: Maps,
     output: PathLike | None = None,
     *,
     store: str | None = None,
     names: Sequence[str] | str | None = None,
-    **options: Any,
+    resolutions: Resolutions | None = None,
+    method: str = Settings.method,
+    normalize: str | None = None,
+    view: TableLike | None = None,
+    blacklist: TableLike | None = None,
+    max_dist: int | str | None = None,
+    span: float | None = None,
+    include_zeros: bool | None = None,
+    force: bool = Execution.force,
+    resume: bool = Execution.resume,
+    nproc: int = Execution.nproc,
+    chunksize: int = Execution.chunksize,
+    scheduler: Any = None,
 ) -> Normalized:
     """Normalize any number of Hi-C maps jointly.
 
@@ -65,15 +76,19 @@ def normalize(
         A folder for ``normalized/<name>.mcool``, the trends and ``run.json``.
     store
         Add ``pixels/<store>`` and ``bins/<store>_weight`` to each input, at each resolution.
-    names
-        Names for the samples. By default, the files' stems.
-    **options
-        Those options of :func:`compare` that do not concern the test.
+        The other parameters are those of :func:`compare`.
+
+    Returns
+    -------
+    Normalized
+        The resolutions, and the files that were written.
+
+    Examples
+    --------
+    >>> coolerdiff.normalize(["wt.mcool", "ko.mcool"], "maps/").maps["wt"]
     """
-    if unused := sorted(_TEST_OPTIONS & set(options)):
-        raise InputError(f"normalize makes no test, so it does not use {unused[0]}")
-    settings, execution = split_options(options)
-    if settings.counting and settings.max_dist is not None:
+    settings, execution = split_options(locals())
+    if not settings.published and settings.max_dist is not None:
         raise InputError("--method count fits at all distances, so it does not use --max-dist")
     if output is None and store is None:
         raise InputError("say where the result goes: -o FOLDER, or --store NAME for the inputs")
@@ -97,21 +112,20 @@ def normalize(
             )
         elif columns is not None:
             stage = columns.any_stage()
-        with pipeline.start(inputs, execution, stage) as (runner, context):
-            levels = pipeline.fit_levels(inputs, runner, context)
+        with pipeline.normalized(inputs, [], execution, stage) as (runner, context, levels):
             record = run_record("normalize", inputs, levels)
             if output is not None:
-                runner.run("Packing", pipeline.packing_jobs(levels, context))
-                runner.run("Writing coolers", pipeline.map_jobs(levels, context))
-                write_record(record, context.scratch.path(pipeline.OUTPUT))
-                pipeline.publish(context.scratch, stage)
+                runner.run("Packing", maps.packing_jobs(levels, context))
+                runner.run("Writing coolers", maps.map_jobs(levels, context))
+                write_json(record, context.output() / File.RECORD)
+                pipeline.publish(context, stage)
         if columns is not None:
             columns.write(levels, context)
 
     written = experiment.names if output is not None else []
     return Normalized(
         [level.resolution for level in levels],
-        {name: Path(output or "", "normalized", f"{name}.mcool") for name in written},
+        {name: Path(output or "", File.MAP.at(name)) for name in written},
         store,
         [*skipped(record), *left_out(record), *(columns.notes() if columns else [])],
     )

@@ -1,104 +1,74 @@
-"""The steps that ``compare`` and ``normalize`` share: fitting, and writing maps."""
+"""The steps that ``compare`` and ``normalize`` share."""
 
 import logging
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from coolerdiff.analyses.features.windows import Windows
-from coolerdiff.analyses.pixels.regions import write_trend
+from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.comparison.fit import fit_span
-from coolerdiff.comparison.inputs import Inputs
-from coolerdiff.comparison.space import disk_space
 from coolerdiff.engine.folder import Stage, require_space
 from coolerdiff.engine.jobs import Job, Runner, open_executor
-from coolerdiff.engine.scratch import Scratch
+from coolerdiff.engine.scratch import Key, Scratch
 from coolerdiff.experiment.samples import Genome
 from coolerdiff.io.cool.reader import is_aligned
 from coolerdiff.io.cool.restack import restack
 from coolerdiff.io.cool.source import Source, find_sources
-from coolerdiff.normalization import maps
-from coolerdiff.normalization.level import FittedLevel
-from coolerdiff.plan.spans import Context, Span
+from coolerdiff.normalization.level import FittedLevel, SpanReport
+from coolerdiff.plan.context import Context
+from coolerdiff.plan.inputs import Inputs
+from coolerdiff.plan.space import disk_space
+from coolerdiff.plan.spans import Span
 from coolerdiff.settings import Execution
 from coolerdiff.units import format_bp
 
 logger = logging.getLogger(__name__)
 
-OUTPUT = Path("output")
-"""The key, within the scratch folder, of what becomes the result."""
-
 
 @contextmanager
-def start(inputs: Inputs, execution: Execution, stage: Stage) -> Iterator[tuple[Runner, Context]]:
-    scratch = Scratch.claim(stage.scratch, inputs.identity())
+def normalized(
+    inputs: Inputs, analyses: Sequence[Analysis], execution: Execution, stage: Stage
+) -> Iterator[tuple[Runner, Context, list[FittedLevel]]]:
+    """Start the workers, and fit every resolution."""
+    scratch = Scratch.claim(stage.scratch, inputs.identity(analyses))
+    levels = [inputs.spans(size) for size in inputs.resolutions]
     done = sum(path.stat().st_size for path in scratch.folder.rglob("*"))
-    needed = disk_space(inputs, execution.nproc)
+    needed = disk_space(inputs, levels, execution.nproc)
     require_space(stage.scratch, needed - done)
     experiment = inputs.experiment
-    # The tables have been read, and workers do not need them.
-    settings = replace(inputs.settings, view=None, blacklist=None, features=None)
-    testing = bool(experiment.contrasts)
     context = Context(
-        settings,
+        inputs.settings.without_tables(),
         experiment.names,
         experiment.groups,
-        testing,
+        experiment.contrasts,
         inputs.duplication,
         execution.chunksize,
         scratch,
     )
     with open_executor(execution.nproc, execution.scheduler) as executor:
+        sizes = ", ".join(map(format_bp, inputs.resolutions))
         logger.info(
-            "Normalizing at %s. This needs up to %s MB of disk space.",
-            ", ".join(format_bp(spans[0].resolution) for spans in inputs.levels),
-            f"{needed / 1e6:,.0f}",
+            f"Normalizing at {sizes}. This needs up to {needed / 1e6:,.0f} MB of disk space."
         )
-        yield Runner(scratch, executor), context
-
-
-def fit_levels(inputs: Inputs, runner: Runner, context: Context) -> list[FittedLevel]:
-    levels = _aligned(inputs, runner, context)
-    jobs = []
-    for spans in levels:
-        windows = None
-        if inputs.features is not None:
-            windows = Windows.around(inputs.features.anchors, spans[0].bins, context.settings.flank)
-        jobs += [Job(s.key("fit"), s.label, fit_span, (s, context, windows), s.size) for s in spans]
-    reports = iter(runner.run("Normalizing", jobs))
-    assembly = inputs.experiment.samples[0].finest.assembly
-    return [FittedLevel(spans, [next(reports) for _ in spans], assembly) for spans in levels]
-
-
-def packing_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
-    """Write the trend tables, and pack the maps."""
-    jobs = []
-    for level in levels:
-        name = f"trend.{level.resolution}.tsv"
-        jobs.append(Job(name, name, write_trend, (level, context, OUTPUT / name)))
-        if not context.settings.maps:
-            continue
-        depths, dtypes = maps.Depths.of(level, context), maps.map_dtypes(level)
-        positions = np.zeros(len(context.groups), np.int64)
-        for span, report in zip(level.spans, level.reports, strict=True):
-            args = (span, context, depths, positions.tolist(), dtypes)
-            jobs.append(Job(span.key("pack"), span.label, maps.pack_span, args, span.size))
-            positions += report.tally.group_pixels
-    return jobs
-
-
-def map_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
-    jobs = []
-    for index, group in enumerate(context.groups if context.settings.maps else []):
-        name = Path("normalized", f"{group.name}.mcool")
-        args = (levels, context, index, OUTPUT / name)
-        jobs.append(Job(f"assemble-map-{index}", str(name), maps.assemble_map, args, 1))
-    return jobs
+        runner = Runner(scratch, executor)
+        levels = _aligned(levels, inputs.genome, runner, context)
+        jobs = [
+            span.job(
+                Key[SpanReport]("fit"),
+                fit_span,
+                context,
+                [analysis for analysis in analyses if span.resolution in analysis.resolutions],
+            )
+            for spans in levels
+            for span in spans
+        ]
+        reports = iter(runner.run("Normalizing", jobs))
+        assembly = experiment.samples[0].finest.assembly
+        fitted = [FittedLevel(spans, [next(reports) for _ in spans], assembly) for spans in levels]
+        yield runner, context, fitted
 
 
 def link(source: Path | str, target: Path | str) -> None:
@@ -111,32 +81,32 @@ def link(source: Path | str, target: Path | str) -> None:
         shutil.copyfile(source, target)
 
 
-def publish(scratch: Scratch, stage: Stage) -> None:
+def publish(context: Context, stage: Stage) -> None:
     """The scratch folder stays whole, so that a run killed even now can resume."""
-    shutil.copytree(scratch.path(OUTPUT), stage.path, copy_function=link, dirs_exist_ok=True)
+    shutil.copytree(context.output(), stage.path, copy_function=link, dirs_exist_ok=True)
 
 
-def _aligned(inputs: Inputs, runner: Runner, context: Context) -> list[list[Span]]:
+def _aligned(
+    levels: list[list[Span]], genome: Genome, runner: Runner, context: Context
+) -> list[list[Span]]:
     """The spans, reading rewritten copies of the sources that cannot be streamed as they are."""
     odd = {
-        str(source): source
-        for spans in inputs.levels
-        for source in spans[0].sources
-        if not is_aligned(source, spans[0].bins)
+        str(s): s for spans in levels for s in spans[0].sources if not is_aligned(s, spans[0].bins)
     }
     jobs = [
-        Job(f"restack-{n}", name, _restack, (source, inputs.genome, context, f"restacked-{n}"))
+        Job(Key[Source]("restack").of(n), name, _restack, (source, genome, context, n))
         for n, (name, source) in enumerate(odd.items())
     ]
     copies = dict(zip(odd, runner.run("Reordering", jobs), strict=True))
-    levels = []
-    for spans in inputs.levels:
+    aligned = []
+    for spans in levels:
         sources = [copies.get(str(source), source) for source in spans[0].sources]
-        levels.append([replace(span, sources=sources) for span in spans])
-    return levels
+        aligned.append([replace(span, sources=sources) for span in spans])
+    return aligned
 
 
-def _restack(source: Source, genome: Genome, context: Context, key: str) -> Source:
+def _restack(source: Source, genome: Genome, context: Context, number: int) -> Source:
+    key = Key[bytes]("restacked").of(number)
     with context.scratch.writing(key) as path:
-        restack(source, genome.chromsizes, path, context.settings.counting)
+        restack(source, genome.chromsizes, path, context.settings.whole_counts)
     return find_sources(context.scratch.path(key))[source.bins.resolution]

@@ -1,34 +1,24 @@
 """``run.json``: how a result was made, and what it holds."""
 
-import json
-import os
 import platform
-import shlex
-import sys
-from dataclasses import fields
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from coolerdiff._version import __version__
-from coolerdiff.analyses.pixels.calls import Findings
-from coolerdiff.comparison.inputs import Inputs
+from coolerdiff.comparison.checks import find_warnings
 from coolerdiff.experiment.contrasts import Contrast, Group
 from coolerdiff.normalization.level import FittedLevel
-from coolerdiff.result.folder import FORMAT_VERSION
-from coolerdiff.settings import Settings
+from coolerdiff.plan.inputs import Inputs
+from coolerdiff.result.record import FORMAT_VERSION, ROLES, Record
+from coolerdiff.settings import COMMAND_LINE
 
 
-def run_record(kind: str, inputs: Inputs, levels: list[FittedLevel]) -> dict[str, Any]:
+def run_record(kind: str, inputs: Inputs, levels: list[FittedLevel]) -> Record:
     experiment, tally = inputs.experiment, levels[0].tally
-    settings = {field.name: getattr(inputs.settings, field.name) for field in fields(Settings)}
     return {
         "format_version": FORMAT_VERSION,
         "kind": kind,
-        "command": _command(kind),
+        "command": COMMAND_LINE.get() or f"coolerdiff.{kind}() from Python",
         "versions": {
             "coolerdiff": __version__,
             "python": platform.python_version(),
@@ -44,9 +34,9 @@ def run_record(kind: str, inputs: Inputs, levels: list[FittedLevel]) -> dict[str
             }
             for k, sample in enumerate(experiment.samples)
         ],
-        "settings": settings | {"resolutions": [level.resolution for level in levels]},
-        "chromosomes": inputs.genome.chromsizes,
-        "chromosomes_left_out": inputs.genome.left_out,
+        "settings": vars(inputs.settings) | {"resolutions": [level.resolution for level in levels]},
+        "chromosomes": dict(inputs.genome.chromsizes),
+        "chromosomes_left_out": dict(inputs.genome.left_out),
         "resolutions": {
             str(level.resolution): {"fitted": level.fitted, "skipped": level.skipped}
             for level in levels
@@ -55,53 +45,20 @@ def run_record(kind: str, inputs: Inputs, levels: list[FittedLevel]) -> dict[str
 
 
 def contrast_record(
-    inputs: Inputs,
-    levels: list[FittedLevel],
-    contrast: Contrast,
-    findings: list[Findings],
-) -> dict[str, Any]:
+    inputs: Inputs, levels: list[FittedLevel], contrast: Contrast, findings: list[tuple[int, Any]]
+) -> Record:
+    """``findings`` has what each analysis found, and at which resolution."""
     record = run_record("compare", inputs, levels)
-
-    def side(group: Group) -> dict[str, Any]:
-        return {"name": group.name, "samples": [inputs.experiment.names[k] for k in group.members]}
-
-    for level, found in zip(levels, findings, strict=True):
-        key = str(level.resolution)
-        record["resolutions"][key] = {
-            "tested": level.n_tested,
-            **vars(found),
-            "enough_reads_to": level.decay.reach(inputs.settings.ignore_diags) * level.resolution,
-            "excess_background": level.excess_background(contrast)[1],
-            "removed": level.removed,
-            **record["resolutions"][key],
-        }
-    ranks = [(f.gained + f.lost, level.n_tested) for f, level in zip(findings, levels, strict=True)]
-    details = record.pop("resolutions")
-    return record | {
-        "reference": side(contrast.reference),
-        "test": side(contrast.test),
-        "design": contrast.formula,
-        "replicated": contrast.design is not None,
-        "duplication": inputs.duplication,
-        "leading_resolution": levels[ranks.index(max(ranks))].resolution,
-        "warnings": [],
-        "resolutions": details,
-    }
-
-
-def write_record(record: dict[str, Any], folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "run.json").write_text(json.dumps(record, indent=1, default=_plain) + "\n")
-
-
-def _command(kind: str) -> str:
-    click = sys.modules.get("click")
-    if click and click.get_current_context(silent=True):
-        return shlex.join(["coolerdiff", *sys.argv[1:]])
-    return f"coolerdiff.{kind}() from Python"
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    return f"a table of {len(value)} rows" if isinstance(value, pd.DataFrame) else os.fspath(value)
+    by_size = record["resolutions"]
+    for size, found in findings:
+        by_size[str(size)].update(found)
+    for role in ROLES:
+        side: Group = getattr(contrast, role)
+        names = [inputs.experiment.names[k] for k in side.members]
+        record[role] = {"name": side.name, "samples": names}
+    ranks = {int(key): (own["gained"] + own["lost"], own["tested"]) for key, own in by_size.items()}
+    record["design"], record["replicated"] = contrast.formula, contrast.design is not None
+    record["duplication"] = inputs.duplication
+    record["leading_resolution"] = max(ranks, key=ranks.__getitem__)
+    record["warnings"] = find_warnings(record, inputs)
+    return record

@@ -1,12 +1,13 @@
 """The object that ``compare`` returns, and ``dump``."""
 
+import shutil
 from typing import Any
 
 import pandas as pd
 
-from coolerdiff.engine.folder import PathLike
+from coolerdiff.comparison.summary import summarize
+from coolerdiff.engine.folder import PathLike, staged_folder
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.summary import summarize
 
 
 class Result(ResultFolder):
@@ -21,6 +22,12 @@ class Result(ResultFolder):
         from coolerdiff.higlass.notebook import widget
 
         return widget(self.path, **options)
+
+    def save(self, output: PathLike, *, force: bool = False) -> "Result":
+        """Copy the result to the folder ``output``, and return the copy."""
+        with staged_folder(output, force=force, inputs=[self.path]) as stage:
+            shutil.copytree(self.path, stage.path, dirs_exist_ok=True)
+        return Result(output)
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -42,5 +49,14 @@ def dump(
         Only pixels with both ends in a range, such as ``"chr5"`` or ``"chr5:10M-30M"``.
     resolution
         By default, the one with the most calls.
+
+    Returns
+    -------
+    DataFrame
+        One row per pixel.
+
+    Examples
+    --------
+    >>> coolerdiff.dump("out/", "chr5:10M-30M", "50kb")
     """
     return ResultFolder(result).table(region, resolution)

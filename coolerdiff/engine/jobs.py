@@ -14,7 +14,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from coolerdiff.engine.progress import track
-from coolerdiff.engine.scratch import Scratch
+from coolerdiff.engine.scratch import Key, Scratch
 from coolerdiff.errors import CoolerdiffError, InputError, describe
 
 logger = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class Job:
     ``label`` names it in errors, and jobs of larger ``size`` start first.
     """
 
-    key: str
+    key: Key
     label: str
     function: Callable[..., Any]
     args: tuple
@@ -43,7 +43,7 @@ class Runner:
 
     def run(self, description: str, jobs: Sequence[Job]) -> list[Any]:
         """The results of ``jobs``, in order. Those that an earlier run finished are not redone."""
-        todo = [job for job in jobs if not self.scratch.path(f"{job.key}.done").exists()]
+        todo = [job for job in jobs if not self.scratch.path(job.key).exists()]
         todo.sort(key=lambda job: -job.size)
         started = time.perf_counter()
         if self.executor is None:
@@ -53,7 +53,7 @@ class Runner:
             self._distribute(self.executor, description, todo)
         seconds = time.perf_counter() - started
         logger.debug("%s: %d of %d jobs in %.2f s", description, len(todo), len(jobs), seconds)
-        return [self.scratch.load(f"{job.key}.done") for job in jobs]
+        return [self.scratch.load(job.key) for job in jobs]
 
     def _distribute(self, executor: Executor, description: str, jobs: list[Job]) -> None:
         try:
@@ -68,7 +68,7 @@ class Runner:
         except Exception as error:
             if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
                 raise
-            busy = [job.label for job in jobs if self.scratch.path(f"{job.key}.busy").exists()]
+            busy = [job.label for job in jobs if self.scratch.path(job.key.of("busy")).exists()]
             raise CoolerdiffError(
                 f"a worker died while working on {' or '.join(busy) or 'nothing yet'}; "
                 "if memory ran out, use fewer processes"
@@ -114,12 +114,12 @@ def _connect(address: str) -> Any:
 
 
 def _execute(job: Job, scratch: Scratch) -> None:
-    busy = scratch.path(f"{job.key}.busy")
+    busy = scratch.path(job.key.of("busy"))
     try:
         busy.touch()
         # Threaded BLAS would make the last digits depend on the machine's load and size.
         with threadpool_limits(1):
-            scratch.save(f"{job.key}.done", job.function(*job.args))
+            scratch.save(job.key, job.function(*job.args))
         busy.unlink()
     except Exception as error:
         kind = InputError if isinstance(error, InputError) else CoolerdiffError

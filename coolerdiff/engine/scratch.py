@@ -4,15 +4,27 @@ import hashlib
 import json
 import pickle
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, Generic, TypeVar
 
 from coolerdiff.errors import InputError
 
+T = TypeVar("T")
 _IDENTITY = "identity.json"
+
+
+@dataclass(frozen=True)
+class Key(Generic[T]):
+    """The name of a scratch file that holds values of one type."""
+
+    name: str
+
+    def of(self, *parts: Any) -> "Key[T]":
+        """The file for one span, resolution or contrast: anything with a ``key``, or a label."""
+        return Key("-".join([self.name, *(str(getattr(part, "key", part)) for part in parts)]))
 
 
 @dataclass(frozen=True)
@@ -39,30 +51,40 @@ class Scratch:
         scratch.folder.mkdir(exist_ok=True)
         for unfinished in scratch.folder.glob("*.tmp"):
             unfinished.unlink()
-        with scratch.writing(_IDENTITY) as path:
+        with scratch.writing(Key(_IDENTITY)) as path:
             path.write_text(text)
         return scratch
 
-    def path(self, key: str | Path) -> Path:
-        return self.folder / key
+    def path(self, key: Key | Path) -> Path:
+        return self.folder / key.name if isinstance(key, Key) else key
 
     @contextmanager
-    def writing(self, key: str | Path) -> Iterator[Path]:
+    def writing(self, key: Key | Path) -> Iterator[Path]:
         draft = self.folder / f"{uuid.uuid4().hex}.tmp"
         yield draft
         self.path(key).parent.mkdir(parents=True, exist_ok=True)
         draft.replace(self.path(key))
 
-    def save(self, key: str, value: Any) -> None:
+    @contextmanager
+    def opened(self, key: Key | Path) -> Iterator[BinaryIO]:
         with self.writing(key) as path, path.open("wb") as file:
-            pickle.dump(value, file, protocol=5)
+            yield file
 
-    def load(self, key: str) -> Any:
-        with self.path(key).open("rb") as file:
-            return pickle.load(file)
+    @contextmanager
+    def appending(self, key: Key[T]) -> Iterator[Callable[[T], None]]:
+        """A function that stores one value after another, for :meth:`load_each`."""
+        with self.opened(key) as file:
+            yield lambda value: pickle.dump(value, file, protocol=5)
 
-    def load_each(self, key: str) -> Iterator[Any]:
-        """The values that were pickled one after the other into a file."""
+    def save(self, key: Key[T], value: T) -> None:
+        with self.appending(key) as keep:
+            keep(value)
+
+    def load(self, key: Key[T]) -> T:
+        (value,) = self.load_each(key)
+        return value
+
+    def load_each(self, key: Key[T]) -> Iterator[T]:
         with self.path(key).open("rb") as file:
             while file.peek(1):
                 yield pickle.load(file)

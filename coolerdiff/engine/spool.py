@@ -13,7 +13,7 @@ MEMORY = 450_000_000
 
 class Spool:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._held: list[Block] = []
         self._bytes = 0
         self._file: IO[bytes] | None = None
@@ -30,29 +30,19 @@ class Spool:
             self._held.append(block)
             return
         if self._file is None:
-            self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
+            self._file = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
         pickle.dump(block, self._file, protocol=5)
         self._n_spilled += 1
 
     def __iter__(self) -> Iterator[Block]:
         yield from self._held
-        yield from self._spilled()
-
-    def drain(self) -> Iterator[Block]:
-        """Yield the blocks for the last time, freeing each one."""
-        while self._held:
-            yield self._held.pop(0)
-        yield from self._spilled()
-        self.close()
+        if self._file is not None:
+            self._file.seek(0)
+            for _ in range(self._n_spilled):
+                yield pickle.load(self._file)
 
     def close(self) -> None:
         self._held, self._n_spilled = [], 0
         if self._file is not None:
             self._file.close()
             self._file = None
-
-    def _spilled(self) -> Iterator[Block]:
-        if self._file is not None:
-            self._file.seek(0)
-            for _ in range(self._n_spilled):
-                yield pickle.load(self._file)

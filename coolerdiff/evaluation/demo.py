@@ -4,13 +4,14 @@ import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from coolerdiff.comparison.record import write_record
+from coolerdiff.comparison.api import compare
 from coolerdiff.comparison.result import Result
-from coolerdiff.comparison.run import compare
+from coolerdiff.comparison.run import write_report
 from coolerdiff.engine.folder import MANIFEST, PathLike, staged_folder
 from coolerdiff.evaluation.settings import DEMO_FOLDER, Realistic
 from coolerdiff.evaluation.simulation import Simulation, write_realistic
-from coolerdiff.report.document import write_report
+from coolerdiff.io.text.records import write_json
+from coolerdiff.result.files import File
 from coolerdiff.units import format_bp
 
 logger = logging.getLogger(__name__)
@@ -62,6 +63,6 @@ def demo(output: PathLike = DEMO_FOLDER, *, force: bool = False) -> Demo:
         record["settings"]["report"] = True
         for sample in record["samples"]:
             sample["path"] = str(simulation.path.absolute() / Path(sample["path"]).name)
-        write_record(record, stage.path)
+        write_json(record, stage.path / File.RECORD)
         write_report(stage.path)
     return Demo(simulation, Result(output))

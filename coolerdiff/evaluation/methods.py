@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from coolerdiff.comparison.api import compare
 from coolerdiff.comparison.result import Result
-from coolerdiff.comparison.run import compare
 from coolerdiff.evaluation import chromor
 from coolerdiff.evaluation.baselines import BASELINES, symmetric
 from coolerdiff.evaluation.pair import Pair

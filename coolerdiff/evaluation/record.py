@@ -1,23 +1,20 @@
 """The record of how a simulation or an evaluation was made."""
 
-import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from coolerdiff._version import __version__
 from coolerdiff.evaluation.settings import Options
+from coolerdiff.io.text.records import write_json
 
 FORMAT_VERSION = 1
 
 
 def write_settings(settings: Options, path: Path, **more: Any) -> None:
     record = {"format_version": FORMAT_VERSION, "coolerdiff": __version__, **more}
-    text = json.dumps(record | {"settings": vars(settings)}, indent=1, default=_plain)
-    path.write_text(text + "\n")
+    write_json(record | {"settings": vars(settings)}, path)
 
 
 def files_among(values: Iterable[Any]) -> list[str]:
@@ -25,7 +22,3 @@ def files_among(values: Iterable[Any]) -> list[str]:
     named = (getattr(value, "filename", value) for value in values)
     paths = (str(name).partition("::")[0] for name in named if isinstance(name, str | os.PathLike))
     return list(filter(os.path.isfile, paths))
-
-
-def _plain(value: Any) -> Any:
-    return value.to_dict() if isinstance(value, pd.Series) else str(getattr(value, "uri", value))

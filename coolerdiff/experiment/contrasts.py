@@ -4,13 +4,19 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 
 from coolerdiff.errors import InputError
 from coolerdiff.experiment.samples import Sample, check_names, open_samples, refuse_repeats
 from coolerdiff.settings import Settings
+
+if TYPE_CHECKING:
+    from cooler import Cooler
+
+Map: TypeAlias = Union[str, os.PathLike[str], "Cooler"]
+Maps: TypeAlias = Map | Sequence[Map]
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class Contrast:
     design: np.ndarray | None = None
     formula: str | None = None
     folder: str = ""
+    key: int = 0
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Experiment:
     samples: list[Sample]
     contrasts: list[Contrast]
     covariates: dict[str, list[str]]
+    sheet: Any = None
 
     @property
     def names(self) -> list[str]:
@@ -51,7 +59,7 @@ class Experiment:
 
     def check(self, settings: Settings) -> None:
         n = len(self.samples)
-        if not settings.counting and (n != 2 or len(self.contrasts) > 1):
+        if settings.published and (n != 2 or len(self.contrasts) > 1):
             raise InputError(
                 f"--method {settings.method} compares exactly two maps once, and there are {n}; "
                 "use the default method, count, for replicates"
@@ -115,7 +123,7 @@ def from_sheet(source: Any, formula: str | None, wanted: Sequence[Sequence[str]]
         for column, level in levels
     }
     check_names([group.name for group in groups.values()], "condition")
-    contrasts = []
+    contrasts: list[Contrast] = []
     for (column, *sides), design in zip(triples, designs, strict=True):
         reference, test = (groups[column, level] for level in sides)
         contrasts.append(
@@ -125,11 +133,12 @@ def from_sheet(source: Any, formula: str | None, wanted: Sequence[Sequence[str]]
                 design if len(samples) > 2 else None,
                 formula or f"~ {column}",
                 f"{test.name}_vs_{reference.name}" if len(triples) > 1 else "",
+                len(contrasts),
             )
         )
     if len(contrasts) > 1:
         check_names([contrast.folder for contrast in contrasts], "contrast")
-    return Experiment(samples, contrasts, {c: list(covariates[c]) for c in covariates})
+    return Experiment(samples, contrasts, {c: list(covariates[c]) for c in covariates}, source)
 
 
 def split_names(names: Sequence[str] | str | None) -> Sequence[str] | None:

@@ -11,7 +11,7 @@ from flask import Flask, Response, abort, render_template, request
 
 from coolerdiff.errors import CoolerdiffError, describe
 from coolerdiff.higlass.axis import chrom_sizes_text
-from coolerdiff.higlass.catalog import Source
+from coolerdiff.higlass.catalog import Catalog
 from coolerdiff.higlass.scripts import SCRIPTS
 from coolerdiff.higlass.tiles import Tileset
 from coolerdiff.units import format_bp
@@ -23,7 +23,7 @@ _LOCAL_NAMES = {"127.0.0.1", "localhost", "::1"}
 
 
 def create_app(
-    source: Source,
+    source: Catalog,
     resolution: int | str | None = None,
     layout: str | None = None,
     scripts: Mapping[str, bytes] | None = None,
@@ -72,7 +72,7 @@ def create_app(
     return app
 
 
-def _page(source: Source, resolution: int | str | None, layout: str | None) -> dict[str, Any]:
+def _page(source: Catalog, resolution: int | str | None, layout: str | None) -> dict[str, Any]:
     scene = source.scene(resolution, layout)
     layout = layout or next(iter(source.layouts), None)
     places = [

@@ -11,16 +11,17 @@ from coolerdiff.higlass.scene import Scene, inside
 from coolerdiff.higlass.settings import LAYOUTS
 from coolerdiff.higlass.tiles import Matrix, Tileset, open_tilesets
 from coolerdiff.higlass.tracks import Tracks
+from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.units import parse_bp
 
 
-class Source:
+class Catalog:
     """A folder to view. Tracks of resolutions that it does not store go to a temporary folder."""
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder).absolute()
-        if not (self.folder / "viewconf.json").is_file():
+        if not (self.folder / File.VIEWCONF).is_file():
             ResultFolder(folder)  # It says best what else the folder is.
         self.stored = Scene.read(self.folder)
         self.result = ResultFolder(folder) if _is_comparison(self.folder) else None
@@ -68,16 +69,16 @@ class Source:
 
     def _tracks(self, size: int) -> Tracks:
         assert self.result is not None
-        tables = [self.folder / f"{name}.{size}.bedpe" for name in ("calls", "regions")]
+        tables = [self.folder / file.at(size) for file in (File.CALLS, File.REGIONS)]
         for path in (self.result.diff_path, *self.result.maps.values(), *tables):
             inside(self.folder, path)
         if size == self.stored.resolution:
-            return Tracks(self.result, size, self.folder / "tracks")
+            return Tracks(self.result, size, self.folder / File.TRACKS)
         return Tracks(self.result, size, Path(self._temporary.name, str(size)))
 
 
 def _is_comparison(folder: Path) -> bool:
     try:
-        return json.loads((folder / "run.json").read_text("utf-8"))["kind"] == "compare"
+        return json.loads((folder / File.RECORD).read_text("utf-8"))["kind"] == "compare"
     except (FileNotFoundError, ValueError, KeyError):
         return False

@@ -10,7 +10,7 @@ from higlass._widget import HiGlassWidget
 
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.higlass.axis import chrom_sizes_text
-from coolerdiff.higlass.catalog import Source
+from coolerdiff.higlass.catalog import Catalog
 from coolerdiff.higlass.tiles import Tileset
 from coolerdiff.higlass.viewconf import all_tracks
 
@@ -47,7 +47,7 @@ def widget(
     resolution, layout
         As in :func:`coolerdiff.view`.
     """
-    source = Source(folder)
+    source = Catalog(folder)
     scene = source.scene(resolution, layout)
     viewconf = copy.deepcopy(scene.viewconf)
     tilesets = {uid: _Registered(tileset) for uid, tileset in source.tilesets(resolution).items()}

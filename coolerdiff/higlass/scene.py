@@ -7,9 +7,11 @@ from pathlib import Path
 
 from coolerdiff.errors import InputError
 from coolerdiff.higlass.viewconf import Viewconf, guard_tooltips
+from coolerdiff.io.text.records import write_json
+from coolerdiff.result.files import File
 
 FORMAT_VERSION = 1
-_INDEX = Path("tracks", "index.json")
+_INDEX = Path(File.TRACKS, "index.json")
 _MIN_WINDOW_BINS = 80
 # Up to this width a window is widened to show the diagonal too, for orientation.
 _DIAGONAL_WINDOW_BINS = 200
@@ -105,9 +107,8 @@ class Scene:
             "places": [asdict(place) for place in self.places],
             "chromosomes": dict(self.chromsizes),
         }
-        (folder / _INDEX.parent).mkdir(exist_ok=True)
-        (folder / _INDEX).write_text(json.dumps(index, indent=1) + "\n")
-        (folder / "viewconf.json").write_text(json.dumps(self.viewconf, indent=1) + "\n")
+        write_json(index, folder / _INDEX)
+        write_json(self.viewconf, folder / File.VIEWCONF)
         # For the chromosome order, when the tracks are loaded into a higlass-server.
         sizes = "".join(f"{name}\t{length}\n" for name, length in self.chromsizes.items())
         (folder / _INDEX.with_name("chrom.sizes")).write_text(sizes, "utf-8")
@@ -117,7 +118,7 @@ class Scene:
         try:
             index, viewconf = (
                 json.loads(inside(folder, folder / name).read_text("utf-8"))
-                for name in (_INDEX, "viewconf.json")
+                for name in (_INDEX, File.VIEWCONF)
             )
             if index["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{folder} was written by a newer coolerdiff; upgrade to view it")

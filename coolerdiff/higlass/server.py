@@ -16,7 +16,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError, describe
 from coolerdiff.higlass.app import create_app
-from coolerdiff.higlass.catalog import Source
+from coolerdiff.higlass.catalog import Catalog
 from coolerdiff.higlass.scripts import cached_scripts
 from coolerdiff.higlass.settings import HOST, PORT
 
@@ -74,7 +74,7 @@ def serving(
     offline: bool = False,
 ) -> Iterator[str]:
     """Like :func:`view`, but serve from a thread while the block runs, and yield the address."""
-    with closing(Source(folder)) as source, _listen(port) as listener:
+    with closing(Catalog(folder)) as source, _listen(port) as listener:
         app = create_app(source, resolution, layout, cached_scripts() if offline else None)
         server = make_server(HOST, 0, app, True, request_handler=_Handler, fd=listener.fileno())
         thread = threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True)

@@ -4,18 +4,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
 from coolerdiff.higlass.axis import chrom_offsets
 from coolerdiff.higlass.bed2ddb import BEDPE, write_bed2ddb
 from coolerdiff.higlass.bigwig import write_bigwig
 from coolerdiff.higlass.scene import Place, Scene
 from coolerdiff.higlass.viewconf import Viewconf, load_layout, move_to, set_options
+from coolerdiff.io.text.tables import table_batches
+from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.record import ROLES
 from coolerdiff.units import format_bp
 
 # Of each sign. More would make every tile slow; the BEDPE files hold them all.
@@ -27,7 +28,6 @@ _BIN_COLUMNS = {
     "factor-ratio": "log2_factor_ratio",
 }
 _SIGNS = {"gained": 1, "lost": -1}
-_BLOCK_BYTES = 1 << 23
 _LABEL_CHARACTERS = 30
 
 
@@ -60,7 +60,7 @@ class Tracks:
         intervals = bins.locate(np.arange(len(bins)))
         for uid, values in self._bars.items():
             write_bigwig(self.files[uid], chromsizes, *intervals, values)
-        path = self.result.path / f"calls.{self.resolution}.bedpe"
+        path = self.result.path / File.CALLS.at(self.resolution)
         for uid, table in _strongest(path, "pvalue", MAX_CALLS).items():
             calls = table.to_pandas(strings_to_categorical=True, use_threads=False)
             p = np.maximum(calls["pvalue"].to_numpy(), np.finfo(float).smallest_subnormal)
@@ -83,7 +83,7 @@ class Tracks:
         first = places[0] if places else self._largest_chromosome()
         move_to(viewconf, *first.window(self.resolution, layout))
         self._set_scales(viewconf, limits)
-        title = " vs ".join(_side(result.info[side], side) for side in ("test", "reference"))
+        title = " vs ".join(map(result.side_name, reversed(ROLES)))
         return Scene(
             title, self._caption(), viewconf, self.files, result.chromsizes, self.resolution, places
         )
@@ -106,7 +106,7 @@ class Tracks:
         return text
 
     def _places(self) -> list[Place]:
-        path = self.result.path / f"regions.{self.resolution}.bedpe"
+        path = self.result.path / File.REGIONS.at(self.resolution)
         tables = _strongest(path, "summit_pvalue", MAX_PLACES, "n_pixels").values()
         regions = [SimpleNamespace(**row) for table in tables for row in table.to_pylist()]
         regions.sort(key=lambda row: (row.summit_pvalue, -abs(row.log2fc)))
@@ -149,26 +149,14 @@ class Tracks:
 def write_tracks(folder: Path) -> None:
     """Write ``tracks/`` and ``viewconf.json`` of a result, at its leading resolution."""
     result = ResultFolder(folder)
-    tracks = Tracks(result, result.resolution, result.path / "tracks")
+    tracks = Tracks(result, result.resolution, result.path / File.TRACKS)
     tracks.write()
     tracks.scene().write(result.path)
 
 
-def _side(group: dict[str, Any], default_name: str) -> str:
-    """A side's name, or its samples if the user gave it none."""
-    return ", ".join(group["samples"]) if group["name"] == default_name else group["name"]
-
-
 def _strongest(path: Path, p_column: str, limit: int, *counts: str) -> dict[str, pa.Table]:
     """The ``limit`` gains and the ``limit`` losses with the smallest p, of a table of any size."""
-    types = {name: pa.string() if "chrom" in name else pa.int64() for name in (*BEDPE, *counts)}
-    types |= dict.fromkeys(("log2fc", p_column), pa.float64())
-    with csv.open_csv(
-        path,
-        csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES),
-        csv.ParseOptions(delimiter="\t", quote_char=False),
-        csv.ConvertOptions(column_types=types, include_columns=list(types)),
-    ) as reader:
+    with table_batches(path, (*BEDPE, *counts, "log2fc", p_column)) as reader:
         kept = dict.fromkeys(_SIGNS, reader.schema.empty_table())
         for batch in reader:
             for uid, sign in _SIGNS.items():

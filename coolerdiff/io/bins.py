@@ -34,6 +34,10 @@ class Bins:
     def _index(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.chromsizes)}
 
+    @property
+    def key(self) -> int:
+        return self.resolution
+
     def __len__(self) -> int:
         return int(self.offsets[-1])
 

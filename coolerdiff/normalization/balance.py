@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from coolerdiff.block import Block, lanes
+from coolerdiff.block import Block, unrolled
 from coolerdiff.jit import kernel
 from coolerdiff.stats.iterate import fixed_point
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
@@ -18,7 +18,7 @@ _RUNAWAY, _MAX_ATTEMPTS = 50, 4
 def pool(block: Block, usable: np.ndarray, trend: np.ndarray, bins: np.ndarray) -> Block:
     """The samples' common signal: their reads over their factors (not logs), in one column."""
     values = np.zeros((len(block.cols), 1), np.float32)
-    _pool(*block, lanes(bins.shape[1]), usable, trend, bins, values)
+    _pool(*block, unrolled(bins.shape[1]), usable, trend, bins, values)
     return block._replace(counts=values)
 
 

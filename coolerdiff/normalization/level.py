@@ -1,18 +1,31 @@
 """One resolution after its spans have been fitted."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
 from typing import Any
 
-from coolerdiff.comparison.fit import SpanReport
+from coolerdiff.engine.jobs import Job
+from coolerdiff.engine.scratch import Key
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.bins import Bins
 from coolerdiff.normalization.decay import Decay
 from coolerdiff.normalization.tally import Tally
 from coolerdiff.plan.spans import Span
 from coolerdiff.stats.background import Marks
+from coolerdiff.units import format_bp
+
+
+@dataclass
+class SpanReport:
+    """The small part of a span's fit, which the main process gathers."""
+
+    tally: Tally
+    decay: Decay
+    fitted: list[dict[str, Any]] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    background: list[Marks] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -38,10 +51,6 @@ class FittedLevel:
         return reduce(add, (report.decay for report in self.reports))
 
     @property
-    def n_tested(self) -> int:
-        return sum(report.n_tested for report in self.reports)
-
-    @property
     def fitted(self) -> list[dict[str, Any]]:
         return [region for report in self.reports for region in report.fitted]
 
@@ -57,11 +66,9 @@ class FittedLevel:
         excess = marks.excess(contrast.reference.members, contrast.test.members)
         return excess, marks.share(excess)
 
-    @property
-    def removed(self) -> dict[str, int]:
-        """Non-empty pixels that were not tested, by the first filter that removed them."""
-        removed: Counter[str] = Counter()
-        for report in self.reports:
-            removed.update(report.removed)
-        outside = self.tally.cis_pixels - removed.total() - self.n_tested
-        return {"trans": self.tally.trans_pixels, "outside_fitted_regions": outside, **removed}
+    def job(self, key: Key, function: Callable[..., Any], *args: Any) -> Job:
+        """``function(level, *args)``, whose result is kept under ``key.of(level.bins)``."""
+        # A whole genome in one job should not be the last to start.
+        size = 1e9 + sum(span.size for span in self.spans)
+        label = f"the genome at {format_bp(self.resolution)}"
+        return Job(key.of(self.bins), label, function, (self, *args), size)

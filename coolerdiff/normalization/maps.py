@@ -2,20 +2,26 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from coolerdiff.comparison.fit import SpanFactors
+from coolerdiff.engine.jobs import Job
+from coolerdiff.engine.scratch import Key
 from coolerdiff.experiment.contrasts import Group
 from coolerdiff.io.cool.reader import read_blocks
 from coolerdiff.io.cool.writer import Segment, create_mcool, write_level
+from coolerdiff.io.text.tables import append_table
 from coolerdiff.jit import kernel
 from coolerdiff.normalization.balance import TOLERANCE
 from coolerdiff.normalization.level import FittedLevel
-from coolerdiff.plan.spans import Context, Span
+from coolerdiff.normalization.model import MODEL
+from coolerdiff.plan.context import Context
+from coolerdiff.plan.spans import Span
+from coolerdiff.result.files import File
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
+
+_PACKED = Key[bytes]("map")
 
 
 @dataclass(frozen=True)
@@ -31,10 +37,44 @@ class Depths:
             if context.settings.normalize == "none" or not reads.all():
                 return otherwise
             # The paper scales the second map to the first.
-            return reads / (np.exp(np.log(reads).mean()) if context.settings.counting else reads[0])
+            return reads / (
+                np.exp(np.log(reads).mean()) if not context.settings.published else reads[0]
+            )
 
         cis = relative(level.tally.cis, np.ones(len(context.names)))
         return cls(cis, relative(level.tally.trans, cis))
+
+
+def packing_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
+    """Write the trend tables, and pack the maps."""
+    jobs = [level.job(Key("trend"), _write_trend, context) for level in levels]
+    for level in levels if context.settings.maps else []:
+        depths, dtypes = Depths.of(level, context), map_dtypes(level)
+        positions = np.zeros(len(context.groups), np.int64)
+        for span, report in zip(level.spans, level.reports, strict=True):
+            jobs.append(
+                span.job(Key("pack"), pack_span, context, depths, positions.tolist(), dtypes)
+            )
+            positions += report.tally.group_pixels
+    return jobs
+
+
+def map_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
+    return [
+        Job(Key("assemble-map").of(k), File.MAP.at(g.name), assemble_map, (levels, context, k), 1)
+        for k, g in enumerate(context.groups if context.settings.maps else [])
+    ]
+
+
+def _write_trend(level: FittedLevel, context: Context) -> None:
+    with context.scratch.opened(context.output() / File.TREND.at(level.resolution)) as file:
+        for span, report in zip(level.spans, level.reports, strict=True):
+            model, regions = (
+                context.scratch.load(MODEL.of(span)),
+                [r["name"] for r in report.fitted],
+            )
+            table = model.trend_table(context.names, regions, level.resolution)
+            append_table(table, file, header=span.first == 0, exact=True)
 
 
 def map_dtypes(level: FittedLevel) -> dict[str, type]:
@@ -46,19 +86,16 @@ def pack_span(
 ) -> None:
     """Pack the span's rows of each group's map, which begin at its entry of ``positions``."""
     scratch = context.scratch
-    correction = scratch.load(span.key("factors")).correction
-    trend = np.exp2(correction.log2_trend)
+    model = scratch.load(MODEL.of(span))
+    trend = np.exp2(model.log2_trend)
     with ExitStack() as stack:
         writers = []
         for index, group in enumerate(context.groups):
-            path = stack.enter_context(scratch.writing(span.key("map", index)))
-            segment = Segment(stack.enter_context(path.open("wb")), positions[index], dtypes)
+            file = stack.enter_context(scratch.opened(_PACKED.of(index, span)))
+            segment = Segment(file, positions[index], dtypes)
             stack.callback(segment.close)
             members = np.array(group.members)
-            own = (
-                correction.bin_factors[:, members]
-                / _group_factor(correction.bin_factors, group)[:, None]
-            )
+            own = model.bin_factors[:, members] / _group_factor(model.bin_factors, group)[:, None]
             rest = float(depths.cis[members].sum()), float(depths.trans[members].sum())
             factors = np.ascontiguousarray(trend[:, members]), np.ascontiguousarray(own)
             writers.append((segment, members, (*factors, *rest)))
@@ -73,8 +110,8 @@ def pack_span(
                     *block,
                     members,
                     span.first,
-                    correction.region_start,
-                    correction.region_stop,
+                    model.region_start,
+                    model.region_stop,
                     chrom_ends,
                     *factors_and_rest,
                     raw,
@@ -89,14 +126,17 @@ def pack_span(
                 )
 
 
-def assemble_map(levels: list[FittedLevel], context: Context, index: int, key: Path) -> None:
+def assemble_map(levels: list[FittedLevel], context: Context, index: int) -> None:
     group, scratch = context.groups[index], context.scratch
     metadata = {"samples": [context.names[k] for k in group.members]}
-    with scratch.writing(key) as path, create_mcool(path) as file:
+    with (
+        scratch.writing(context.output() / File.MAP.at(group.name)) as path,
+        create_mcool(path) as file,
+    ):
         for level in levels:
             with write_level(file, level.bins, map_dtypes(level), level.assembly, metadata) as out:
                 for span in level.spans:
-                    out.add_segment(scratch.path(span.key("map", index)))
+                    out.add_segment(scratch.path(_PACKED.of(index, span)))
                 out.add_bin_column("weight", weights(level, context, group), weight_attrs(level))
 
 
@@ -104,8 +144,8 @@ def weights(level: FittedLevel, context: Context, group: Group) -> np.ndarray:
     """The pooled balancing weights, less the group's own bin factors."""
     parts = []
     for span in level.spans:
-        factors: SpanFactors = context.scratch.load(span.key("factors"))
-        parts.append(factors.weight / _group_factor(factors.correction.bin_factors, group))
+        model = context.scratch.load(MODEL.of(span))
+        parts.append(model.weight / _group_factor(model.bin_factors, group))
     return np.concatenate(parts)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coolerdiff.block import Block, lanes
+from coolerdiff.block import Block, unrolled
 from coolerdiff.jit import kernel
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
 
@@ -40,7 +40,7 @@ def coverage(blocks: Iterable[Block], n_bins: int, n_samples: int) -> np.ndarray
     """Each bin's reads in each sample, without the artefact diagonals."""
     by_bin = np.zeros((n_bins, n_samples))
     for block in blocks:
-        _coverage(*block, lanes(n_samples), by_bin)
+        _coverage(*block, unrolled(n_samples), by_bin)
     return by_bin
 
 
@@ -50,7 +50,7 @@ def diagonal_sums(
     """Each diagonal's reads in each sample, and its number of non-empty pixels."""
     reads, pixels = np.zeros((len(usable), n_samples)), np.zeros(len(usable))
     for block in blocks:
-        _diagonal_sums(*block, lanes(n_samples), usable, reads, pixels)
+        _diagonal_sums(*block, unrolled(n_samples), usable, reads, pixels)
     return reads, pixels
 
 
@@ -63,7 +63,7 @@ def tile_sums(
     observed, expected = np.zeros((2, *layout.tile_weights.shape, trend.shape[1]))
     for block in blocks:
         _tile_sums(
-            *block, lanes(trend.shape[1]), layout.usable, layout.tile, shares, observed, expected
+            *block, unrolled(trend.shape[1]), layout.usable, layout.tile, shares, observed, expected
         )
     return observed, expected
 
@@ -80,7 +80,7 @@ def fit_sums(
     for block in blocks:
         _fit_sums(
             *block,
-            lanes(bins.shape[1]),
+            unrolled(bins.shape[1]),
             layout.usable,
             layout.tile,
             layout.tile_weights,

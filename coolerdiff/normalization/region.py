@@ -1,33 +1,27 @@
 """Normalizing one region by the chosen method."""
 
-from dataclasses import dataclass, field, replace
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from coolerdiff.engine.spool import Spool
+from coolerdiff.io.bins import Bins
 from coolerdiff.normalization import margins
+from coolerdiff.normalization.balance import balance, pool
 from coolerdiff.normalization.factors import Shares, fit_shares, nearly_empty
+from coolerdiff.normalization.model import Model
 from coolerdiff.settings import Settings
-from coolerdiff.stats import paper
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
 
 MIN_BINS = 5
-_MIN_READS, _MIN_PIXELS = 20, 10
+_MIN_READS = 20
 
 
 class Skipped(Exception):
     """A region cannot be fitted. The message is the reason, as the summary gives it."""
-
-
-@dataclass(frozen=True)
-class PaperPixels:
-    """The pixels that a paper method fitted, with their raw and adjusted values."""
-
-    bin1: np.ndarray
-    bin2: np.ndarray
-    counts: np.ndarray
-    maps: paper.JointLoess
 
 
 @dataclass(frozen=True)
@@ -42,11 +36,42 @@ class RegionFit:
     testable: np.ndarray
     reads: np.ndarray
     notes: dict[str, Any] = field(default_factory=dict)
-    pixels: PaperPixels | None = None
+
+    def record(self, model: Model, rows: slice) -> None:
+        model.set_trend(model.first + rows.start, self.shares.trend / np.log(2))
+        model.bin_factors[rows] = np.exp(self.shares.bins)
+        model.variance[rows] = self.shares.bin_variance
+        model.testable[rows], model.low[rows] = self.testable, self.low
+
+
+@dataclass(frozen=True)
+class FittedRegion:
+    """What an analysis collects from. ``blocks`` and ``fit`` count bins from the region's
+    ``start``; ``bins`` and ``model`` count them over the genome.
+    """
+
+    name: str
+    start: int
+    bins: Bins
+    blocks: Spool
+    fit: RegionFit
+    model: Model
+
+    def __len__(self) -> int:
+        return len(self.fit.usable)
+
+    @cached_property
+    def balanced(self) -> tuple[np.ndarray, float]:
+        """Weights that balance the pooled samples, and the variance of their row sums."""
+        trend, bins = np.exp(self.fit.shares.trend), np.exp(self.fit.shares.bins)
+        with closing(Spool(self.blocks.folder)) as pooled:
+            for block in self.blocks:
+                pooled.append(pool(block, self.fit.usable, trend, bins))
+            return balance(pooled, len(self))
 
 
 def fit_region(
-    blocks: Spool, listed: np.ndarray, names: list[str], settings: Settings, last_diagonal: int
+    blocks: Spool, listed: np.ndarray, names: list[str], settings: Settings
 ) -> RegionFit:
     """Fit the region whose blacklisted bins are ``listed``, or raise :class:`Skipped`."""
     n_bins = len(listed)
@@ -68,60 +93,21 @@ def fit_region(
     reads, pixels = margins.diagonal_sums(blocks, usable, len(names))
     _require_reads(reads[ARTEFACT_DIAGONALS:].sum(axis=0), names, settings)
 
-    if settings.normalize == "joint" or (settings.counting and settings.normalize == "distance"):
-        by_bin = coverage if settings.normalize == "joint" else None
+    # The papers remove depth and distance in their own way, afterwards.
+    removed = "none" if settings.published and settings.normalize != "joint" else settings.normalize
+    if removed in ("joint", "distance"):
+        by_bin = coverage if removed == "joint" else None
         shares = fit_shares(blocks, usable, reads, pixels, by_bin)
-    elif settings.counting and settings.normalize == "depth":
+    elif removed == "depth":
         shares = Shares.constant(n_bins, reads[ARTEFACT_DIAGONALS:].sum(axis=0))
     else:
         shares = Shares.constant(n_bins, np.ones(len(names)))
-    fit = RegionFit(shares, low, usable, usable, reads, {"converged": shares.converged})
-    return fit if settings.counting else _fit_loess(blocks, fit, listed, settings, last_diagonal)
+    return RegionFit(shares, low, usable, usable, reads, {"converged": shares.converged})
 
 
 def _require_reads(totals: np.ndarray, names: list[str], settings: Settings) -> None:
     if not totals.any():
         raise Skipped("no reads")
-    if totals.min() < _MIN_READS if settings.counting else not totals.all():
+    if totals.min() < _MIN_READS if settings.whole_counts else not totals.all():
         few = "too few reads" if totals.min() else "no reads"
         raise Skipped(f"{few} in {names[int(totals.argmin())]}")
-
-
-def _fit_loess(
-    blocks: Spool, fit: RegionFit, listed: np.ndarray, settings: Settings, last_diagonal: int
-) -> RegionFit:
-    # The paper masks nothing, but a bin without a factor cannot be corrected by it.
-    testable = fit.usable if settings.normalize == "joint" else ~listed
-    parts = []
-    for block in blocks:
-        rows = block.rows()
-        kept = testable[rows] & testable[block.cols] & (block.cols - rows <= last_diagonal)
-        if not settings.include_zeros:
-            kept &= (block.counts[:, 0] > 0) & (block.counts[:, 1] > 0)
-        parts.append((rows[kept], block.cols[kept], block.counts[kept]))
-    bin1, bin2, counts = (np.concatenate(column) for column in zip(*parts, strict=True))
-    del parts
-    if len(counts) < _MIN_PIXELS or not counts.any(axis=0).all():
-        raise Skipped(f"fewer than {_MIN_PIXELS} pixels with reads in both maps")
-
-    values = counts
-    if settings.normalize == "joint":
-        values = counts / np.exp(fit.shares.bins[bin1] + fit.shares.bins[bin2])
-    maps = paper.joint_loess(
-        bin2 - bin1,
-        values[:, 0],
-        values[:, 1],
-        span=settings.span,
-        pseudocount=1 if settings.include_zeros else 0,
-        depth=settings.normalize != "none",
-        trend=settings.normalize in ("joint", "distance"),
-    )
-    half = np.log(2) / 2 * np.pad(maps.trend, (0, len(listed) - len(maps.trend)), mode="edge")
-    shares = replace(fit.shares, trend=np.column_stack([-half, half + np.log(maps.scale)]))
-    return replace(
-        fit,
-        shares=shares,
-        testable=testable,
-        notes={**fit.notes, "span": maps.span},
-        pixels=PaperPixels(bin1, bin2, counts, maps),
-    )

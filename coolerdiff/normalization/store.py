@@ -15,7 +15,6 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from coolerdiff.comparison.inputs import Inputs, file_state
 from coolerdiff.engine.folder import Stage, require_space, staged_file
 from coolerdiff.engine.progress import track
 from coolerdiff.errors import CoolerdiffError, InputError
@@ -27,8 +26,9 @@ from coolerdiff.io.cool.source import Source
 from coolerdiff.io.cool.writer import write_column
 from coolerdiff.normalization import maps
 from coolerdiff.normalization.level import FittedLevel
-from coolerdiff.normalization.model import Correction
-from coolerdiff.plan.spans import Context
+from coolerdiff.normalization.model import MODEL, Model
+from coolerdiff.plan.context import Context
+from coolerdiff.plan.inputs import Inputs, file_state
 from coolerdiff.units import format_bp
 
 # Cooler's own columns, and those that it adds when it joins bins to pixels.
@@ -46,7 +46,7 @@ class ColumnStore:
             )
         self._name = name
         self._samples: Sequence[Sample] = inputs.experiment.samples
-        self._resolutions = [spans[0].resolution for spans in inputs.levels]
+        self._resolutions = inputs.resolutions
         self._targets: dict[Path, list[tuple[int, Source]]] = {}
         for k, sample in enumerate(self._samples):
             sources = [sample.levels[size] for size in self._resolutions if size in sample.levels]
@@ -131,8 +131,8 @@ class ColumnStore:
         )
         write_column(group, self._columns()[1], weights).attrs.update(maps.weight_attrs(level))
 
-        parts = [context.scratch.load(span.key("factors")).correction for span in level.spans]
-        correction, depths = Correction.join(parts), maps.Depths.of(level, context)
+        parts = [context.scratch.load(MODEL.of(span)) for span in level.spans]
+        model, depths = Model.join(parts), maps.Depths.of(level, context)
         chrom = source.bins.chrom_of(np.arange(len(source.bins)))
         values = Column(group, self._columns()[0], np.dtype(np.float32))
         with source.open() as tables:
@@ -141,8 +141,8 @@ class ColumnStore:
                 bin1, bin2 = tables.bin_ids(1, start, stop), tables.bin_ids(2, start, stop)
                 factors = np.where(chrom[bin1] == chrom[bin2], depths.cis[k], depths.trans[k])
                 i, j = np.minimum(moved[bin1], moved[bin2]), np.maximum(moved[bin1], moved[bin2])
-                fitted = (i >= 0) & (j < correction.region_stop[i])
-                rows = correction.trend_rows(i[fitted], j[fitted])
-                factors[fitted] = np.exp2(correction.log2_trend[rows, k])
+                fitted = (i >= 0) & (j < model.region_stop[i])
+                rows = model.trend_rows(i[fitted], j[fitted])
+                factors[fitted] = np.exp2(model.log2_trend[rows, k])
                 values.append(tables.counts(start, stop) / factors)
         values.close()

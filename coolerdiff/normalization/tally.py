@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coolerdiff.block import Block, lanes
+from coolerdiff.block import Block, unrolled
 from coolerdiff.experiment.contrasts import Group
 from coolerdiff.io.bins import Bins
 from coolerdiff.jit import kernel
@@ -28,7 +28,7 @@ class Tally:
 
     def add(self, block: Block, bins: Bins, groups: list[Group]) -> None:
         ends = bins.offsets[bins.chrom_of(np.arange(block.first, block.stop)) + 1]
-        n_cis, largest = _reads(*block[1:], lanes(len(self.cis)), ends, self.cis, self.trans)
+        n_cis, largest = _reads(*block[1:], unrolled(len(self.cis)), ends, self.cis, self.trans)
         self.cis_pixels += n_cis
         self.trans_pixels += len(block.cols) - n_cis
         self.largest = max(self.largest, largest)

@@ -1,19 +1,20 @@
 """Cutting a run into units of work: spans of whole chromosomes, at one resolution each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from coolerdiff.engine.scratch import Scratch
-from coolerdiff.experiment.contrasts import Experiment, Group
+from coolerdiff.engine.jobs import Job
+from coolerdiff.engine.scratch import Key
+from coolerdiff.experiment.contrasts import Experiment
 from coolerdiff.experiment.samples import Genome
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.source import Source
 from coolerdiff.plan.survey import sources_at
-from coolerdiff.settings import Settings
 from coolerdiff.units import format_bp
 
 # Small chromosomes are grouped until a span has this many stored pixels, or bins.
@@ -55,32 +56,19 @@ class Span:
         chroms = names[first] if first == last else f"{names[first]} to {names[last]}"
         return f"{chroms} at {format_bp(self.resolution)}"
 
-    def key(self, *parts: object) -> str:
-        return "-".join(map(str, (*parts, self.resolution, self.first)))
+    @property
+    def key(self) -> str:
+        return f"{self.resolution}-{self.first}"
+
+    def job(self, key: Key, function: Callable[..., Any], *args: Any) -> Job:
+        """``function(span, *args)``, whose result is kept under ``key.of(span)``."""
+        return Job(key.of(self), self.label, function, (self, *args), self.size)
 
     def blacklisted(self) -> np.ndarray:
         mask = np.zeros(self.stop - self.first, bool)
         for start, stop in self.blacklist - self.first:
             mask[start:stop] = True
         return mask
-
-
-@dataclass(frozen=True)
-class Context:
-    """What every job of a run needs."""
-
-    settings: Settings
-    names: list[str]
-    groups: list[Group]
-    testing: bool
-    duplication: float
-    chunksize: int
-    scratch: Scratch
-
-    def band(self, resolution: int) -> tuple[int, int]:
-        """The first and last diagonal that are tested."""
-        limit = self.settings.max_dist
-        return self.settings.ignore_diags, 2**31 - 1 if limit is None else limit // resolution
 
 
 def cut_spans(

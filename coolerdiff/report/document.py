@@ -2,32 +2,31 @@
 
 import io
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.image import imsave
 
-from coolerdiff.engine.folder import PathLike
 from coolerdiff.io.cool.chunks import read_range
 from coolerdiff.report import charts, marks
 from coolerdiff.report.changes import MD
 from coolerdiff.report.heatmap import Heatmap, Window, change_map, contact_maps
 from coolerdiff.report.page import TEMPLATES, data_uri, embed, panel, write_page
-from coolerdiff.report.reading import ANCHORS, QUICK, Scope, read_columns, strongest
+from coolerdiff.report.reading import LISTED, QUICK, Scope, strongest
+from coolerdiff.report.section import Section
 from coolerdiff.report.similarity import MOST_LABELLED, Similarity
 from coolerdiff.report.style import drawing
+from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.units import format_bp
 
-_LISTED, _PICTURED, _CANDIDATES = 15, 5, 200
+_PICTURED, _CANDIDATES = 5, 200
 _MOST_CHROMOSOMES = 40
 
 
-def write_report(folder: PathLike) -> None:
+def write_document(result: ResultFolder, sections: list[Section]) -> None:
     """Write the report of a result's leading resolution into its folder."""
-    result = ResultFolder(folder)
     scope, level = Scope(result, result.resolution, budget=QUICK), result.level()
     regions = scope.regions()
     best = strongest(regions, "summit_pvalue", _CANDIDATES)
@@ -35,7 +34,7 @@ def write_report(folder: PathLike) -> None:
     with drawing():
         figures = _figures(changes, similarity)
     write_page(
-        result.path / "report.html",
+        result.path / File.REPORT,
         TEMPLATES / "report.html",
         run=result.info,
         level=level,
@@ -44,14 +43,14 @@ def write_report(folder: PathLike) -> None:
         drawn={"pixels": len(changes.distance), "calls": len(changes.calls)},
         middle_distance=changes.calls["distance"].median() * result.resolution,
         middle_fold=2 ** changes.calls["log2fc"].abs().median(),
-        regions=list(best[:_LISTED].itertuples()),
+        regions=list(best[:LISTED].itertuples()),
         pictures=_pictures(result, best),
         chromosomes=_chromosomes(result, regions),
-        features=_features(result),
+        sections=sections,
         similarity=similarity,
         labelled=len(result.samples) <= MOST_LABELLED,
         skipped=_skipped(result),
-        side=partial(marks.side_name, result),
+        side=result.side_name,
         bp=format_bp,
         length=marks.length,
     )
@@ -123,7 +122,7 @@ def _chromosomes(result: ResultFolder, regions: pd.DataFrame) -> list[dict[str, 
     with result.open_diff() as group:
         offsets = read_range(group["indexes/bin1_offset"], 0, len(bins) + 1)
     table = pd.DataFrame({"name": bins.names, "tested": np.diff(offsets[bins.offsets])})
-    chrom = regions["chrom1"].cat.set_categories(bins.names).cat.codes.to_numpy()
+    chrom = pd.Index(bins.names).get_indexer(regions["chrom1"])
     for name, own in (("gained", regions["log2fc"] > 0), ("lost", regions["log2fc"] < 0)):
         table[name] = np.bincount(chrom, regions["n_pixels"] * own, len(table))
     table = table[table["tested"] > 0]
@@ -132,15 +131,6 @@ def _chromosomes(result: ResultFolder, regions: pd.DataFrame) -> list[dict[str, 
     if len(rest := table.iloc[order[_MOST_CHROMOSOMES:]]):
         rows.append({"name": f"{len(rest):,} more", **rest.drop(columns="name").sum()})
     return rows
-
-
-def _features(result: ResultFolder) -> list[Any]:
-    if "features" not in result.level():
-        return []
-    path = result.path / f"features.{result.resolution}.bedpe"
-    table = read_columns(path, (*ANCHORS, "log2fc", "pvalue", "qvalue", "change"))
-    called = table[table["change"].isin(["gained", "lost"])]
-    return list(strongest(called, "pvalue", _LISTED).itertuples())
 
 
 def _skipped(result: ResultFolder) -> list[tuple[int, str, list[str]]]:

@@ -10,6 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from coolerdiff.report.style import GAINED, LOST, MUTED, PALETTE, literal
 from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.record import ROLES, Role
 
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#e3e7ec", "#9aa5b1", "#323f4b"])
 _LONGEST_LABEL = 26
@@ -112,23 +113,15 @@ def say_empty(ax: Axes, text: str) -> None:
     ax.set(xticks=[], yticks=[])
 
 
-def side_name(result: ResultFolder, role: str) -> str:
-    """A side's name, or its first samples if the user gave it none."""
-    name, samples = result.info[role]["name"], result.info[role]["samples"]
-    if name != role:
-        return name
-    return ", ".join(samples) if len(samples) <= 3 else f"{samples[0]} and {len(samples) - 1} more"
-
-
-def side_label(result: ResultFolder, role: str) -> str:
-    name = side_name(result, role)
+def side_label(result: ResultFolder, role: Role) -> str:
+    name = result.side_name(role)
     return role if name == role else f"{role}: {label(name)}"
 
 
 def sample_groups(result: ResultFolder, names: Sequence[str]) -> list[tuple[str, str, list[int]]]:
     """Label, colour and positions in ``names`` of each side, and of the samples on neither."""
     groups, rest = [], set(names)
-    for role, colour in zip(("reference", "test"), PALETTE, strict=False):
+    for role, colour in zip(ROLES, PALETTE, strict=False):
         members = set(result.info[role]["samples"])
         rest -= members
         positions = [k for k, name in enumerate(names) if name in members]

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pyarrow import csv
 
 from coolerdiff.io.cool.chunks import CHUNK, read_range
 from coolerdiff.io.text.intervals import parse_range
+from coolerdiff.io.text.tables import load_table
+from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 
 ANCHORS = ("chrom1", "start1", "end1", "start2", "end2")
-_TEXT_COLUMNS = ("chrom1", "chrom2", "change")
+LISTED = 15
 _TEXT_PIECES = 128
 
 
@@ -71,11 +71,11 @@ class Scope:
 
     def calls(self) -> pd.DataFrame:
         """The calls, or an even sample of them. ``distance`` is in bins."""
-        path = self.result.path / f"calls.{self.resolution}.bedpe"
+        path = self.result.path / File.CALLS.at(self.resolution)
         columns = ("chrom1", "start1", "start2", "log2fc", "pvalue")
         # A sample of the whole genome could miss a small region altogether.
         whole = self.region is not None or path.stat().st_size <= self.budget.call_bytes
-        calls = read_columns(path if whole else _some_lines(path, self.budget.call_bytes), columns)
+        calls = load_table(path if whole else _some_lines(path, self.budget.call_bytes), columns)
         if self.region is not None:
             chrom, start, end = self.region
             inside = (calls["start1"] > start - self.resolution) & (calls["start2"] < end)
@@ -85,20 +85,16 @@ class Scope:
     def regions(self) -> pd.DataFrame:
         """All regions of the resolution."""
         summit = ("summit_start1", "summit_start2", "summit_pvalue")
-        path = self.result.path / f"regions.{self.resolution}.bedpe"
-        return read_columns(path, (*ANCHORS, "log2fc", "n_pixels", *summit))
+        path = self.result.path / File.REGIONS.at(self.resolution)
+        return load_table(path, (*ANCHORS, "log2fc", "n_pixels", *summit))
 
     def trend_ratio(self) -> np.ndarray:
         """The removed log2(test / reference), for each diagonal of each fitted region in turn."""
-        sides = [[f"log2_{name}" for name in names] for names in side_samples(self.result)]
-        path = self.result.path / f"trend.{self.resolution}.tsv"
-        table = read_columns(path, [*sides[0], *sides[1]])
+        sides = [[f"log2_{name}" for name in names] for names in self.result.side_samples]
+        path = self.result.path / File.TREND.at(self.resolution)
+        table = load_table(path, [*sides[0], *sides[1]])
         reference, test = (table[names].to_numpy().mean(axis=1) for names in sides)
         return test - reference
-
-
-def side_samples(result: ResultFolder) -> tuple[list[str], list[str]]:
-    return result.info["reference"]["samples"], result.info["test"]["samples"]
 
 
 def spread(start: int, stop: int, size: int, most: int) -> list[tuple[int, int]]:
@@ -112,30 +108,10 @@ def spread(start: int, stop: int, size: int, most: int) -> list[tuple[int, int]]
     return [(max(start, k * size), min(stop, (k + 1) * size)) for k in (first + chosen).tolist()]
 
 
-def read_columns(source: Path | io.BytesIO, columns: Sequence[str]) -> pd.DataFrame:
-    """Some columns of one of our tables. Arrow parses several times faster than pandas."""
-    table = csv.open_csv(
-        source,
-        csv.ReadOptions(use_threads=False, block_size=1 << 22),
-        csv.ParseOptions(delimiter="\t", quote_char=False),
-        csv.ConvertOptions(
-            column_types={name: _type(name) for name in columns}, include_columns=columns
-        ),
-    ).read_all()
-    return table.to_pandas(use_threads=False)
-
-
 def strongest(table: pd.DataFrame, p_column: str, most: int) -> pd.DataFrame:
     """The rows with the smallest p, and among equals those with the largest change."""
     best = table.nsmallest(most, p_column, keep="all")
     return best.iloc[np.lexsort((-best["log2fc"].abs(), best[p_column]))[:most]]
-
-
-def _type(column: str) -> pa.DataType:
-    if column in _TEXT_COLUMNS:
-        return pa.dictionary(pa.int32(), pa.string())
-    whole = column.removeprefix("summit_") in (*ANCHORS, "n_pixels")
-    return pa.int64() if whole else pa.float64()
 
 
 def _some_lines(path: Path, n_bytes: int) -> io.BytesIO:

@@ -1,10 +1,9 @@
-"""Reading a result folder, and the names and columns of its files."""
+"""Reading a result folder."""
 
-import csv
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +16,12 @@ from coolerdiff.errors import InputError
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.chunks import read_range
 from coolerdiff.io.text.intervals import parse_range
-from coolerdiff.normalization.model import Correction
+from coolerdiff.io.text.tables import load_table
+from coolerdiff.normalization.model import Model
+from coolerdiff.result.files import File
+from coolerdiff.result.record import FORMAT_VERSION, LevelRecord, Record, Role, side_name
 from coolerdiff.units import format_bp, parse_bp
 
-FORMAT_VERSION = 1
 # HiGlass cannot tell 0 from an absent pixel, so smaller log2 fold changes are stored as this.
 STORED_ZERO = np.float32(1e-4)
 _ROWS_AT_ONCE = 1_000_000
@@ -37,11 +38,11 @@ def coordinates(bins: Bins, bin1: np.ndarray, bin2: np.ndarray) -> dict[str, Any
 
 
 def pixel_table(
-    pixels: Mapping[str, np.ndarray], bins: Bins, correction: Correction, names: Sequence[str]
+    pixels: Mapping[str, np.ndarray], bins: Bins, model: Model, names: Sequence[str]
 ) -> pd.DataFrame:
     """Pixels as ``diff.mcool`` stores them, with the columns of ``calls`` and ``dump``."""
     bin1, bin2, log2fc = pixels["bin1_id"], pixels["bin2_id"], pixels["count"]
-    factors = np.exp(correction.log_factors(bin1, bin2))
+    factors = np.exp(model.offsets(bin1, bin2))
     return pd.DataFrame(
         {
             **coordinates(bins, bin1, bin2),
@@ -68,7 +69,7 @@ class ResultFolder:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).absolute()
         try:
-            self.info: dict[str, Any] = json.loads((self.path / "run.json").read_text("utf-8"))
+            self.info: Record = json.loads((self.path / File.RECORD).read_text("utf-8"))
             version, kind = self.info["format_version"], self.info["kind"]
         except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
             raise InputError(f"{path} is not a result of `coolerdiff compare`") from None
@@ -94,6 +95,13 @@ class ResultFolder:
         return self.info["test"]["name"]
 
     @property
+    def side_samples(self) -> tuple[list[str], list[str]]:
+        return self.info["reference"]["samples"], self.info["test"]["samples"]
+
+    def side_name(self, role: Role) -> str:
+        return side_name(self.info[role])
+
+    @property
     def resolutions(self) -> list[int]:
         return sorted(map(int, self.info["resolutions"]))
 
@@ -108,13 +116,13 @@ class ResultFolder:
 
     @property
     def diff_path(self) -> Path:
-        return self.path / "diff.mcool"
+        return self.path / File.DIFF
 
     @property
     def maps(self) -> dict[str, Path]:
         """The normalized map of the reference and of the test side; empty after ``--no-maps``."""
         names = (self.reference, self.test) if self.info["settings"]["maps"] else ()
-        return {name: self.path / "normalized" / f"{name}.mcool" for name in names}
+        return {name: self.path / File.MAP.at(name) for name in names}
 
     def bins(self, resolution: int | str | None = None) -> Bins:
         size = self.resolution if resolution is None else parse_bp(resolution)
@@ -123,35 +131,35 @@ class ResultFolder:
             raise InputError(f"{self.path} has no resolution {format_bp(size)}, only {stored}")
         return Bins(self.chromsizes, size)
 
-    def level(self, resolution: int | str | None = None) -> dict[str, Any]:
+    def level(self, resolution: int | str | None = None) -> LevelRecord:
         """What ``run.json`` says of one resolution."""
         return self.info["resolutions"][str(self.bins(resolution).resolution)]
 
     def calls(self, resolution: int | str | None = None) -> pd.DataFrame:
         """The significant pixels."""
-        return self._read("calls.{}.bedpe", resolution)
+        return self._read(File.CALLS, resolution)
 
     def regions(self, resolution: int | str | None = None) -> pd.DataFrame:
         """Touching calls of one sign, joined."""
-        return self._read("regions.{}.bedpe", resolution)
+        return self._read(File.REGIONS, resolution)
 
     def features(self, resolution: int | str | None = None) -> pd.DataFrame:
         """The loops given as ``features``, with their tests."""
         if self.info["settings"]["features"] is None:
             raise InputError(f"{self.path} was made without --features")
-        return self._read("features.{}.bedpe", resolution)
+        return self._read(File.FEATURES, resolution)
 
     def trend(self, resolution: int | str | None = None) -> pd.DataFrame:
         """The log2 factor that was removed from each sample, by region and distance."""
-        return self._read("trend.{}.tsv", resolution)
+        return self._read(File.TREND, resolution)
 
     def decay(self, resolution: int | str | None = None) -> pd.DataFrame:
         """Each sample's mean count by distance, before and after normalization."""
-        return self._read("qc/decay.{}.tsv", resolution)
+        return self._read(File.MEAN_COUNTS, resolution)
 
     def dispersion(self, resolution: int | str | None = None) -> pd.DataFrame:
         """The variation that the test allowed, by distance and count; empty for paper methods."""
-        return self._read("qc/dispersion.{}.tsv", resolution)
+        return self._read(File.DISPERSION, resolution)
 
     def table(self, region: str | None = None, resolution: int | str | None = None) -> pd.DataFrame:
         """All tested pixels, or those inside a range such as ``"chr5:10M-30M"``."""
@@ -165,7 +173,7 @@ class ResultFolder:
         extent = (
             (0, len(bins)) if region is None else bins.extent(*parse_range(region, self.chromsizes))
         )
-        correction = self.correction(resolution)
+        model = self.model(resolution)
         with self.open_diff(resolution) as group:
             start, stop = (int(group["indexes/bin1_offset"][row]) for row in extent)
             for at in range(start, max(stop, start + 1), _ROWS_AT_ONCE):
@@ -173,24 +181,18 @@ class ResultFolder:
                 pixels = {name: read_range(data, at, end) for name, data in group["pixels"].items()}
                 inside = pixels["bin2_id"] < extent[1]
                 pixels = {name: values[inside] for name, values in pixels.items()}
-                yield pixel_table(pixels, bins, correction, self.samples)
+                yield pixel_table(pixels, bins, model, self.samples)
 
     def bin_column(self, name: str, resolution: int | str | None = None) -> np.ndarray:
         """A column of the bin table of ``diff.mcool``."""
         with self.open_diff(resolution) as group:
             return read_range(group["bins"][name], 0, len(group["bins"][name]))
 
-    def correction(self, resolution: int | str | None = None) -> Correction:
+    def model(self, resolution: int | str | None = None) -> Model:
         """The fitted factors of all bins."""
-        correction = Correction.blank(0, len(self.bins(resolution)), len(self.samples))
-        trend = self.trend(resolution)[[f"log2_{name}" for name in self.samples]].to_numpy(float)
-        row = 0
-        for start, stop in (region["bins"] for region in self.level(resolution)["fitted"]):
-            correction.set_trend(start, trend[row : row + stop - start])
-            row += stop - start
-        for k, name in enumerate(self.samples):
-            correction.bin_factors[:, k] = self.bin_column(f"factor_{name}", resolution)
-        return correction
+        regions = [region["bins"] for region in self.level(resolution)["fitted"]]
+        column = partial(self.bin_column, resolution=resolution)
+        return Model.load(self.samples, regions, self.trend(resolution), column)
 
     @contextmanager
     def open_diff(self, resolution: int | str | None = None) -> Iterator[h5py.Group]:
@@ -198,13 +200,5 @@ class ResultFolder:
         with h5py.File(self.diff_path, "r") as file:
             yield file[f"resolutions/{self.bins(resolution).resolution}"]
 
-    def _read(self, pattern: str, resolution: int | str | None) -> pd.DataFrame:
-        text = dict.fromkeys(("chrom1", "chrom2", "region"), str)
-        return pd.read_csv(
-            self.path / pattern.format(self.bins(resolution).resolution),
-            sep="\t",
-            dtype=text,
-            quoting=csv.QUOTE_NONE,
-            keep_default_na=False,
-            na_values=["nan"],
-        )
+    def _read(self, file: File, resolution: int | str | None) -> pd.DataFrame:
+        return load_table(self.path / file.at(self.bins(resolution).resolution))

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from coolerdiff.stats.background import Bias
-from coolerdiff.stats.observations import PRIOR_READS, NoiseSample, Observations
+from coolerdiff.stats.observations import PRIOR_READS, EvenDraw, Observations
 
 # Two maps cannot tell biology from noise, so ρ / p(1 − p), the variance of the log ratio, is held
 # below what replicates show.
@@ -36,13 +36,13 @@ class BinomialTest:
     @classmethod
     def fit(
         cls,
-        sample: NoiseSample,
+        draw: EvenDraw,
         reference: int,
         duplication: float,
         rho: float | None = None,
         bias: Bias | None = None,
     ) -> "BinomialTest":
-        pixels = sample.pixels
+        pixels = draw.pixels
         x, n, logit = _split(pixels, reference)
         deviance = _signed_root(x, n, logit) ** 2
         counting, depth = _variance_terms(pixels, n, logit, duplication)
@@ -89,15 +89,15 @@ class BinomialTest:
 def _split(pixels: Observations, reference: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The test sample's reads, the total, and the log odds of the expected share."""
     x = pixels.counts[:, 1 - reference].astype(float)
-    logit = pixels.log_factors[:, 1 - reference] - pixels.log_factors[:, reference]
+    logit = pixels.offsets[:, 1 - reference] - pixels.offsets[:, reference]
     return x, x + pixels.counts[:, reference], logit
 
 
 def _signed_root(x: np.ndarray, n: np.ndarray, logit: np.ndarray) -> np.ndarray:
     """The square root of the deviance, positive where x is above its expectation."""
-    due, other_due = n * special.expit(logit), n * special.expit(-logit)
-    deviance = 2 * (special.rel_entr(x, due) + special.rel_entr(n - x, other_due))
-    return np.sign(x - due) * np.sqrt(np.maximum(deviance, 0))
+    expected, other_expected = n * special.expit(logit), n * special.expit(-logit)
+    deviance = 2 * (special.rel_entr(x, expected) + special.rel_entr(n - x, other_expected))
+    return np.sign(x - expected) * np.sqrt(np.maximum(deviance, 0))
 
 
 def _variance_terms(

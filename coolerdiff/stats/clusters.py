@@ -1,14 +1,19 @@
 """Joining calls that touch, and pooling fold changes."""
 
 import numpy as np
-
-from coolerdiff.jit import kernel
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 
 def touching(bin1: np.ndarray, bin2: np.ndarray, kind: np.ndarray) -> np.ndarray:
     """Number the groups of sorted pixels of one ``kind`` that share an edge or a corner."""
-    roots = _roots(bin1.astype(np.int64), bin2.astype(np.int64), kind.astype(np.int64))
-    return np.unique(roots, return_inverse=True)[1]
+    keys = (bin1.astype(np.int64) << 32) + bin2
+    # The later neighbours of each: one to the right, and three in the row below.
+    wanted = keys[:, None] + [1, 2**32 - 1, 2**32, 2**32 + 1]
+    found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    joined = (keys[found] == wanted) & (kind[found] == kind[:, None])
+    edges = np.ones(joined.sum(), bool), (np.nonzero(joined)[0], found[joined])
+    return connected_components(coo_array(edges, shape=(len(keys),) * 2), directed=False)[1]
 
 
 def split_signal(log2fc: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -22,30 +27,3 @@ def pooled_log2fc(labels: np.ndarray, log2fc: np.ndarray, mean: np.ndarray) -> n
     """For each label, log2 of the test side's summed signal over the reference's."""
     reference, test = split_signal(log2fc, mean)
     return np.log2(np.bincount(labels, test) / np.bincount(labels, reference))
-
-
-@kernel
-def _roots(bin1: np.ndarray, bin2: np.ndarray, kind: np.ndarray) -> np.ndarray:
-    parent = np.arange(len(bin1))
-    above = 0
-    for p in range(len(bin1)):
-        i, j = bin1[p], bin2[p]
-        while bin1[above] < i - 1 or (bin1[above] == i - 1 and bin2[above] < j - 1):
-            above += 1
-        # The earlier neighbours: up to three in the row above, and one to the left.
-        for other in (above, above + 1, above + 2, p - 1):
-            near = 0 <= other < p and i - bin1[other] <= 1 and abs(bin2[other] - j) <= 1
-            if near and kind[other] == kind[p]:
-                a, b = _find(parent, p), _find(parent, other)
-                parent[max(a, b)] = min(a, b)
-    for p in range(len(parent)):
-        parent[p] = _find(parent, p)
-    return parent
-
-
-@kernel
-def _find(parent: np.ndarray, p: int) -> int:
-    while parent[p] != p:
-        parent[p] = parent[parent[p]]
-        p = parent[p]
-    return p

@@ -32,7 +32,7 @@ class DispersionTrend:
     @classmethod
     def fit(cls, pixels: Observations, design: np.ndarray) -> "DispersionTrend":
         # Fitted means hardly depend on φ, so one fit serves the whole grid.
-        fit = fit_glm(pixels.counts, pixels.log_factors, design, np.full(len(pixels), 0.01))
+        fit = fit_glm(pixels.counts, pixels.offsets, design, np.full(len(pixels), 0.01))
         likelihood = np.column_stack(
             [adjusted_likelihood(pixels.counts, fit, design, phi) for phi in np.exp(_LOG_GRID)]
         )
@@ -40,7 +40,7 @@ class DispersionTrend:
         trend = cls._smoothed(likelihood, cells, df)
         # A few wild pixels would raise the trend for all.
         for _ in range(2):
-            deviance = fit_glm(pixels.counts, pixels.log_factors, design, trend(pixels)).deviance
+            deviance = fit_glm(pixels.counts, pixels.offsets, design, trend(pixels)).deviance
             tame = deviance <= max(special.chdtri(df, _WILD), np.quantile(deviance, 0.9))
             trend = cls._smoothed(likelihood[tame], cells[tame], df)
         return trend
@@ -87,15 +87,15 @@ class VariancePrior:
         """Match the quantiles of ``variance``, each on ``df`` degrees of freedom, to an F."""
         order = np.argsort(abundance, kind="stable")
         classes = np.array_split(order, max(1, len(order) // _PIXELS_FOR_SCALE))
-        seen = np.log([np.quantile(variance[own], _QUANTILES) + 1e-12 for own in classes])
-        due = np.log(special.fdtri(df, _PRIOR_DFS[:, None], _QUANTILES))
+        observed = np.log([np.quantile(variance[own], _QUANTILES) + 1e-12 for own in classes])
+        expected = np.log(special.fdtri(df, _PRIOR_DFS[:, None], _QUANTILES))
         # Each quantile counts by its precision.
         chi2 = special.chdtri(df, 1 - _QUANTILES)
         log_density = df / 2 * np.log(chi2 / df) - (chi2 - df) / 2
         precision = np.exp(2 * log_density) / (_QUANTILES * (1 - _QUANTILES))
         precision /= precision.sum()
-        log_scales = (seen - due[:, None]) @ precision
-        misfit = (seen - due[:, None] - log_scales[..., None]) ** 2 @ precision
+        log_scales = (observed - expected[:, None]) @ precision
+        misfit = (observed - expected[:, None] - log_scales[..., None]) ** 2 @ precision
         best = int(np.argmin(misfit @ [weights[own].sum() for own in classes]))
         prior_df = float(_PRIOR_DFS[best])
         centres = np.array([abundance[own].mean() for own in classes])
@@ -104,8 +104,8 @@ class VariancePrior:
         ratio = variance / np.interp(abundance, centres, scales)
         order = np.argsort(-ratio, kind="stable")
         ratio, weights = ratio[order], weights[order]
-        seen_tail = (np.cumsum(weights) - weights / 2) / weights.sum()
-        typical = np.minimum(1, special.fdtrc(df, prior_df, ratio) / seen_tail)
+        observed_tail = (np.cumsum(weights) - weights / 2) / weights.sum()
+        typical = np.minimum(1, special.fdtrc(df, prior_df, ratio) / observed_tail)
         # With this many degrees of freedom the largest variance would be the median.
         few = np.geomspace(0.05, prior_df, 60)
         least = few[np.argmin(np.abs(special.fdtrc(df, few, ratio[0]) - 0.5))]

@@ -10,6 +10,7 @@ _THINNING = 64
 
 
 def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
+    """As ``scipy.stats.false_discovery_control``, whose import takes 0.4 s in each process."""
     order = np.argsort(p)[::-1]
     q = np.empty(len(p))
     q[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))

@@ -1,4 +1,4 @@
-"""What a count test needs to know about each pixel, and an even sample of such pixels."""
+"""What a count test needs to know about each pixel, and an even draw of such pixels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -15,12 +15,12 @@ _VALUES_PER_CELL, _LEAST_PER_CELL, _FEW_PER_CELL = 16_000, 100, 600
 class Observations:
     """Pixels, or windows of pixels.
 
-    ``counts`` and ``log_factors`` have a column a sample. ``factor_variance`` is the sampling
+    ``counts`` and ``offsets`` have a column a sample. ``factor_variance`` is the sampling
     variance that the bin factors add to a log ratio, and ``key`` tells the pixels apart.
     """
 
     counts: np.ndarray
-    log_factors: np.ndarray
+    offsets: np.ndarray
     distance: np.ndarray
     factor_variance: np.ndarray
     key: np.ndarray
@@ -41,6 +41,10 @@ class Observations:
     def mean_count(self) -> np.ndarray:
         return self.counts @ np.full(self.counts.shape[1], 1 / self.counts.shape[1])
 
+    def normalized_mean(self) -> np.ndarray:
+        ones = np.ones(self.counts.shape[1])
+        return (self.counts @ ones) / (np.exp(self.offsets) @ ones)
+
     def position(self) -> tuple[np.ndarray, np.ndarray]:
         """Abundance and distance, in units of cells."""
         total = self.counts @ np.ones(self.counts.shape[1])
@@ -53,33 +57,33 @@ class Observations:
 
 
 @dataclass(frozen=True)
-class NoiseSample:
+class EvenDraw:
     """About as many pixels from each cell, so that the rare deep ones are well represented.
 
     Whether a pixel is drawn depends on its key and on the final size of its cell alone, so
-    samples of the parts of a map join into the same sample however the map was cut.
+    draws from the parts of a map join into the same draw however the map was cut.
     """
 
     pixels: Observations
     cell_sizes: np.ndarray
 
     @classmethod
-    def of(cls, pixels: Observations) -> "NoiseSample":
+    def of(cls, pixels: Observations) -> "EvenDraw":
         cells = pixels.cells()
         return cls._thinned(pixels, cells, np.bincount(cells, minlength=N_ABUNDANCES * N_DISTANCES))
 
     @classmethod
-    def join(cls, parts: Sequence["NoiseSample"]) -> "NoiseSample":
+    def join(cls, parts: Sequence["EvenDraw"]) -> "EvenDraw":
         pixels = Observations.join([part.pixels for part in parts])
         return cls._thinned(pixels, pixels.cells(), np.sum([p.cell_sizes for p in parts], axis=0))
 
     @classmethod
-    def _thinned(cls, pixels: Observations, cells: np.ndarray, sizes: np.ndarray) -> "NoiseSample":
+    def _thinned(cls, pixels: Observations, cells: np.ndarray, sizes: np.ndarray) -> "EvenDraw":
         drawn = _uniform(pixels.key) * sizes[cells] < _per_cell(pixels)
         return cls(pixels[drawn], sizes)
 
     def few(self) -> Observations:
-        """A smaller sample of the same kind."""
+        """A smaller draw of the same kind."""
         sizes = self.cell_sizes[self.pixels.cells()]
         return self.pixels[_uniform(self.pixels.key) * sizes < _FEW_PER_CELL]
 

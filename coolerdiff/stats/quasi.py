@@ -8,7 +8,7 @@ from scipy import special
 from coolerdiff.stats.background import Bias
 from coolerdiff.stats.dispersion import DispersionTrend, VariancePrior
 from coolerdiff.stats.glm import fit_glm, residual_df
-from coolerdiff.stats.observations import PRIOR_READS, NoiseSample, Observations
+from coolerdiff.stats.observations import PRIOR_READS, EvenDraw, Observations
 
 
 @dataclass(frozen=True)
@@ -27,25 +27,25 @@ class QuasiLikelihoodTest:
     @classmethod
     def fit(
         cls,
-        sample: NoiseSample,
+        draw: EvenDraw,
         design: np.ndarray,
         sides: tuple[list[int], list[int]],
         bias: Bias | None = None,
     ) -> "QuasiLikelihoodTest":
-        pixels = sample.pixels
-        trend = DispersionTrend.fit(sample.few(), design)
-        fit = fit_glm(pixels.counts, pixels.log_factors, design, trend(pixels))
+        pixels = draw.pixels
+        trend = DispersionTrend.fit(draw.few(), design)
+        fit = fit_glm(pixels.counts, pixels.offsets, design, trend(pixels))
         df = design.shape[0] - design.shape[1]
         full = residual_df(pixels.counts, fit, design) == df
         full |= not full.any()
         prior = VariancePrior.fit(
-            fit.deviance[full] / df, df, pixels.position()[0][full], sample.weights()[full]
+            fit.deviance[full] / df, df, pixels.position()[0][full], draw.weights()[full]
         )
         return cls(design, sides, trend, prior, bias)
 
     def __call__(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
         """log2 fold change, and -log10 p against changes of at most ``min_lfc``."""
-        counts, offsets, phi = pixels.counts.astype(float), pixels.log_factors, self.trend(pixels)
+        counts, offsets, phi = pixels.counts.astype(float), pixels.offsets, self.trend(pixels)
         fit = fit_glm(counts, offsets, self.design, phi)
         df = residual_df(counts, fit, self.design)
         variance, df = self.prior.moderate(

@@ -199,7 +199,7 @@ def test_outliers():
 def test_cohort(audit, study, tmp_path):
     shutil.copytree(study / "run/replicates", tmp_path / "runs")
     rows = [
-        "Sample;Run;Replicates",
+        "FittedSample;Run;Replicates",
         f"both <b>;{study}/run;",
         "one;runs/rep1/table.parquet;",
         f"calls;{study}/run/calls.ibed;runs/rep1/calls.ibed, runs/rep2/calls.ibed",

@@ -229,3 +229,19 @@ def test_default_resolutions_start_where_reads_suffice(tmp_path, compare):
 def test_bad_options_are_refused_before_any_work(pair, tmp_path, options, cause):
     assert cause in refusal("compare", *pair, "-o", tmp_path / "out", *options.split())
     assert not list(tmp_path.iterdir())
+
+
+def test_without_a_folder_the_files_last_as_long_as_the_result(pair, result, tmp_path):
+    passing = coolerdiff.compare(*pair, resolutions="10kb,20kb", report=False)
+    folder, kept = passing.path, passing.save(tmp_path / "kept")
+    assert folder.parent.stat().st_mode & 0o077 == 0
+    del passing
+    assert not folder.parent.exists()
+    assert contents(kept.path) == contents(result.path)
+
+
+def test_empty_tables_have_the_types_of_full_ones(pair, result, compare):
+    empty = compare(*pair, resolutions="10kb", min_lfc=20)
+    assert empty.calls().empty
+    assert empty.calls().dtypes.equals(result.calls().dtypes)
+    assert empty.regions().dtypes.equals(result.regions().dtypes)

@@ -205,7 +205,7 @@ def test_p_values_follow_edger_on_real_counts(maps, at_stored, tmp_path):
     result = at_stored(maps(AUXIN, "HIC001 HIC002 HIC004"), maps(AUXIN, "HIC008 HIC009 HIC012"))
     table = result.table()
     counts = table[[f"raw_{name}" for name in result.samples]].to_numpy()
-    offsets = result.correction().log_factors(*(table[PLACE].to_numpy().T // result.resolution))
+    offsets = result.model().offsets(*(table[PLACE].to_numpy().T // result.resolution))
     p = edger_p(counts, offsets, np.column_stack([np.ones(6), np.arange(6) >= 3]), tmp_path)
     correlation = np.corrcoef(np.log(p), np.log(table["pvalue"]))[0, 1]
     print(f"correlation {correlation:.3f}; edgeR calls {np.sum(benjamini_hochberg(p) <= 0.05)}")

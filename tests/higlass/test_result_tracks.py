@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import coolerdiff
 from coolerdiff.higlass import tracks
-from coolerdiff.higlass.catalog import Source
+from coolerdiff.higlass.catalog import Catalog
 from coolerdiff.higlass.scene import Place
 from coolerdiff.higlass.settings import LAYOUTS
 from coolerdiff.higlass.viewconf import all_tracks
@@ -82,7 +82,7 @@ def test_default_resolutions_let_higlass_show_the_whole_genome(tmp_path):
         for k in range(2)
     ]
     result = coolerdiff.compare(*paths, tmp_path / "out", report=False)
-    with closing(Source(result)) as source:
+    with closing(Catalog(result)) as source:
         for uid in ("diff", "reference", "test"):
             info = source.tilesets()[uid].info()
             assert min(info["resolutions"]) == maps.RESOLUTION
@@ -103,7 +103,7 @@ def test_tracks_hold_the_calls_and_the_bin_columns(result):
 
 def test_past_the_limit_the_strongest_calls_are_kept(result, tmp_path, monkeypatch):
     monkeypatch.setattr(tracks, "MAX_CALLS", 10)
-    monkeypatch.setattr(tracks, "_BLOCK_BYTES", 2000)
+    monkeypatch.setattr("coolerdiff.io.text.tables._BLOCK_BYTES", 2000)
     folder = shutil.copytree(result.path, tmp_path / "copy")
     tracks.write_tracks(folder)
     best = result.calls().query("log2fc < 0").nsmallest(10, "pvalue")
@@ -121,7 +121,7 @@ def test_writing_again_elsewhere_gives_the_same_bytes(result, tmp_path):
 @pytest.mark.parametrize("resolution", [10_000, 20_000])
 def test_bars_and_calls_lie_on_the_cells_of_the_heatmap(result, resolution):
     """In the heatmap that stock clodius draws, the served calls must be the called pixels."""
-    with closing(Source(result)) as source:
+    with closing(Catalog(result)) as source:
         tilesets = source.tilesets(resolution)
         zoom = sum(size > resolution for size in result.resolutions)
         heat = np.zeros((512, 512))
@@ -145,7 +145,7 @@ def test_bars_and_calls_lie_on_the_cells_of_the_heatmap(result, resolution):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_layout_is_a_valid_viewconf_that_opens_at_the_strongest_region(result, layout):
-    with closing(Source(result)) as source:
+    with closing(Catalog(result)) as source:
         scene = source.scene(layout=layout)
     higlass_schema.Viewconf(**scene.viewconf)
     assert {track["tilesetUid"] for track in all_tracks(scene.viewconf)} <= set(scene.files)
@@ -160,7 +160,7 @@ def test_each_layout_is_a_valid_viewconf_that_opens_at_the_strongest_region(resu
 
 
 def test_without_calls_or_maps_the_difference_is_shown_alone(quiet_result):
-    with closing(Source(quiet_result)) as source:
+    with closing(Catalog(quiet_result)) as source:
         assert [view["uid"] for view in source.scene().viewconf["views"]] == ["diff"]
         assert not source.scene().places
         assert source.tilesets()["gained"].tiles(["g.0.0.0"]) == [("g.0.0.0", [])]

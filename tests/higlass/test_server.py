@@ -18,7 +18,7 @@ from coolerdiff import CoolerdiffError
 from coolerdiff.higlass import server
 from coolerdiff.higlass.app import create_app
 from coolerdiff.higlass.bigwig import write_bigwig
-from coolerdiff.higlass.catalog import Source
+from coolerdiff.higlass.catalog import Catalog
 from coolerdiff.higlass.scene import Place, Scene
 from coolerdiff.higlass.scripts import SCRIPTS, cached_scripts
 from coolerdiff.higlass.viewconf import load_layout
@@ -26,7 +26,7 @@ from coolerdiff.higlass.viewconf import load_layout
 
 @pytest.fixture
 def client(result):
-    with closing(Source(result)) as source:
+    with closing(Catalog(result)) as source:
         yield create_app(source).test_client()
 
 
@@ -174,7 +174,7 @@ def test_any_folder_with_a_scene_can_be_viewed(tmp_path):
     viewconf = load_layout("band", files, {"n-calls": "7"})
     place = Place("a bait", "", 0, [100, 300], [100, 300], [0, 5000])
     Scene("A title", "", viewconf, files, chromsizes, 100, [place]).write(tmp_path)
-    with closing(Source(tmp_path)) as source:
+    with closing(Catalog(tmp_path)) as source:
         client = create_app(source).test_client()
         assert "a bait" in client.get("/").text
         assert client.get("/api/v1/tiles/?d=n-calls.0.0").json["n-calls.0.0"]["max_value"] == 7

@@ -15,7 +15,7 @@ import pytest
 from PIL import Image
 
 import coolerdiff
-from coolerdiff.report.document import write_report
+from coolerdiff.comparison.run import write_report
 from coolerdiff.report.reading import Scope
 from coolerdiff.report.similarity import Similarity
 

@@ -5,7 +5,7 @@ from scipy import stats
 
 from coolerdiff.stats.binomial import BinomialTest
 from coolerdiff.stats.fdr import benjamini_hochberg
-from coolerdiff.stats.observations import NoiseSample, Observations
+from coolerdiff.stats.observations import EvenDraw, Observations
 from coolerdiff.stats.quasi import QuasiLikelihoodTest, _log_t_tail
 
 
@@ -42,7 +42,7 @@ def experiment(per_group, kind, seed, n=8000, changed_share=0.08):
 
 def quasi(pixels, design, min_lfc=0):
     sides = tuple(np.flatnonzero(design[:, -1] == level).tolist() for level in (0, 1))
-    return QuasiLikelihoodTest.fit(NoiseSample.of(pixels), design, sides)(pixels, min_lfc)
+    return QuasiLikelihoodTest.fit(EvenDraw.of(pixels), design, sides)(pixels, min_lfc)
 
 
 def found_and_false(p, changed):
@@ -59,7 +59,7 @@ def test_replicates_match_edger(per_group, kind, tmp_path):
         neglog10_p = quasi(pixels, design)[1]
         ours.append(found_and_false(10**-neglog10_p, changed))
         if seed < 3:
-            p = edger_p(pixels.counts, pixels.log_factors, design, tmp_path)
+            p = edger_p(pixels.counts, pixels.offsets, design, tmp_path)
             theirs.append(found_and_false(p, changed))
             correlations.append(np.corrcoef(neglog10_p, -np.log10(p))[0, 1])
     false, recall = np.mean(ours, axis=0)[1], np.mean(ours[:3], axis=0)[0]
@@ -80,7 +80,7 @@ def test_min_lfc_is_tested_against(per_group):
     is_test = np.arange(2 * per_group) >= per_group
     pixels = observe(rng.poisson(100 * 2.0**is_test, (20_000, 2 * per_group)), 0.0)
     if per_group == 1:
-        log2fc, scores = BinomialTest.fit(NoiseSample.of(pixels), 0, 1.0, rho=0)(pixels, 1)
+        log2fc, scores = BinomialTest.fit(EvenDraw.of(pixels), 0, 1.0, rho=0)(pixels, 1)
     else:
         log2fc, scores = quasi(pixels, np.column_stack([np.ones(len(is_test)), is_test]), 1)
     assert np.mean(log2fc > 1) == pytest.approx(0.5, abs=0.05)
@@ -90,7 +90,7 @@ def test_min_lfc_is_tested_against(per_group):
 def test_binomial_p_is_the_g_test_with_its_variance_inflated():
     counts = np.array([[0, 50], [30, 31], [200, 10], [7, 3]])
     pixels = observe(counts, np.log([2, 0.5]))
-    log2fc, scores = BinomialTest.fit(NoiseSample.of(pixels), 0, 1.5, rho=0.002)(pixels, 0)
+    log2fc, scores = BinomialTest.fit(EvenDraw.of(pixels), 0, 1.5, rho=0.002)(pixels, 0)
     n = counts.sum(axis=1)
     g = stats.power_divergence(counts, np.outer(n, [0.8, 0.2]), axis=1, lambda_=0).statistic
     np.testing.assert_allclose(10**-scores, stats.chi2.sf(g / (1.5 + (n - 1) * 0.002), 1))
@@ -101,11 +101,11 @@ def test_binomial_p_is_the_g_test_with_its_variance_inflated():
 def test_noise_sample_does_not_depend_on_how_pixels_are_cut():
     rng = np.random.default_rng(0)
     pixels = observe(rng.poisson(20, (50_000, 2)), 0.0, rng.integers(2, 9, 50_000))
-    parts = [NoiseSample.of(pixels[part]) for part in np.array_split(np.arange(50_000), 9)]
-    whole = NoiseSample.of(pixels)
+    parts = [EvenDraw.of(pixels[part]) for part in np.array_split(np.arange(50_000), 9)]
+    whole = EvenDraw.of(pixels)
     assert len(whole.pixels) < 10_000
     assert whole.weights().sum() == pytest.approx(50_000, rel=0.05)
-    np.testing.assert_array_equal(NoiseSample.join(parts).pixels.key, whole.pixels.key)
+    np.testing.assert_array_equal(EvenDraw.join(parts).pixels.key, whole.pixels.key)
 
 
 def test_t_tail_goes_on_smoothly_where_it_underflows():

@@ -1,38 +1,88 @@
 """Testing the user's features: each one's window sum, with the FDR over that list."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from coolerdiff.analyses.features.windows import feature_keys
-from coolerdiff.analyses.pixels.score import fit_test, score
+from coolerdiff.analyses.counting import fit_test
+from coolerdiff.analyses.features.windows import Windows, feature_keys, sum_windows
+from coolerdiff.analyses.protocol import Analysis, save_table
 from coolerdiff.experiment.contrasts import Contrast
-from coolerdiff.io.text.intervals import Features
-from coolerdiff.io.text.tables import write_table
+from coolerdiff.io.bins import Bins
+from coolerdiff.io.text.intervals import FeatureList, read_features
 from coolerdiff.normalization.level import FittedLevel
-from coolerdiff.plan.spans import Context
+from coolerdiff.normalization.region import FittedRegion
+from coolerdiff.plan.context import Context
+from coolerdiff.plan.inputs import Inputs
+from coolerdiff.report.reading import LISTED, strongest
+from coolerdiff.report.section import Section
+from coolerdiff.result.files import File
+from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.record import Record
 from coolerdiff.stats.fdr import benjamini_hochberg
-from coolerdiff.stats.observations import NoiseSample, Observations
+from coolerdiff.stats.observations import EvenDraw, Observations
+from coolerdiff.units import format_bp
 
 _CHANGES = ("gained", "lost", "none", "untested")
 
 
-def write_features(
-    features: Features,
-    level: FittedLevel,
-    context: Context,
-    contrast: Contrast,
-    folder: Path,
-) -> dict[str, int]:
-    """Write the table of one resolution, and count its rows by their change."""
-    table = _feature_table(features, level, context, contrast)
-    write_table(table, folder / f"features.{level.resolution}.bedpe")
-    return {kind: int(np.sum(table["change"] == kind)) for kind in _CHANGES}
+@dataclass(frozen=True)
+class Features(Analysis[Observations]):
+    name = "features"
+    listed: FeatureList
+    windows: dict[int, Windows]
+
+    @classmethod
+    def plan(cls, inputs: Inputs) -> Self | None:
+        settings, sizes = inputs.settings, inputs.genome.chromsizes
+        if settings.features is None:
+            return None
+        listed = read_features(settings.features, dict(sizes))
+        windows = {
+            size: Windows.around(listed.anchors, Bins(sizes, size), settings.flank)
+            for size in inputs.resolutions
+        }
+        return cls(inputs.resolutions, listed, windows)
+
+    def collect(self, region: FittedRegion, context: Context) -> Iterator[Observations]:
+        size = region.bins.resolution
+        yield sum_windows(self.windows[size], region, context.band(size))
+
+    def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
+        parts = list(self.pieces(context, *level.spans))
+        table = _feature_table(self.listed, parts, level, context, contrast)
+        save_table(table, File.FEATURES.at(level.resolution), context, contrast)
+        return {"features": {kind: int(np.sum(table["change"] == kind)) for kind in _CHANGES}}
+
+    @classmethod
+    def summary(cls, record: Record) -> list[str]:
+        return [
+            f"Features at {format_bp(int(key))}: {n['gained']:,} gained, {n['lost']:,} lost, "
+            f"{n['none']:,} not called, {n['untested']:,} untested."
+            for key, level in record["resolutions"].items()
+            if (n := level.get("features"))
+        ]
+
+    @classmethod
+    def section(cls, result: ResultFolder) -> Section | None:
+        if "features" not in result.level():
+            return None
+        table = result.features()
+        called = strongest(table[table["change"].isin(_CHANGES[:2])], "pvalue", LISTED)
+        template = Path(__file__).with_name("features.html")
+        return Section("features", "Your features", template, rows=list(called.itertuples()))
 
 
 def _feature_table(
-    features: Features, level: FittedLevel, context: Context, contrast: Contrast
+    features: FeatureList,
+    parts: list[Observations],
+    level: FittedLevel,
+    context: Context,
+    contrast: Contrast,
 ) -> pd.DataFrame:
     """The user's rows with the results appended. Rows with one centre are one test."""
     settings, names = context.settings, context.names
@@ -41,18 +91,17 @@ def _feature_table(
     columns += [f"{kind}_{name}" for kind in ("raw", "normalized") for name in names]
     results = pd.DataFrame(np.nan, index=np.unique(keys), columns=columns)
 
-    parts = [part for span in level.spans for part in context.scratch.load(span.key("windows"))]
     if parts:
         windows = Observations.join(parts)
         own = windows[np.isin(windows.key, keys)]
-        results.loc[own.key, columns[3:]] = np.c_[own.counts, own.counts / np.exp(own.log_factors)]
+        results.loc[own.key, columns[3:]] = np.c_[own.counts, own.counts / np.exp(own.offsets)]
         own = own[own.counts.sum(axis=1) >= settings.min_count * len(names)]
         if len(own):
             deep = windows[windows.counts.sum(axis=1) >= settings.min_count * len(names)]
-            test = fit_test(NoiseSample.of(deep), level, contrast, context)
-            scores = score(test, own, settings.min_lfc)
-            p = 10.0 ** -scores.neglog10_p.astype(float)
-            results.loc[own.key, columns[:3]] = np.c_[scores.log2fc, p, benjamini_hochberg(p)]
+            test = fit_test(EvenDraw.of(deep), level, contrast, context)
+            log2fc, neglog10_p = (x.astype(np.float32) for x in test(own, settings.min_lfc))
+            p = 10.0 ** -neglog10_p.astype(float)
+            results.loc[own.key, columns[:3]] = np.c_[log2fc, p, benjamini_hochberg(p)]
 
     called = results["qvalue"] <= settings.fdr
     conditions = [called & (results["log2fc"] > 0), called, results["qvalue"].notna()]

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from coolerdiff.engine.spool import Spool
 from coolerdiff.io.bins import Bins
 from coolerdiff.jit import kernel
-from coolerdiff.normalization.region import RegionFit
-from coolerdiff.plan.spans import Region
+from coolerdiff.normalization.region import FittedRegion
 from coolerdiff.stats.observations import Observations
 
 # Noise is learnt from at least this many windows: the features, and copies moved along the
@@ -43,26 +41,27 @@ def feature_keys(anchors: pd.DataFrame, bins: Bins) -> np.ndarray:
     return np.where(cis, (bin1 << 32) + bin2, -1)
 
 
-def sum_windows(
-    windows: Windows, blocks: Spool, region: Region, fit: RegionFit, band: tuple[int, int]
-) -> Observations:
+def sum_windows(windows: Windows, region: FittedRegion, band: tuple[int, int]) -> Observations:
     """The windows centred in ``region`` on a pixel that may be tested, if they have reads."""
+    fit = region.fit
     bin1, bin2 = (windows.keys >> 32) - region.start, (windows.keys & 0xFFFFFFFF) - region.start
-    inside = (bin1 >= 0) & (bin2 < region.stop - region.start)
+    inside = (bin1 >= 0) & (bin2 < len(region))
     # What is left around a masked anchor says nothing about the loop.
     inside[inside] = fit.testable[bin1[inside]] & fit.testable[bin2[inside]]
     inside &= (bin2 - bin1 >= band[0]) & (bin2 - bin1 <= band[1])
     keys, bin1, bin2 = windows.keys[inside], bin1[inside], bin2[inside]
-    seen, due = np.zeros((2, len(keys), fit.reads.shape[1]))
+    observed, expected = np.zeros((2, len(keys), fit.reads.shape[1]))
     trend, bins = np.exp(fit.shares.trend), np.exp(fit.shares.bins)
-    for block in blocks:
-        _sum(*block, bin1, bin2, windows.flank, fit.testable, *band, trend, bins, seen, due)
-    filled = seen.any(axis=1)
-    logs = np.log(due[filled])
+    for block in region.blocks:
+        _sum(
+            *block, bin1, bin2, windows.flank, fit.testable, *band, trend, bins, observed, expected
+        )
+    filled = observed.any(axis=1)
+    logs = np.log(expected[filled])
     # A window averages the factors of its rows and of its columns.
     variance = fit.shares.bin_variance[bin1] + fit.shares.bin_variance[bin2]
     return Observations(
-        seen[filled],
+        observed[filled],
         logs - logs.mean(axis=1, keepdims=True),
         (bin2 - bin1)[filled],
         variance[filled] / (2 * windows.flank + 1),
@@ -84,8 +83,8 @@ def _sum(
     farthest: int,
     trend: np.ndarray,
     bins: np.ndarray,
-    seen: np.ndarray,
-    due: np.ndarray,
+    observed: np.ndarray,
+    expected: np.ndarray,
 ) -> None:
     for w in range(len(bin1)):
         for i in range(
@@ -102,5 +101,5 @@ def _sum(
                         total += counts[p, k]
                         norm += trend[j - i, k] * bins[i, k] * bins[j, k]
                     for k in range(counts.shape[1]):
-                        seen[w, k] += counts[p, k]
-                        due[w, k] += total / norm * trend[j - i, k] * bins[i, k] * bins[j, k]
+                        observed[w, k] += counts[p, k]
+                        expected[w, k] += total / norm * trend[j - i, k] * bins[i, k] * bins[j, k]

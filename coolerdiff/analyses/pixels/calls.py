@@ -1,143 +1,116 @@
-"""Deciding the calls of one contrast, and writing ``diff.mcool`` and its tables."""
+"""Writing the calls of one contrast at one resolution, and packing its tested pixels."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from coolerdiff.analyses.pixels.diff import BY_BIN, PACKED, diff_dtypes
 from coolerdiff.analyses.pixels.regions import region_table
-from coolerdiff.analyses.pixels.score import scored_chunks
-from coolerdiff.comparison.fit import SpanFactors
+from coolerdiff.analyses.pixels.select import Selected
+from coolerdiff.analyses.protocol import save_table
 from coolerdiff.experiment.contrasts import Contrast
-from coolerdiff.io.cool.writer import Segment, create_mcool, write_level
+from coolerdiff.io.cool.writer import Segment
 from coolerdiff.io.text.tables import append_table
-from coolerdiff.normalization.copy_number import bin_runs, factor_ratio
+from coolerdiff.normalization.copy_number import bin_runs
 from coolerdiff.normalization.level import FittedLevel
-from coolerdiff.plan.spans import Context, Span
+from coolerdiff.normalization.model import MODEL
+from coolerdiff.plan.context import Context
+from coolerdiff.plan.spans import Span
+from coolerdiff.result.files import File
 from coolerdiff.result.folder import STORED_ZERO, pixel_table
 from coolerdiff.stats.clusters import split_signal
-from coolerdiff.stats.fdr import Steps, fdr_steps
 
-P_HISTOGRAM_BINS = 20
-
-
-@dataclass
-class Findings:
-    """What ``run.json`` says of the calls of one contrast at one resolution."""
-
-    gained: int = 0
-    lost: int = 0
-    regions: int = 0
-    p_histogram: np.ndarray = field(default_factory=lambda: np.zeros(P_HISTOGRAM_BINS, np.int64))
-    bin_runs: list[dict[str, Any]] = field(default_factory=list)
+_P_BARS = 20
 
 
-def diff_dtypes(level: FittedLevel, context: Context) -> dict[str, type]:
-    scores: dict[str, type] = dict.fromkeys(
-        ("count", "mean", "neglog10_p", "neglog10_q"), np.float32
+@dataclass(frozen=True)
+class Scored:
+    pixels: Selected
+    log2fc: np.ndarray
+    mean: np.ndarray
+    neglog10_p: np.ndarray
+    neglog10_q: np.ndarray
+    called: np.ndarray
+
+    def columns(self, dtypes: dict[str, type]) -> dict[str, np.ndarray]:
+        """As ``diff.mcool`` stores them."""
+        change = np.copysign(np.maximum(np.abs(self.log2fc), STORED_ZERO), self.log2fc)
+        values = change, self.mean, self.neglog10_p, self.neglog10_q, *self.pixels.counts.T
+        own: dict[str, np.ndarray] = {
+            n: x.astype(dtypes[n], copy=False) for n, x in zip(dtypes, values, strict=True)
+        }
+        return {"bin1_id": self.pixels.bin1, "bin2_id": self.pixels.bin2, **own}
+
+
+def dispersion_table() -> pd.DataFrame:
+    return pd.DataFrame(columns=["dist_bp", "mean_count", "cv", "n_pixels"])
+
+
+def write_calls(
+    scored: Callable[[Span], Iterable[Scored]],
+    level: FittedLevel,
+    context: Context,
+    contrast: Contrast,
+) -> dict[str, Any]:
+    """Write the tables from each span's ``scored`` pixels; return what ``run.json`` says."""
+    scratch, size, dtypes = context.scratch, level.resolution, diff_dtypes(level, context)
+    found: Counter[str] = Counter(gained=0, lost=0, regions=0)
+    removed: Counter[str] = Counter()
+    histogram, by_diagonal = (
+        np.zeros(_P_BARS, np.int64),
+        np.zeros(np.diff(level.bins.offsets).max()),
     )
-    return scores | dict.fromkeys((f"raw_{name}" for name in context.names), level.tally.raw_dtype)
-
-
-def call_level(
-    level: FittedLevel, context: Context, index: int, contrast: Contrast, folder: Path
-) -> Findings:
-    """Adjust the p values genome-wide; write the calls, the regions and the packed pixels."""
-    scratch, resolution, dtypes = context.scratch, level.resolution, diff_dtypes(level, context)
-    steps = fdr_steps(lambda: _all_p(level, context, index)) if context.settings.counting else None
-    findings = Findings()
-    with ExitStack() as stack:
-        packed, calls_file, regions_file = (
-            stack.enter_context(stack.enter_context(scratch.writing(key)).open("wb"))
-            for key in (
-                Path(f"diff-{index}-{resolution}"),
-                folder / f"calls.{resolution}.bedpe",
-                folder / f"regions.{resolution}.bedpe",
-            )
-        )
+    runs = []
+    with (
+        scratch.opened(PACKED.of(contrast, level.bins)) as packed,
+        scratch.opened(context.output(contrast) / File.CALLS.at(size)) as calls_file,
+        scratch.opened(context.output(contrast) / File.REGIONS.at(size)) as regions_file,
+    ):
         segment = Segment(packed, 0, dtypes)
         for span in level.spans:
-            factors: SpanFactors = scratch.load(span.key("factors"))
             parts = [{name: np.zeros(0, np.int32) for name in ("bin1_id", "bin2_id", *dtypes)}]
             by_bin = np.zeros((3, span.stop - span.first))
-            for pixels, called in _decide(span, context, index, steps, dtypes):
+            for own in scored(span):
+                removed.update(own.pixels.removed)
+                if not len(own.called):
+                    continue
+                pixels, called = own.columns(dtypes), np.flatnonzero(own.called)
                 segment.add_pixels(pixels)
                 parts.append({name: values[called] for name, values in pixels.items()})
                 _add_to_bins(by_bin, pixels, called, span.first)
-                p = 10.0 ** -pixels["neglog10_p"].astype(float)
-                bars = np.minimum((p * P_HISTOGRAM_BINS).astype(np.int64), P_HISTOGRAM_BINS - 1)
-                findings.p_histogram += np.bincount(bars, minlength=P_HISTOGRAM_BINS)
-            calls = {
-                name: np.concatenate([p[name] for p in parts[1:] or parts]) for name in parts[0]
-            }
-            table = pixel_table(calls, level.bins, factors.correction, context.names)
-            regions = region_table(calls, level.bins)
+                bars = (10.0 ** -own.neglog10_p.astype(float) * _P_BARS).astype(np.int64)
+                histogram += np.bincount(np.minimum(bars, _P_BARS - 1), minlength=_P_BARS)
+                by_diagonal += np.bincount(
+                    own.pixels.bin2 - own.pixels.bin1, None, len(by_diagonal)
+                )
+            calls = {n: np.concatenate([p[n] for p in parts[1:] or parts]) for n in parts[0]}
+            model, regions = scratch.load(MODEL.of(span)), region_table(calls, level.bins)
+            table = pixel_table(calls, level.bins, model, context.names)
             append_table(table, calls_file, header=span.first == 0)
             append_table(regions, regions_file, header=span.first == 0)
-            scratch.save(span.key("by-bin", index), by_bin)
-            findings.gained += int(np.sum(calls["count"] > 0))
-            findings.lost += int(np.sum(calls["count"] < 0))
-            findings.regions += len(regions)
-            findings.bin_runs += bin_runs(factors, contrast, level.bins)
+            scratch.save(BY_BIN.of(contrast, span), by_bin)
+            gained = int(np.sum(calls["count"] > 0))
+            found.update(gained=gained, lost=len(table) - gained, regions=len(regions))
+            runs += bin_runs(model, contrast, level.bins)
         segment.close()
-    return findings
 
-
-def assemble_diff(
-    levels: list[FittedLevel], context: Context, index: int, contrast: Contrast, key: Path
-) -> None:
-    scratch = context.scratch
-    metadata = {
-        "count": "log2(test / reference)",
-        "reference": contrast.reference.name,
-        "test": contrast.test.name,
+    decay, tally, tested = level.decay, level.tally, int(histogram.sum())
+    table = decay.table(by_diagonal, context.names, size)
+    save_table(table, File.MEAN_COUNTS.at(size), context, contrast)
+    outside = tally.cis_pixels - removed.total() - tested
+    return {
+        "tested": tested,
+        **found,
+        "p_histogram": histogram,
+        "bin_runs": runs,
+        "enough_reads_to": decay.reach(by_diagonal, context.settings.ignore_diags) * size,
+        "excess_background": level.excess_background(contrast)[1],
+        "removed": {"trans": tally.trans_pixels, "outside_fitted_regions": outside, **removed},
     }
-    with scratch.writing(key) as path, create_mcool(path) as file:
-        for level in levels:
-            dtypes = diff_dtypes(level, context)
-            with write_level(file, level.bins, dtypes, level.assembly, metadata) as out:
-                out.add_segment(scratch.path(f"diff-{index}-{level.resolution}"))
-                parts = [_bin_columns(span, context, index, contrast) for span in level.spans]
-                for name in parts[0]:
-                    attrs = {
-                        "divisive_weights": False,
-                        "ignore_diags": context.settings.ignore_diags,
-                    }
-                    values = np.concatenate([part[name] for part in parts])
-                    out.add_bin_column(name, values, attrs if name == "weight" else None)
-
-
-def _all_p(level: FittedLevel, context: Context, index: int) -> Iterator[np.ndarray]:
-    for span, report in zip(level.spans, level.reports, strict=True):
-        if report.n_tested:
-            for scores in context.scratch.load_each(span.key("scores", index)):
-                yield scores.neglog10_p
-
-
-def _decide(
-    span: Span, context: Context, index: int, steps: Steps | None, dtypes: dict[str, type]
-) -> Iterator[tuple[dict[str, np.ndarray], np.ndarray]]:
-    """The columns of each chunk of tested pixels, and the indices of its calls."""
-    for tested, scores in scored_chunks(span, context, index):
-        q, called = scores.neglog10_q, scores.called
-        if steps is not None:
-            q = steps(scores.neglog10_p).astype(np.float32)
-            called = 10.0 ** -q.astype(float) <= context.settings.fdr
-        assert q is not None and called is not None
-        pixels = {
-            "bin1_id": tested.bin1,
-            "bin2_id": tested.bin2,
-            "count": np.copysign(np.maximum(np.abs(scores.log2fc), STORED_ZERO), scores.log2fc),
-            "mean": scores.mean,
-            "neglog10_p": scores.neglog10_p,
-            "neglog10_q": q,
-        }
-        for name, counts in zip(context.names, tested.counts.T, strict=True):
-            pixels[f"raw_{name}"] = counts.astype(dtypes[f"raw_{name}"])
-        yield pixels, np.flatnonzero(called)
 
 
 def _add_to_bins(
@@ -149,20 +122,3 @@ def _add_to_bins(
         np.add.at(sums, ends.ravel(), np.repeat(signal, 2))
     np.add.at(by_bin[2], ends[called, 0], 1)
     np.add.at(by_bin[2], ends[called, 1], ends[called, 0] != ends[called, 1])
-
-
-def _bin_columns(
-    span: Span, context: Context, index: int, contrast: Contrast
-) -> dict[str, np.ndarray]:
-    factors: SpanFactors = context.scratch.load(span.key("factors"))
-    reference, test, n_calls = context.scratch.load(span.key("by-bin", index))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        net_change = np.log2(test / reference)
-    own = factors.correction.bin_factors
-    return {
-        "weight": np.where(factors.testable, 1.0, np.nan),
-        **{f"factor_{name}": own[:, k] for k, name in enumerate(context.names)},
-        "net_change": net_change.astype(np.float32),
-        "n_calls": n_calls.astype(np.int32),
-        "log2_factor_ratio": factor_ratio(factors, contrast).astype(np.float32),
-    }

@@ -1,15 +1,11 @@
-"""The region and trend tables."""
+"""Joining touching calls into regions."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from coolerdiff.io.bins import Bins
-from coolerdiff.io.text.tables import append_table
-from coolerdiff.normalization.level import FittedLevel
-from coolerdiff.plan.spans import Context
 from coolerdiff.result.folder import coordinates
 from coolerdiff.stats.clusters import pooled_log2fc, touching
 
@@ -41,21 +37,3 @@ def region_table(calls: Mapping[str, np.ndarray], bins: Bins) -> pd.DataFrame:
             "summit_qvalue": 10.0 ** -calls["neglog10_q"][summit].astype(float),
         }
     )
-
-
-def write_trend(level: FittedLevel, context: Context, key: Path) -> None:
-    with context.scratch.writing(key) as path, path.open("wb") as file:
-        for span, report in zip(level.spans, level.reports, strict=True):
-            correction = context.scratch.load(span.key("factors")).correction
-            rows = np.flatnonzero(correction.region_stop)
-            distance = span.first + rows - correction.region_start[rows]
-            names = [region["name"] for region in report.fitted]
-            table = {
-                "region": pd.Categorical.from_codes(np.cumsum(distance == 0) - 1, names),
-                "dist": distance,
-                "dist_bp": distance * level.resolution,
-                **{
-                    f"log2_{n}": correction.log2_trend[rows, k] for k, n in enumerate(context.names)
-                },
-            }
-            append_table(pd.DataFrame(table), file, header=span.first == 0, exact=True)

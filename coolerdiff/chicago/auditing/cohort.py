@@ -13,7 +13,7 @@ from coolerdiff.chicago.auditing import figures
 from coolerdiff.chicago.auditing.findings import dig
 from coolerdiff.chicago.auditing.report import TEMPLATES, listing, picture
 from coolerdiff.chicago.auditing.run import Audit, Request
-from coolerdiff.chicago.formats.record import write_json
+from coolerdiff.chicago.formats.record import write_record
 from coolerdiff.chicago.formats.settings_file import given_settings, settings_paths
 from coolerdiff.chicago.settings import MAX_COHORT, SEED, SIMULATIONS
 from coolerdiff.engine.folder import PathLike, staged_folder
@@ -211,4 +211,4 @@ def _write(folder: Path, values: pd.DataFrame) -> tuple[dict[str, Any], dict[str
         picture=drawn,
         lines=listing(pd.DataFrame(fitted).T.reset_index(names="Line through")),
     )
-    return write_json(folder / "cohort.json", "chicago cohort", content), tables
+    return write_record(folder / "cohort.json", "chicago cohort", content), tables

@@ -14,7 +14,7 @@ from coolerdiff.chicago.auditing.inputs import check_input, check_quirks
 from coolerdiff.chicago.auditing.null import ALPHA, Proximal, check_null, typical_distance
 from coolerdiff.chicago.auditing.reweighting import check_weights
 from coolerdiff.chicago.auditing.sampling import resampled_agreement
-from coolerdiff.chicago.auditing.sources import Source
+from coolerdiff.chicago.auditing.sources import AuditedRun
 from coolerdiff.chicago.auditing.survey import Survey
 from coolerdiff.chicago.auditing.symmetry import check_symmetry
 from coolerdiff.chicago.auditing.table import in_step
@@ -31,7 +31,9 @@ logger = logging.getLogger(__name__)
 WORST_PAIRS = 5
 
 
-def examine(main: Source, replicates: Sequence[Source], simulations: int, seed: int) -> Findings:
+def examine(
+    main: AuditedRun, replicates: Sequence[AuditedRun], simulations: int, seed: int
+) -> Findings:
     design, rng = main.design, np.random.default_rng(seed)
     findings, surveys = Findings(main.name), {}
     for source in track(list({s.name: s for s in [main, *replicates]}.values()), "Checking runs"):

@@ -13,7 +13,7 @@ from coolerdiff.chicago.auditing.full import examine
 from coolerdiff.chicago.auditing.report import write_report
 from coolerdiff.chicago.auditing.sources import open_runs
 from coolerdiff.chicago.auditing.verdicts import judge, quirk_notes
-from coolerdiff.chicago.formats.record import write_json
+from coolerdiff.chicago.formats.record import write_record
 from coolerdiff.chicago.formats.settings_file import given_settings, settings_paths, write_settings
 from coolerdiff.chicago.settings import MAX_REPLICATES, MAX_SIMULATIONS, SEED, SIMULATIONS
 from coolerdiff.engine.folder import PathLike, staged_folder
@@ -71,7 +71,7 @@ class Request:
             findings = examine(*runs, self.simulations, self.seed)
         verdicts, notes = judge(findings), quirk_notes(findings)
         words = {"verdicts": [asdict(verdict) for verdict in verdicts], "notes": notes}
-        record = write_json(folder / "audit.json", "chicago audit", findings.record() | words)
+        record = write_record(folder / "audit.json", "chicago audit", findings.record() | words)
         for name, table in findings.tables.items():
             write_table(table, folder / f"{name}.tsv")
         if findings.weights and (best := findings.weights["lower_rss"]):

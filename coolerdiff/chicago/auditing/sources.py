@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from coolerdiff.chicago.auditing.robject import SUFFIXES, read_r_object
-from coolerdiff.chicago.auditing.table import COMPLETE, SCHEMA, Table
+from coolerdiff.chicago.auditing.table import COMPLETE, SCHEMA, PairStore
 from coolerdiff.chicago.formats.bulk import BulkTable
 from coolerdiff.chicago.formats.counts import distinct_names
 from coolerdiff.chicago.formats.design_folder import open_design
@@ -28,12 +28,12 @@ _PARQUET = (".parquet", ".pq")
 
 
 @dataclass(frozen=True)
-class Source:
+class AuditedRun:
     """A run. Only our own folders record ``filters``, and bare tables record nothing."""
 
     name: str
     path: Path
-    table: Table
+    table: PairStore
     settings: Settings
     dispersion: float | None = None
     filters: Tally | None = None
@@ -50,7 +50,7 @@ def open_runs(
     design: Path | None,
     given: Mapping[str, Any],
     scratch: Path,
-) -> tuple[Source, list[Source]]:
+) -> tuple[AuditedRun, list[AuditedRun]]:
     """The main run, with its design if that is known, and the replicates' runs."""
     if run.is_dir() and not replicates:
         record = read_record(run)
@@ -77,7 +77,7 @@ def open_runs(
 
 def _open(
     name: str, path: Path, given: Mapping[str, Any], scratch: Path
-) -> tuple[Source, dict[str, Any], Path | None]:
+) -> tuple[AuditedRun, dict[str, Any], Path | None]:
     """The run, the settings that it records, and the design folder that it leads to."""
     logger.debug("Reading %s", path)
     recorded: dict[str, Any] = {}
@@ -91,17 +91,17 @@ def _open(
             raise InputError(f"{path / RECORD} is damaged: {error}") from None
         # The folder's copy of the baitmap has the usual columns.
         recorded = {key: value for key, value in recorded.items() if not key.startswith("baitmap")}
-        table = Table(path / TABLE)
+        table = PairStore(path / TABLE)
     elif path.suffix.lower() in SUFFIXES:
         content = read_r_object(path)
-        table = Table.store(lambda: [content.table], scratch, path)
+        table = PairStore.store(lambda: [content.table], scratch, path)
         recorded, dispersion = content.settings, content.dispersion
         design = _design_beside(path, recorded.get("rmapfile"))
     else:
-        table = Table.store(lambda: _parts(path), scratch, path)
+        table = PairStore.store(lambda: _parts(path), scratch, path)
     settings = Settings().updated(recorded | dict(given))
     design = design if design and design.is_dir() else None
-    return Source(name, path, table, settings, dispersion, filters), recorded, design
+    return AuditedRun(name, path, table, settings, dispersion, filters), recorded, design
 
 
 def _design_beside(path: Path, rmap: Any) -> Path | None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from coolerdiff.chicago.auditing.sources import Source
+from coolerdiff.chicago.auditing.sources import AuditedRun
 from coolerdiff.chicago.model.delaporte import log_tail
 from coolerdiff.chicago.model.dispersion import solve_size
 from coolerdiff.chicago.model.distance import DistanceFunction
@@ -39,7 +39,7 @@ class Survey:
         Those above 0, sorted.
     """
 
-    source: Source
+    source: AuditedRun
     totals: Counter
     baits: pd.DataFrame
     other_ends: pd.DataFrame
@@ -51,7 +51,7 @@ class Survey:
     dispersion: float | None
 
     @classmethod
-    def take(cls, source: Source) -> "Survey":
+    def take(cls, source: AuditedRun) -> "Survey":
         settings, size = source.settings, source.table.largest_id + 1
         totals: Counter = Counter()
         parts = defaultdict(list)
@@ -140,7 +140,7 @@ def _one_row_each(codes: np.ndarray) -> np.ndarray:
     return rows[rows >= 0]
 
 
-def _levels(extremes: pd.DataFrame, source: Source) -> np.ndarray:
+def _levels(extremes: pd.DataFrame, source: AuditedRun) -> np.ndarray:
     extremes = extremes.groupby("bin").agg({"min": "min", "max": "max"})
     if (extremes["max"] > extremes["min"] * (1 + 1e-6)).any():
         raise InputError(

@@ -33,13 +33,13 @@ _GROUP_ROWS = 500_000
 
 
 @dataclass(frozen=True)
-class Table:
+class PairStore:
     """A Parquet file that is sorted by bait and other end, and has no empty row group."""
 
     path: Path
 
     @classmethod
-    def store(cls, parts: Callable[[], Iterable[pa.Table]], path: Path, shown: Path) -> "Table":
+    def store(cls, parts: Callable[[], Iterable[pa.Table]], path: Path, shown: Path) -> "PairStore":
         """Check a table from elsewhere, and write the columns that the audit needs to ``path``."""
         if not _write_sorted((_conform(part, shown) for part in parts()), path):
             whole = pa.concat_tables(_conform(part, shown) for part in parts())
@@ -70,7 +70,7 @@ class Table:
             raise InputError(f"{self.path} is missing, truncated or damaged: {error}") from None
 
 
-def in_step(tables: Sequence[Table], *columns: str) -> Iterator[list[pd.DataFrame]]:
+def in_step(tables: Sequence[PairStore], *columns: str) -> Iterator[list[pd.DataFrame]]:
     """Pieces of all tables at once, which cover the same baits."""
     streams = [table.chunks("baitID", *columns) for table in tables]
     held = [next(stream) for stream in streams]

@@ -19,7 +19,7 @@ from pyarrow import csv
 from coolerdiff.errors import InputError
 from coolerdiff.io.text.reader import (
     MAX_LINE,
-    Layout,
+    Dialect,
     column_key,
     find_layout,
     open_text,
@@ -42,7 +42,7 @@ class BulkTable:
     """``places`` gives the position of each column of ``schema``; ``optional`` ones may be NA."""
 
     path: Path
-    layout: Layout
+    layout: Dialect
     schema: pa.Schema
     places: Sequence[int]
     optional: Collection[str] = ()

@@ -1,7 +1,6 @@
 """``run.json``: the settings and fitted parameters of a sample, and where its other parts are."""
 
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -10,16 +9,17 @@ from typing import Any
 import numpy as np
 
 from coolerdiff._version import __version__
-from coolerdiff.chicago.model.sample import Sample
+from coolerdiff.chicago.model.sample import FittedSample
 from coolerdiff.chicago.model.weights import Weights
 from coolerdiff.errors import InputError
+from coolerdiff.io.text.records import write_json
 
 FORMAT_VERSION = 1
 KIND = "chicago call"
 RECORD = "run.json"
 
 
-def describe_sample(sample: Sample, weights: Weights) -> dict[str, Any]:
+def describe_sample(sample: FittedSample, weights: Weights) -> dict[str, Any]:
     model, pools = sample.background, sample.background.other_pools
     sizes = np.bincount(pools.index[pools.index >= 0], minlength=len(pools))
     return {
@@ -40,12 +40,10 @@ def describe_sample(sample: Sample, weights: Weights) -> dict[str, Any]:
     }
 
 
-def write_json(path: Path, kind: str, content: Mapping[str, Any]) -> dict[str, Any]:
+def write_record(path: Path, kind: str, content: Mapping[str, Any]) -> dict[str, Any]:
     """Write a record with its format version, and return what was written."""
     head = {"format_version": FORMAT_VERSION, "kind": kind, "coolerdiff": __version__}
-    record = _plain(head | dict(content))
-    path.write_text(json.dumps(record, indent=1, allow_nan=False) + "\n")
-    return record
+    return write_json(head | dict(content), path)
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -62,14 +60,3 @@ def read_record(folder: Path) -> dict[str, Any]:
     if newer:
         raise InputError(f"{folder} was written by a newer coolerdiff; upgrade to read it")
     return record
-
-
-def _plain(value: Any) -> Any:
-    """As JSON's own types, with null for a number that is undefined."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

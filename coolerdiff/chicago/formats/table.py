@@ -11,7 +11,7 @@ from isal import igzip
 
 from coolerdiff.chicago.model.pairs import look_up
 from coolerdiff.chicago.model.replicates import whole
-from coolerdiff.chicago.model.sample import Sample
+from coolerdiff.chicago.model.sample import FittedSample
 from coolerdiff.chicago.model.weights import Weights
 from coolerdiff.engine.progress import track
 from coolerdiff.io.text.tables import append_table
@@ -22,7 +22,7 @@ _REPETITIVE = ["distbin", "refBinMean", "s_j", "s_i", "tlb", "tblb", "Tmean"]
 
 
 def write_full_table(
-    folder: Path, sample: Sample, weights: Weights, cutoff: float, tsv: bool
+    folder: Path, sample: FittedSample, weights: Weights, cutoff: float, tsv: bool
 ) -> np.ndarray:
     """Score every row and write it. Returns the keys of the rows that reach ``cutoff``."""
     normalizer, passing = weights.log_mean_prior(sample.design.fragments), []
@@ -53,7 +53,7 @@ def parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
 
 
 def _scored(
-    sample: Sample, block: int, weights: Weights, normalizer: float
+    sample: FittedSample, block: int, weights: Weights, normalizer: float
 ) -> tuple[np.ndarray, pa.Table]:
     fragments, settings, model = sample.design.fragments, sample.design.settings, sample.background
     pairs = sample.covered(block)

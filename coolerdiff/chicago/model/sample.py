@@ -25,7 +25,7 @@ from coolerdiff.errors import InputError
 
 
 @dataclass(frozen=True)
-class Sample:
+class FittedSample:
     """``replicates`` and their ``factors`` (s_k) are empty unless the sample is a merge."""
 
     name: str
@@ -33,7 +33,7 @@ class Sample:
     blocks: Sequence[Pairs]
     background: Background
     filters: Tally
-    replicates: Sequence["Sample"] = ()
+    replicates: Sequence["FittedSample"] = ()
     factors: Sequence[float] = ()
 
     @classmethod
@@ -43,9 +43,9 @@ class Sample:
         design: Design,
         blocks: Sequence[Pairs],
         filters: Tally,
-        replicates: Sequence["Sample"] = (),
+        replicates: Sequence["FittedSample"] = (),
         factors: Sequence[float] = (),
-    ) -> "Sample":
+    ) -> "FittedSample":
         try:
             background = Background.fit(blocks, design)
         except InputError as error:
@@ -57,7 +57,7 @@ class Sample:
         return cls(name, design, blocks, background, filters, replicates, factors)
 
     @classmethod
-    def merged(cls, replicates: Sequence["Sample"]) -> "Sample":
+    def merged(cls, replicates: Sequence["FittedSample"]) -> "FittedSample":
         design, counts = replicates[0].design, [replicate.blocks for replicate in replicates]
         factors = replicate_factors(counts, design)
         blocks = [merge(parts, factors) for parts in zip(*counts, strict=True)]

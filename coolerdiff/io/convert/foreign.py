@@ -6,8 +6,8 @@ from pathlib import Path
 
 from coolerdiff.errors import InputError
 from coolerdiff.io.text.reader import (
+    Dialect,
     Fields,
-    Layout,
     find_layout,
     open_text,
     split_line,
@@ -24,7 +24,7 @@ def is_hic(path: Path) -> bool:
         return file.read(4) == b"HIC\0"
 
 
-def text_layout(path: Path) -> tuple[Layout, int]:
+def text_layout(path: Path) -> tuple[Dialect, int]:
     """The layout of sparse text, and its number of columns."""
     layout = find_layout(path, FORMATS, is_row=_is_row)
     with open_text(path) as file:

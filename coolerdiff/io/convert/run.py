@@ -3,13 +3,14 @@
 import pickle
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import cooler
 import numpy as np
 import pandas as pd
 
 from coolerdiff.engine.folder import PathLike, staged_file
-from coolerdiff.engine.scratch import Scratch
+from coolerdiff.engine.scratch import Key, Scratch
 from coolerdiff.errors import InputError
 from coolerdiff.io.bins import zoomed_out
 from coolerdiff.io.convert import contacts
@@ -84,7 +85,7 @@ def _load(found: contacts.Contacts, folder: Path, path: Path) -> cooler.Cooler:
     scratch, symmetry = Scratch(folder), Symmetry(len(found.bins))
     n_pixels = n_lower = 0
     reads, whole = 0.0, True
-    with scratch.path("chunks").open("wb") as file:
+    with scratch.path(Key("chunks")).open("wb") as file:
         for chunk in found.chunks:
             i, j, count = (chunk[name].to_numpy() for name in ("bin1_id", "bin2_id", "count"))
             if not (np.isfinite(count) & (count >= 0)).all():
@@ -100,7 +101,7 @@ def _load(found: contacts.Contacts, folder: Path, path: Path) -> cooler.Cooler:
         raise InputError(f"{path} holds no contacts")
 
     def upper() -> Iterator[pd.DataFrame]:
-        for i, j, count in scratch.load_each("chunks"):
+        for i, j, count in scratch.load_each(Key[Any]("chunks")):
             chunk = pd.DataFrame(
                 {"bin1_id": np.minimum(i, j), "bin2_id": np.maximum(i, j), "count": count}
             )

@@ -10,7 +10,7 @@ from numba.cpython.unsafe import numbers
 from coolerdiff.block import Block
 from coolerdiff.errors import InputError
 from coolerdiff.io.bins import Bins, chrom_map
-from coolerdiff.io.cool.source import Source, Tables
+from coolerdiff.io.cool.source import OpenSource, Source
 from coolerdiff.jit import kernel
 
 trailing_zeros: Any = numbers.trailing_zeros
@@ -104,7 +104,7 @@ def fractional_counts(source: Source) -> InputError:
 class _Stream:
     """Where the rows ``first:stop`` of the target bins lie in one source."""
 
-    def __init__(self, tables: Tables, bins: Bins, first: int, stop: int) -> None:
+    def __init__(self, tables: OpenSource, bins: Bins, first: int, stop: int) -> None:
         own = tables.source.bins
         self.tables = tables
         self.factor = bins.resolution // own.resolution

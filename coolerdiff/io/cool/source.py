@@ -34,11 +34,11 @@ class Source:
         return str(self.path) if self.group == "/" else f"{self.path}::{self.group}"
 
     @contextmanager
-    def open(self) -> Iterator["Tables"]:
+    def open(self) -> Iterator["OpenSource"]:
         with _reading(self.path):
             file = h5py.File(self.path, "r")
         with file:
-            yield Tables(self, file[self.group])
+            yield OpenSource(self, file[self.group])
 
     @cached_property
     def _pixels_by_own_chromosome(self) -> np.ndarray:
@@ -52,7 +52,7 @@ class Source:
         return np.bincount(twins[twins >= 0], own[twins >= 0], len(chromsizes)).astype(np.int64)
 
 
-class Tables:
+class OpenSource:
     """The pixel table and row index of an open source."""
 
     def __init__(self, source: Source, group: h5py.Group) -> None:

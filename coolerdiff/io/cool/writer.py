@@ -38,7 +38,7 @@ def create_mcool(path: Path) -> Iterator[h5py.File]:
         yield file
 
 
-class Level:
+class LevelWriter:
     """The pixel table of one resolution, while it is written."""
 
     def __init__(self, group: h5py.Group, n_bins: int, dtypes: Mapping[str, DTypeLike]) -> None:
@@ -102,11 +102,11 @@ def write_level(
     dtypes: Mapping[str, DTypeLike],
     assembly: str = "unknown",
     metadata: Mapping[str, Any] | None = None,
-) -> Iterator[Level]:
+) -> Iterator[LevelWriter]:
     """Add one resolution. ``dtypes`` names ``count`` and any other pixel columns (4 or 8 bytes)."""
     group = file["resolutions"].create_group(str(bins.resolution))
     _write_bins(group, bins)
-    level = Level(group, len(bins), dtypes)
+    level = LevelWriter(group, len(bins), dtypes)
     yield level
     for column in level.columns.values():
         column.close()

@@ -29,7 +29,7 @@ BEDPE = {
 
 
 @dataclass(frozen=True)
-class Features:
+class FeatureList:
     """``table`` is the user's, as text. ``anchors`` has ``chrom1``, ``chrom2`` (indices, or -1 if
     unknown) and the midpoints ``pos1``, ``pos2``, with the first anchor not after the second.
     """
@@ -70,7 +70,7 @@ def read_blacklist(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int
     return _frame(chrom, start, end, chromsizes)[chrom >= 0].reset_index(drop=True)
 
 
-def read_features(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]) -> Features:
+def read_features(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]) -> FeatureList:
     table, columns = _read(source, BEDPE)
     first, second = (_intervals(table, own, chromsizes) for own in (columns[:3], columns[3:]))
     _require_known(table, columns[0], first[0], chromsizes)
@@ -90,7 +90,7 @@ def read_features(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]
             name += "_"
         others[name] = column
     extra = table.cells[list(others.values())[6:]].set_axis(list(others)[6:], axis=1)
-    return Features(
+    return FeatureList(
         pd.concat([kept, extra], axis=1).reset_index(drop=True),
         pd.DataFrame(anchors, columns=["chrom1", "pos1", "chrom2", "pos2"]),
     )

@@ -37,11 +37,12 @@ _WHOLE = re.compile(
 )
 _GROUPED_DIGITS = re.compile(r"\t\d{1,3}([^\S\t]\d{3})+(\t|$)")
 
+TableLike = PathLike | pd.DataFrame
 Fields = list[str]
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dialect:
     """``separator`` is None for runs of blanks. ``skip`` lines come before the first row."""
 
     separator: str | None
@@ -124,7 +125,7 @@ def find_layout(
     *,
     is_header: Callable[[Fields], bool] | None = None,
     is_row: Callable[[Fields], bool] | None = None,
-) -> Layout:
+) -> Dialect:
     """Find where a table begins: at a line that ``is_header``, or else at one that ``is_row``.
 
     In the second case the line before is the header if it looks like one. ``expected`` says, for
@@ -182,7 +183,7 @@ def _layout(
     expected: str,
     is_header: Callable[[Fields], bool] | None,
     is_row: Callable[[Fields], bool] | None,
-) -> Layout:
+) -> Dialect:
     for index, line in enumerate(lines):
         for separator in _SEPARATORS:
             names = split_line(line.lstrip("# "), separator)
@@ -191,10 +192,10 @@ def _layout(
                 and is_header(names)
                 and _goes_on(lines[index + 1 :], separator, is_header)
             ):
-                return Layout(separator, index + 1, names)
+                return Dialect(separator, index + 1, names)
             fields = split_line(line, separator)
             if is_row and not _COMMENT.match(line) and is_row(fields):
-                return Layout(separator, index, _header(lines[:index], separator, fields, name))
+                return Dialect(separator, index, _header(lines[:index], separator, fields, name))
     raise InputError(f"{name} does not hold {expected}")
 
 

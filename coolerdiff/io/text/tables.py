@@ -1,5 +1,10 @@
-"""Writing tab-separated tables: a header without ``#``, no index, no quoting, ``nan``."""
+"""Our own tab-separated tables: a header without ``#``, no index, no quoting, ``nan``."""
 
+import io
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import IO
 
@@ -7,9 +12,46 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
 
-_ROWS_AT_ONCE = 200_000
+_ROWS_AT_ONCE, _BLOCK_BYTES = 200_000, 1 << 22
 _SMALLEST_SINGLE = float(np.finfo(np.float32).tiny)
+# The types of our columns, by name. Any other column holds numbers if all its cells are such.
+_TYPES = {
+    r"chrom[12]?|region|change|gene|strand|(.*_)?(name|chr)": pa.string(),
+    r"(summit_)?(start|end)[12]?|dist|n_(pixels|tested)": pa.int64(),
+    r"(summit_)?(log2fc|[pq]value)|(log2|normalized)_.*|cv|mean_count": pa.float64(),
+}
+
+
+def load_table(source: Path | io.BytesIO, columns: Sequence[str] = ()) -> pd.DataFrame:
+    """One of our tables, or some of its columns. Arrow parses several times faster than pandas."""
+    with table_batches(source, columns) as reader:
+        table = reader.read_all()
+    for k, name in enumerate(table.column_names):
+        for kind in () if _type(name) else (pa.int64(), pa.float64()):
+            with suppress(pa.ArrowInvalid):
+                table = table.set_column(k, name, table[k].cast(kind))
+                break
+    return table.to_pandas(use_threads=False)
+
+
+def table_batches(source: Path | io.BytesIO, columns: Sequence[str] = ()) -> csv.CSVStreamingReader:
+    """The same in pieces, in which columns of unknown type stay text."""
+    if not columns:
+        with source.open("rb") if isinstance(source, Path) else copy(source) as file:
+            columns = file.readline().decode().rstrip("\r\n").split("\t")
+    types = {name: _type(name) or pa.string() for name in columns}
+    return csv.open_csv(
+        source,
+        csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES),
+        csv.ParseOptions(delimiter="\t", quote_char=False),
+        csv.ConvertOptions(column_types=types, include_columns=columns),
+    )
+
+
+def _type(column: str) -> pa.DataType | None:
+    return next((kind for names, kind in _TYPES.items() if re.fullmatch(names, column)), None)
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

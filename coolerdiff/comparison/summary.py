@@ -1,17 +1,17 @@
 """The closing summary of a run, as text."""
 
-from typing import Any
-
+from coolerdiff.analyses.registry import ANALYSES
 from coolerdiff.comparison.checks import some
+from coolerdiff.result.record import Record, side_name
 from coolerdiff.units import format_bp
 
 
-def summarize(record: dict[str, Any]) -> str:
+def summarize(record: Record) -> str:
     """From the ``run.json`` of a comparison."""
     reference, test = record["reference"], record["test"]
     lines = [
-        f"Reference: {_side(reference)}",
-        f"Test:      {_side(test)}",
+        f"Reference: {side_name(reference, in_full=True)}",
+        f"Test:      {side_name(test, in_full=True)}",
         f"Gained means more contact in {test['name']} than in {reference['name']}. {_rule(record)}",
         "",
     ]
@@ -21,14 +21,18 @@ def summarize(record: dict[str, Any]) -> str:
         rows.append(
             [
                 format_bp(int(key)),
-                *(f"{level[name]:,}" for name in ("tested", "gained", "lost", "regions")),
+                *(
+                    f"{n:,}"
+                    for n in (level["tested"], level["gained"], level["lost"], level["regions"])
+                ),
                 format_bp(level["enough_reads_to"]) if level["enough_reads_to"] else "-",
                 "<- most calls" if leads and level["gained"] + level["lost"] else "",
             ]
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines += ["  ".join(map(str.rjust, row, widths)).rstrip() for row in rows]
-    notes = [*_features(record), *skipped(record), *record["warnings"]]
+    notes = [line for kind in ANALYSES for line in kind.summary(record)]
+    notes += [*skipped(record), *record["warnings"]]
     if not record["replicated"]:
         notes.append(
             "Without replicates, a call describes these two libraries, not the conditions."
@@ -36,7 +40,7 @@ def summarize(record: dict[str, Any]) -> str:
     return "\n".join([*lines, "", *(f"- {note}" for note in notes)]).rstrip()
 
 
-def skipped(record: dict[str, Any]) -> list[str]:
+def skipped(record: Record) -> list[str]:
     """One line for each reason, with the finest resolution at which a region met it."""
     first: dict[str, tuple[str, int]] = {}
     for key, level in record["resolutions"].items():
@@ -50,24 +54,8 @@ def skipped(record: dict[str, Any]) -> list[str]:
     return [f"Skipped, with {reason}: {some(names)}." for reason, names in by_reason.items()]
 
 
-def _side(side: dict[str, Any]) -> str:
-    if side["samples"] == [side["name"]]:
-        return side["name"]
-    members = ", ".join(side["samples"])
-    return members if side["name"] in ("reference", "test") else f"{side['name']} ({members})"
-
-
-def _rule(record: dict[str, Any]) -> str:
+def _rule(record: Record) -> str:
     settings = record["settings"]
     if settings["method"] == "hicdiff":
         return f"Calls have p < {settings['alpha']:g} by hicdiff, which controls no FDR."
     return f"Calls are at an FDR of {settings['fdr']:g} by the method {settings['method']}."
-
-
-def _features(record: dict[str, Any]) -> list[str]:
-    return [
-        f"Features at {format_bp(int(key))}: {counts['gained']:,} gained, {counts['lost']:,} lost, "
-        f"{counts['none']:,} not called, {counts['untested']:,} untested."
-        for key, level in record["resolutions"].items()
-        if (counts := level.get("features"))
-    ]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -20,6 +20,7 @@ from coolerdiff.report.reading import Scope, strongest
 from coolerdiff.report.settings import DPI, FORMATS, PANELS
 from coolerdiff.report.style import drawing
 from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.record import ROLES, Role
 from coolerdiff.units import format_bp
 
 __all__ = ["decay", "map", "md", "save", "volcano"]
@@ -136,7 +137,7 @@ def map(
         title = f"Change at {format_bp(window.bins.resolution)}"
     else:
         picture, quantity = heatmap.contact_maps(folder, window)[show], "normalized contacts"
-        title = marks.side_label(folder, show)
+        title = marks.side_label(folder, cast(Role, show))
     heatmap.draw_heatmap(ax := _axis(ax), picture, window, quantity)
     ax.set_title(title)
     if outline and show == "log2fc":
@@ -220,9 +221,7 @@ def _check_panel(kind: str, show: str) -> None:
 def _heading(result: ResultFolder, options: dict[str, Any]) -> str:
     size = result.bins(options.get("resolution")).resolution
     place = f", {marks.label(options['region'])}" if options.get("region") else ""
-    sides = " vs ".join(
-        marks.label(marks.side_name(result, role)) for role in ("test", "reference")
-    )
+    sides = " vs ".join(marks.label(result.side_name(role)) for role in reversed(ROLES))
     return f"{sides}{place}, {format_bp(size)}"
 
 

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
-from dataclasses import dataclass, fields
+import pickle
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +14,11 @@ from coolerdiff._version import __version__
 from coolerdiff.errors import InputError
 from coolerdiff.experiment.contrasts import Experiment
 from coolerdiff.experiment.samples import Genome, shared_genome
-from coolerdiff.io.text.intervals import Features, read_blacklist, read_features, read_view
+from coolerdiff.io.text.intervals import read_blacklist, read_view
 from coolerdiff.plan import survey
 from coolerdiff.plan.resolutions import default_resolutions, requested_resolutions
 from coolerdiff.plan.spans import Span, cut_spans
-from coolerdiff.settings import METHODS, Settings
+from coolerdiff.settings import METHODS, TABLES, Settings
 from coolerdiff.units import format_bp
 
 
@@ -29,8 +31,7 @@ class Inputs:
     genome: Genome
     view: pd.DataFrame | None
     blacklist: pd.DataFrame | None
-    features: Features | None
-    levels: list[list[Span]]
+    resolutions: list[int]
     duplication: float
 
     @classmethod
@@ -40,13 +41,9 @@ class Inputs:
         for sample in samples:
             if not sample.finest.pixels_by_chromosome(genome.chromsizes).any():
                 raise InputError(f"{sample.uri} has no reads on the shared chromosomes")
-        view, blacklist, features = (
+        view, blacklist = (
             None if source is None else read(source, dict(genome.chromsizes))
-            for read, source in (
-                (read_view, settings.view),
-                (read_blacklist, settings.blacklist),
-                (read_features, settings.features),
-            )
+            for read, source in ((read_view, settings.view), (read_blacklist, settings.blacklist))
         )
         if settings.resolutions is None:
             resolutions = default_resolutions(samples, genome, enough_reads(settings))
@@ -57,36 +54,34 @@ class Inputs:
                 f"--max-dist ends within the {settings.ignore_diags} ignored diagonals at "
                 f"{format_bp(resolutions[0])}, so nothing would be tested"
             )
-        if settings.counting:
+        if settings.whole_counts:
             for resolution in resolutions:
                 for source in survey.sources_at(samples, resolution):
                     if source.bins.resolution == resolution or resolution == resolutions[0]:
                         survey.require_whole_counts(source)
-        levels = [cut_spans(experiment, genome, size, view, blacklist) for size in resolutions]
-        testing = settings.counting and experiment.contrasts
+        testing = settings.whole_counts and experiment.contrasts
         duplication = survey.duplication(samples, genome) if testing else 1.0
-        return cls(experiment, settings, genome, view, blacklist, features, levels, duplication)
+        return cls(experiment, settings, genome, view, blacklist, resolutions, duplication)
+
+    def spans(self, resolution: int) -> list[Span]:
+        return cut_spans(self.experiment, self.genome, resolution, self.view, self.blacklist)
 
     def paths(self) -> list[Path]:
-        given = (self.settings.view, self.settings.blacklist, self.settings.features)
+        given = [self.experiment.sheet, *(getattr(self.settings, name) for name in TABLES)]
         tables = [Path(source) for source in given if isinstance(source, str | os.PathLike)]
         return [sample.finest.path for sample in self.experiment.samples] + tables
 
-    def identity(self) -> dict[str, Any]:
+    def identity(self, analyses: Sequence[Any]) -> dict[str, Any]:
         """What must be unchanged for the work of an earlier run to be valid."""
-        identity = {field.name: getattr(self.settings, field.name) for field in fields(Settings)}
-        features = None if self.features is None else self.features.table
-        for name, table in (
-            ("view", self.view),
-            ("blacklist", self.blacklist),
-            ("features", features),
-        ):
-            identity[name] = (
-                table is not None and hashlib.sha256(table.to_csv().encode()).hexdigest()
-            )
+        plans = {"view": self.view, "blacklist": self.blacklist} | {a.name: a for a in analyses}
         samples = self.experiment.samples
-        return identity | {
-            "resolutions": [spans[0].resolution for spans in self.levels],
+        return {
+            **vars(self.settings.without_tables()),
+            **{
+                name: hashlib.sha256(pickle.dumps(plan)).hexdigest() for name, plan in plans.items()
+            },
+            "resolutions": self.resolutions,
+            "the analyses": list(plans),
             "the version": __version__,
             "the samples": [(sample.name, sample.uri) for sample in samples],
             "an input file": [file_state(sample.finest.path) for sample in samples],

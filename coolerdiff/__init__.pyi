@@ -1,0 +1,15 @@
+from . import chicago as chicago
+from . import plot as plot
+from ._version import __version__ as __version__
+from .comparison.api import compare as compare
+from .comparison.api import compare_contrasts as compare_contrasts
+from .comparison.normalize import normalize as normalize
+from .comparison.result import Result as Result
+from .comparison.result import dump as dump
+from .errors import CoolerdiffError as CoolerdiffError
+from .errors import InputError as InputError
+from .evaluation.demo import demo as demo
+from .evaluation.run import evaluate as evaluate
+from .evaluation.simulation import simulate as simulate
+from .higlass.server import view as view
+from .io.convert.run import convert as convert

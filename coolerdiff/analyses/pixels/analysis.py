@@ -1,0 +1,106 @@
+"""Every pixel with enough reads is tested against noise that is learnt genome-wide."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from coolerdiff.analyses.counting import CountTest, fit_test
+from coolerdiff.analyses.pixels.calls import Scored, dispersion_table, write_calls
+from coolerdiff.analyses.pixels.diff import diff_jobs
+from coolerdiff.analyses.pixels.select import Selected, batches, select
+from coolerdiff.analyses.protocol import Analysis, save_table
+from coolerdiff.engine.jobs import Job
+from coolerdiff.engine.scratch import Key
+from coolerdiff.experiment.contrasts import Contrast
+from coolerdiff.normalization.level import FittedLevel
+from coolerdiff.normalization.model import MODEL
+from coolerdiff.normalization.region import FittedRegion
+from coolerdiff.plan.context import Context
+from coolerdiff.plan.inputs import Inputs
+from coolerdiff.plan.spans import Span
+from coolerdiff.result.files import File
+from coolerdiff.stats.fdr import fdr_steps
+from coolerdiff.stats.observations import EvenDraw
+
+_DRAW = Key[list[EvenDraw]]("draw")
+_TEST = Key[CountTest | None]("noise")
+# Rows of log2 fold change, mean normalized count and -log10 p, for each batch.
+_SCORES = Key[np.ndarray]("scores")
+
+
+@dataclass(frozen=True)
+class Pixels(Analysis[Selected]):
+    name = "pixels"
+
+    @classmethod
+    def plan(cls, inputs: Inputs) -> Self | None:
+        return None if inputs.settings.published else cls(inputs.resolutions)
+
+    def collect(self, region: FittedRegion, context: Context) -> Iterator[Selected]:
+        return select(region, context.band(region.bins.resolution), context.settings.min_count)
+
+    def prepare(self, level: FittedLevel, context: Context) -> list[list[Job]]:
+        spans, contrasts = level.spans, context.contrasts
+        return [
+            [span.job(_DRAW, self._draw, context) for span in spans],
+            [level.job(_TEST.of(c), _learn_noise, context, c) for c in contrasts],
+            [s.job(Key("score").of(c), self._score, context, c) for c in contrasts for s in spans],
+        ]
+
+    def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
+        def scores(span: Span) -> Iterator[np.ndarray]:
+            return context.scratch.load_each(_SCORES.of(contrast, span))
+
+        steps = fdr_steps(lambda: (own[2] for span in level.spans for own in scores(span)))
+
+        def scored(span: Span) -> Iterator[Scored]:
+            for pixels, own in zip(batches(self.pieces(context, span)), scores(span), strict=True):
+                q = steps(own[2]).astype(np.float32)
+                called = 10.0 ** -q.astype(float) <= context.settings.fdr
+                yield Scored(pixels, own[0], own[1], own[2], q, called)
+
+        return write_calls(scored, level, context, contrast)
+
+    def assemble(self, levels: list[FittedLevel], context: Context) -> list[Job]:
+        return diff_jobs(levels, context)
+
+    def _draw(self, span: Span, context: Context) -> list[EvenDraw]:
+        model, draws = context.scratch.load(MODEL.of(span)), []
+        for pixels in batches(self.pieces(context, span)):
+            if len(pixels.bin1):
+                draws.append(EvenDraw.of(model.observe(pixels.bin1, pixels.bin2, pixels.counts)))
+                if sum(len(draw.pixels) for draw in draws[1:]) > len(draws[0].pixels):
+                    draws = [EvenDraw.join(draws)]
+        return draws
+
+    def _score(self, span: Span, context: Context, contrast: Contrast) -> None:
+        scratch = context.scratch
+        model, test = scratch.load(MODEL.of(span)), scratch.load(_TEST.of(contrast, span.bins))
+        with scratch.appending(_SCORES.of(contrast, span)) as keep:
+            for pixels in batches(self.pieces(context, span)):
+                scores = np.zeros((3, len(pixels.bin1)), np.float32)
+                if test and len(pixels.bin1):
+                    observed = model.observe(pixels.bin1, pixels.bin2, pixels.counts)
+                    scores[0], scores[2] = test(observed, context.settings.min_lfc)
+                    scores[1] = observed.normalized_mean()
+                keep(scores)
+
+
+def _learn_noise(level: FittedLevel, context: Context, contrast: Contrast) -> CountTest | None:
+    """Fit the test, if any pixel needs one, and write a table of the variation that it allows."""
+    merged: list[EvenDraw] = []
+    for span in level.spans:
+        if parts := context.scratch.load(_DRAW.of(span)):
+            merged = [EvenDraw.join([*merged, *parts])]
+    test, table = None, dispersion_table()
+    if merged:
+        test, pixels = fit_test(merged[0], level, contrast, context), merged[0].pixels
+        cells, which, sizes = np.unique(pixels.cells(), return_inverse=True, return_counts=True)
+        columns = pixels.distance * float(level.resolution), pixels.mean_count()
+        for name, values in zip(table, (*columns, test.variation(pixels)), strict=False):
+            table[name] = np.bincount(which, values) / sizes
+        table["n_pixels"] = merged[0].cell_sizes[cells]
+    save_table(table, File.DISPERSION.at(level.resolution), context, contrast)
+    return test

@@ -1,0 +1,61 @@
+"""Putting ``diff.mcool`` together from the packed pixels of each resolution."""
+
+import numpy as np
+
+from coolerdiff.engine.jobs import Job
+from coolerdiff.engine.scratch import Key
+from coolerdiff.experiment.contrasts import Contrast
+from coolerdiff.io.cool.writer import create_mcool, write_level
+from coolerdiff.normalization.level import FittedLevel
+from coolerdiff.normalization.model import MODEL
+from coolerdiff.plan.context import Context
+from coolerdiff.plan.spans import Span
+from coolerdiff.result.files import File
+
+PACKED = Key[bytes]("diff")
+# Rows of each bin's reference signal, test signal and calls.
+BY_BIN = Key[np.ndarray]("by-bin")
+
+
+def diff_dtypes(level: FittedLevel, context: Context) -> dict[str, type]:
+    scores: dict[str, type] = dict.fromkeys(
+        ("count", "mean", "neglog10_p", "neglog10_q"), np.float32
+    )
+    return scores | dict.fromkeys((f"raw_{name}" for name in context.names), level.tally.raw_dtype)
+
+
+def diff_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
+    key = Key[None]("assemble-diff")
+    return [Job(key.of(c), File.DIFF, _assemble, (levels, context, c)) for c in context.contrasts]
+
+
+def _assemble(levels: list[FittedLevel], context: Context, contrast: Contrast) -> None:
+    scratch = context.scratch
+    metadata = {
+        "count": "log2(test / reference)",
+        "reference": contrast.reference.name,
+        "test": contrast.test.name,
+    }
+    attrs = {"divisive_weights": False, "ignore_diags": context.settings.ignore_diags}
+    with scratch.writing(context.output(contrast) / File.DIFF) as path, create_mcool(path) as file:
+        for level in levels:
+            dtypes = diff_dtypes(level, context)
+            with write_level(file, level.bins, dtypes, level.assembly, metadata) as out:
+                out.add_segment(scratch.path(PACKED.of(contrast, level.bins)))
+                parts = [_bin_columns(span, context, contrast) for span in level.spans]
+                for name in parts[0]:
+                    values = np.concatenate([part[name] for part in parts])
+                    out.add_bin_column(name, values, attrs if name == "weight" else None)
+
+
+def _bin_columns(span: Span, context: Context, contrast: Contrast) -> dict[str, np.ndarray]:
+    model = context.scratch.load(MODEL.of(span))
+    reference, test, n_calls = context.scratch.load(BY_BIN.of(contrast, span))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        net_change = np.log2(test / reference)
+    return {
+        **model.bin_columns(context.names),
+        "net_change": net_change.astype(np.float32),
+        "n_calls": n_calls.astype(np.int32),
+        "log2_factor_ratio": model.factor_ratio(contrast).astype(np.float32),
+    }

@@ -1,0 +1,74 @@
+"""What an analysis provides. docs/contributing.md shows how to add one."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import pandas as pd
+
+from coolerdiff.engine.jobs import Job
+from coolerdiff.engine.scratch import Key
+from coolerdiff.experiment.contrasts import Contrast
+from coolerdiff.io.text.tables import write_table
+from coolerdiff.normalization.level import FittedLevel
+from coolerdiff.normalization.region import FittedRegion
+from coolerdiff.plan.context import Context
+from coolerdiff.plan.inputs import Inputs
+from coolerdiff.plan.spans import Span
+from coolerdiff.report.section import Section
+from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.record import Record
+
+Piece = TypeVar("Piece")
+
+
+@dataclass(frozen=True)
+class Analysis(Generic[Piece]):
+    """An instance holds the plan for one run, and travels to the workers."""
+
+    name: ClassVar[str]
+    resolutions: list[int]
+
+    @classmethod
+    def plan(cls, inputs: Inputs) -> Self | None:
+        """Read and check the analysis' own inputs. None if the run does not ask for it."""
+        raise NotImplementedError
+
+    def collect(self, region: FittedRegion, context: Context) -> Iterable[Piece]:
+        """What to keep of a region while its pixels are at hand. No contrast is known here."""
+        raise NotImplementedError
+
+    def prepare(self, level: FittedLevel, context: Context) -> list[list[Job]]:
+        """Rounds of jobs that run before :meth:`test`, where one job would be too slow."""
+        return []
+
+    def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
+        """Test what was collected, write the tables, and return what ``run.json`` says of it."""
+        raise NotImplementedError
+
+    def assemble(self, levels: list[FittedLevel], context: Context) -> list[Job]:
+        """Jobs that run after all tests, for files that hold several resolutions."""
+        return []
+
+    @classmethod
+    def summary(cls, record: Record) -> list[str]:
+        """Sentences for the summary of a result, which may not hold this analysis."""
+        return []
+
+    @classmethod
+    def section(cls, result: ResultFolder) -> Section | None:
+        """The analysis' part of the report."""
+        return None
+
+    def key(self, span: Span) -> Key[Piece]:
+        return Key(self.name).of(span)
+
+    def pieces(self, context: Context, *spans: Span) -> Iterator[Piece]:
+        """What :meth:`collect` kept in these spans, in the order of the genome."""
+        for span in spans:
+            yield from context.scratch.load_each(self.key(span))
+
+
+def save_table(table: pd.DataFrame, name: str, context: Context, contrast: Contrast) -> None:
+    with context.scratch.writing(context.output(contrast) / name) as path:
+        write_table(table, path)

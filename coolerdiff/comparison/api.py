@@ -1,0 +1,184 @@
+"""``compare`` and ``compare_contrasts``, as Python users call them."""
+
+import tempfile
+import weakref
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from coolerdiff.comparison.result import Result
+from coolerdiff.comparison.run import run_comparison
+from coolerdiff.engine.folder import PathLike
+from coolerdiff.errors import InputError
+from coolerdiff.experiment.contrasts import Experiment, Maps, from_lists, from_sheet
+from coolerdiff.io.text.reader import TableLike
+from coolerdiff.plan.inputs import Inputs
+from coolerdiff.settings import Execution, Resolutions, Settings, split_options
+
+
+def compare(
+    reference: Maps | None = None,
+    test: Maps | None = None,
+    output: PathLike | None = None,
+    *,
+    names: Sequence[str] | str | None = None,
+    samples: TableLike | None = None,
+    design: str | None = None,
+    contrast: Sequence[str] | None = None,
+    resolutions: Resolutions | None = None,
+    method: str = Settings.method,
+    normalize: str | None = None,
+    view: TableLike | None = None,
+    blacklist: TableLike | None = None,
+    max_dist: int | str | None = None,
+    span: float | None = None,
+    include_zeros: bool | None = None,
+    ignore_diags: int | None = None,
+    min_count: float | None = None,
+    fdr: float | None = None,
+    alpha: float | None = None,
+    min_lfc: float | None = None,
+    dispersion: float | None = None,
+    permutations: int | None = None,
+    features: TableLike | None = None,
+    flank: int | str | None = None,
+    maps: bool = Settings.maps,
+    report: bool = Settings.report,
+    force: bool = Execution.force,
+    resume: bool = Execution.resume,
+    nproc: int = Execution.nproc,
+    chunksize: int = Execution.chunksize,
+    scheduler: Any = None,
+) -> Result:
+    """Normalize Hi-C maps jointly, and find what changed from the reference to the test side.
+
+    An option that is None has the default of the method, which ``coolerdiff compare -h`` gives.
+
+    Parameters
+    ----------
+    reference, test
+        A path, a cooler URI or a ``cooler.Cooler``, or a list of them for replicates.
+        Fold changes are log2(test / reference).
+    output
+        The folder to write. Without it, the files last as long as the result; see ``Result.save``.
+    names
+        Names for the samples, the reference ones first. By default, the files' stems.
+    samples, design, contrast
+        Instead of the two sides: a sample sheet; a formula such as ``"~ batch + condition"``;
+        and a column of the sheet with its reference and test level.
+    resolutions
+        Bin sizes: a number, a list, or text such as ``"10kb,50kb"`` or ``"10000N"``.
+    method
+        ``"count"``, or the published ``"hicdiff"`` or ``"hiccompare"``.
+    normalize
+        What to remove: ``"joint"`` (depth, distance and bin effects), ``"distance"``, ``"depth"``
+        or ``"none"``.
+    view, blacklist
+        BED files or DataFrames: regions that are each fitted alone; bins to leave out.
+    max_dist, ignore_diags, min_count
+        Which pixels are tested: the largest distance in bp, the number of diagonals left out, and
+        the least mean count per sample.
+    span, include_zeros, permutations, alpha
+        For the published methods: the loess span, whether to keep pixels that are empty in one
+        map, the number of draws for each p value, and the p value of a call.
+    fdr, min_lfc
+        The false discovery rate of the calls, and the log2 fold change that they must exceed.
+    dispersion
+        Without replicates, how much libraries vary beyond counting noise. By default, estimated.
+    features, flank
+        A BEDPE file or DataFrame of loops to test, and the bp summed on each side of one.
+    maps, report
+        Whether to write ``normalized/``, and ``report.html``.
+    force, resume
+        Replace an earlier result; reuse the finished work of an interrupted run.
+    nproc, chunksize, scheduler
+        The number of processes, of pixels read at a time, and a Dask client or its address.
+
+    Returns
+    -------
+    Result
+        Its methods give the summary, and each table as a DataFrame.
+
+    Examples
+    --------
+    >>> result = coolerdiff.compare("wt.mcool", "ko.mcool", resolutions="50kb")
+    >>> result.regions().head()
+    """
+    settings, execution = split_options(locals())
+    if samples is not None:
+        if reference is not None or test is not None or names is not None:
+            raise InputError("--samples names the samples itself; give no other files or --names")
+        experiment = from_sheet(samples, design, [contrast] if contrast else [])
+    elif design is not None or contrast is not None:
+        raise InputError("--design and --contrast need a sample sheet, given with --samples")
+    elif reference is None or test is None:
+        raise InputError("give a reference and a test map, or a sample sheet with --samples")
+    else:
+        experiment = from_lists(reference, test, names)
+    if output is not None:
+        return _run(experiment, settings, execution, output)[0]
+    if resume or scheduler is not None:
+        raise InputError("resume and scheduler need a folder that lasts; name it as output")
+    folder = tempfile.TemporaryDirectory(prefix="coolerdiff-")
+    (result,) = _run(experiment, settings, execution, Path(folder.name, "result"))
+    weakref.finalize(result, folder.cleanup)
+    return result
+
+
+def compare_contrasts(
+    samples: TableLike,
+    contrasts: Sequence[Sequence[str]],
+    output: PathLike,
+    *,
+    design: str | None = None,
+    resolutions: Resolutions | None = None,
+    method: str = Settings.method,
+    normalize: str | None = None,
+    view: TableLike | None = None,
+    blacklist: TableLike | None = None,
+    max_dist: int | str | None = None,
+    span: float | None = None,
+    include_zeros: bool | None = None,
+    ignore_diags: int | None = None,
+    min_count: float | None = None,
+    fdr: float | None = None,
+    alpha: float | None = None,
+    min_lfc: float | None = None,
+    dispersion: float | None = None,
+    permutations: int | None = None,
+    features: TableLike | None = None,
+    flank: int | str | None = None,
+    maps: bool = Settings.maps,
+    report: bool = Settings.report,
+    force: bool = Execution.force,
+    resume: bool = Execution.resume,
+    nproc: int = Execution.nproc,
+    chunksize: int = Execution.chunksize,
+    scheduler: Any = None,
+) -> list[Result]:
+    """Make several comparisons within one sample sheet, which is normalized once.
+
+    Parameters
+    ----------
+    contrasts
+        For each, a column of the sheet with its reference and test level. The other parameters
+        are those of :func:`compare`.
+
+    Returns
+    -------
+    list of Result
+        One for each contrast, in a subfolder of ``output``.
+
+    Examples
+    --------
+    >>> coolerdiff.compare_contrasts("sheet.tsv", [("day", "0", "2"), ("day", "0", "4")], "out/")
+    """
+    settings, execution = split_options(locals())
+    return _run(from_sheet(samples, design, contrasts), settings, execution, output)
+
+
+def _run(
+    experiment: Experiment, settings: Settings, execution: Execution, output: PathLike
+) -> list[Result]:
+    run_comparison(Inputs.check(experiment, settings), execution, output)
+    return [Result(Path(output, contrast.folder).resolve()) for contrast in experiment.contrasts]

@@ -1,0 +1,70 @@
+"""The content of ``run.json``. docs/outputs.md says what each key means."""
+
+from typing import Any, Literal, TypedDict
+
+FORMAT_VERSION = 1
+Role = Literal["reference", "test"]
+ROLES: tuple[Role, Role] = ("reference", "test")
+_NAMED = 3
+
+
+class Side(TypedDict):
+    name: str
+    samples: list[str]
+
+
+class SampleRecord(TypedDict):
+    name: str
+    path: str
+    cis_reads: float
+    trans_reads: float
+    covariates: dict[str, str]
+
+
+class LevelRecord(TypedDict, total=False):
+    """One resolution. The keys after the first two are those of a comparison."""
+
+    fitted: list[dict[str, Any]]
+    skipped: dict[str, str]
+    tested: int
+    gained: int
+    lost: int
+    regions: int
+    p_histogram: list[int]
+    bin_runs: list[dict[str, Any]]
+    enough_reads_to: int
+    excess_background: float
+    removed: dict[str, int]
+    features: dict[str, int]
+
+
+class Record(TypedDict, total=False):
+    """The keys from ``reference`` on are those of a comparison."""
+
+    format_version: int
+    kind: str
+    command: str
+    versions: dict[str, str]
+    samples: list[SampleRecord]
+    settings: dict[str, Any]
+    chromosomes: dict[str, int]
+    chromosomes_left_out: dict[str, list[str]]
+    resolutions: dict[str, LevelRecord]
+    contrasts: list[str]
+    reference: Side
+    test: Side
+    design: str | None
+    replicated: bool
+    duplication: float
+    leading_resolution: int
+    warnings: list[str]
+
+
+def side_name(side: Side, in_full: bool = False) -> str:
+    """A side's name, or its samples if the user gave it none. ``in_full`` gives both."""
+    name, samples = side["name"], side["samples"]
+    if name not in ROLES:
+        return f"{name} ({', '.join(samples)})" if in_full and samples != [name] else name
+    if in_full or len(samples) <= _NAMED:
+        return ", ".join(samples)
+    return f"{samples[0]} and {len(samples) - 1} more"
