@@ -33,6 +33,11 @@ class Block(NamedTuple):
         indptr = self.indptr[first - self.first : last - self.first + 1]
         return Block(first - start, *_crop(indptr, self.cols, self.counts, start, stop))
 
+    def band(self, nearest: int, farthest: int) -> "Block":
+        """The part on these diagonals, and between them."""
+        indptr, kept = _band(self.first, self.indptr, self.cols, nearest, farthest)
+        return Block(self.first, indptr, self.cols[kept], self.counts.take(kept, axis=0))
+
 
 def unrolled(n_samples: int) -> Any:
     """A stand-in whose ``len`` is the number of samples, to be passed to a kernel.
@@ -64,3 +69,20 @@ def _crop(
         for p in range(len(copy)):
             copy[p] = values[p]
     return kept, new_cols, new_counts
+
+
+@kernel
+def _band(
+    first: int, indptr: np.ndarray, cols: np.ndarray, nearest: int, farthest: int
+) -> tuple[np.ndarray, np.ndarray]:
+    ends, kept, n = np.zeros(len(indptr), np.int64), np.empty(len(cols), np.int64), 0
+    for r in range(len(indptr) - 1):
+        for p in range(indptr[r], indptr[r + 1]):
+            distance = cols[p] - first - r
+            if distance > farthest:
+                break
+            if distance >= nearest:
+                kept[n] = p
+                n += 1
+        ends[r + 1] = n
+    return ends, kept[:n]

@@ -11,6 +11,10 @@ class InputError(CoolerdiffError, ValueError):
     """A file or a setting cannot be used."""
 
 
+class Unsupported(Exception):
+    """The maps cannot support an analysis. The message is the reason, and the run goes on."""
+
+
 def flag(name: str) -> str:
     """A setting as messages and the command line spell it."""
     return "--" + name.replace("_", "-")

@@ -13,6 +13,7 @@ from coolerdiff.engine.folder import PathLike, staged_file
 from coolerdiff.errors import InputError
 from coolerdiff.io.text.intervals import parse_range
 from coolerdiff.report import heatmap, marks
+from coolerdiff.report.canvas import axis, check_panel, open_result
 from coolerdiff.report.changes import MD, draw_volcano
 from coolerdiff.report.charts import draw_decay
 from coolerdiff.report.heatmap import Window
@@ -51,9 +52,9 @@ def md(
     resolution
         By default, the one with the most calls.
     """
-    _check_panel("md", show)
-    changes = MD.of(Scope.of(_open(result), region, resolution))
-    changes.draw(ax := _axis(ax), show)
+    check_panel("md", show)
+    changes = MD.of(Scope.of(open_result(result), region, resolution))
+    changes.draw(ax := axis(ax), show)
     return ax
 
 
@@ -68,8 +69,8 @@ def volcano(
 
     The parameters are those of :func:`md`.
     """
-    scope = Scope.of(_open(result), region, resolution)
-    draw_volcano(ax := _axis(ax), scope)
+    scope = Scope.of(open_result(result), region, resolution)
+    draw_volcano(ax := axis(ax), scope)
     return ax
 
 
@@ -90,10 +91,10 @@ def decay(
         ``"raw"`` or ``"normalized"`` counts, or ``"relative"``: the raw curves at equal depth,
         as log2 ratios to their mean.
     """
-    _check_panel("decay", show)
-    folder = _open(result)
+    check_panel("decay", show)
+    folder = open_result(result)
     table = folder.decay(resolution)
-    draw_decay(ax := _axis(ax), folder, table, show)
+    draw_decay(ax := axis(ax), folder, table, show)
     return ax
 
 
@@ -127,10 +128,10 @@ def map(
     outline
         Whether to draw a box around each called region, above the diagonal.
     """
-    _check_panel("map", show)
+    check_panel("map", show)
     if limit is not None and not 0 < limit < math.inf:
         raise InputError(f"--limit must be above 0, not {limit}")
-    folder = _open(result)
+    folder = open_result(result)
     window = _window(folder, region, region2, resolution)
     if show == "log2fc":
         picture, quantity = heatmap.change_map(folder, window, limit), "log2(test / reference)"
@@ -138,7 +139,7 @@ def map(
     else:
         picture, quantity = heatmap.contact_maps(folder, window)[show], "normalized contacts"
         title = marks.side_label(folder, cast(Role, show))
-    heatmap.draw_heatmap(ax := _axis(ax), picture, window, quantity)
+    heatmap.draw_heatmap(ax := axis(ax), picture, window, quantity)
     ax.set_title(title)
     if outline and show == "log2fc":
         regions = Scope(folder, window.bins.resolution).regions()
@@ -183,7 +184,7 @@ def save(
         raise InputError(f"{output} must end in one of .{', .'.join(FORMATS)}")
     if not 30 <= dpi <= 1200:
         raise InputError(f"--dpi must be between 30 and 1,200, not {dpi}")
-    folder = _open(result)
+    folder = open_result(result)
     usual = ("log2fc",) if kind == "map" and not folder.maps else PANELS.get(kind, ())
     names = [show] if isinstance(show, str) else show or usual
     panels = [{"show": name} for name in names] or [{}]
@@ -199,23 +200,6 @@ def save(
         if kind != "map":
             figure.suptitle(_heading(folder, options), fontsize="medium", fontweight="bold")
         figure.savefig(stage.path, format=extension, dpi=dpi, bbox_inches="tight")
-
-
-def _open(result: PathLike) -> ResultFolder:
-    return result if isinstance(result, ResultFolder) else ResultFolder(result)
-
-
-def _axis(ax: Axes | None) -> Axes:
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(layout="constrained")[1]
-    return ax
-
-
-def _check_panel(kind: str, show: str) -> None:
-    if show not in PANELS[kind]:
-        raise InputError(f"--show must be one of {', '.join(PANELS[kind])}, not {show}")
 
 
 def _heading(result: ResultFolder, options: dict[str, Any]) -> str:

@@ -13,7 +13,10 @@ Resolutions = int | str | Sequence[int | str]
 COMMAND_LINE: ContextVar[str | None] = ContextVar("command line", default=None)
 """For the record of a run. The command line sets it."""
 
-TABLES = ("view", "blacklist", "features")
+ANALYSES = ("pixels", "decay", "compartments", "boundaries", "loops", "trans")
+TABLES = ("view", "blacklist", "features", "phasing_track", "domains", "genes")
+# Options that only one analysis uses.
+_OWNERS = {"phasing_track": "compartments", "window": "boundaries", "domains": "boundaries"}
 NORMALIZATIONS = ("joint", "distance", "depth", "none")
 
 _PAPER = {"normalize": "distance", "ignore_diags": 0, "span": None, "include_zeros": False}
@@ -44,6 +47,7 @@ _RANGES = {
     "span": (0.001, 1),
     "permutations": (1, 10**7),
     "flank": (0, math.inf),
+    "window": (1, math.inf),
     "nproc": (1, 1024),
     "chunksize": (1, 10**9),
 }
@@ -70,6 +74,12 @@ class Settings:
     permutations: int | None = None
     features: Any = None
     flank: Any = None
+    analyses: Any = None
+    at: Any = None
+    phasing_track: Any = None
+    window: Any = None
+    domains: Any = None
+    genes: Any = None
     maps: bool = True
     report: bool = True
 
@@ -100,9 +110,11 @@ class Settings:
                     f"--method {self.method} does not use {flag(name)}; it belongs to {users}"
                 )
         changes = {name: default for name, default in own.items() if getattr(self, name) is None}
-        for name in ("max_dist", "flank"):
+        for name in ("max_dist", "flank", "window"):
             if getattr(self, name) is not None:
                 changes[name] = parse_bp(getattr(self, name))
+        changes["analyses"] = _analyses(self)
+        changes["at"] = _bin_sizes(self.at, changes["analyses"])
         settings = replace(self, **changes)
         if settings.normalize not in NORMALIZATIONS:
             raise InputError(f"--normalize must be one of {', '.join(NORMALIZATIONS)}")
@@ -137,6 +149,43 @@ def split_options(options: Mapping[str, Any]) -> tuple[Settings, Execution]:
         for kind in (Settings, Execution)
     )
     return Settings(**settings).completed(), Execution(**execution)
+
+
+def _items(listed: Any) -> list[str]:
+    words = listed.split(",") if isinstance(listed, str) else listed
+    return [word.strip().lower() for word in words if word.strip()]
+
+
+def _analyses(settings: Settings) -> list[str]:
+    offered = ANALYSES[:1] if settings.published else ANALYSES
+    wanted = list(offered) if settings.analyses is None else _items(settings.analyses)
+    for name in wanted or ["an empty list"]:
+        if name in ANALYSES and name not in offered:
+            raise InputError(f"--method {settings.method} tests pixels only, and not {name}")
+        if name not in ANALYSES:
+            raise InputError(f"--analyses takes some of {', '.join(ANALYSES)}, not {name}")
+    for option, owner in _OWNERS.items():
+        if getattr(settings, option) is not None and owner not in wanted:
+            raise InputError(f"{flag(option)} is for the analysis of {owner}, which is not run")
+    return [name for name in ANALYSES if name in wanted]
+
+
+def _bin_sizes(at: Any, analyses: list[str]) -> dict[str, int] | None:
+    if at is None:
+        return None
+    pairs = [f"{name}={size}" for name, size in at.items()] if isinstance(at, Mapping) else at
+    sizes = {}
+    for item in _items(pairs):
+        name, equals, size = (part.strip() for part in item.partition("="))
+        if name == "pixels":
+            raise InputError("the bin sizes of the pixels are set with -r, not with --at")
+        if not equals or name not in analyses:
+            raise InputError(
+                f"--at takes analyses that are run and their bin sizes, as in "
+                f"compartments=100kb,loops=5kb, not {item}"
+            )
+        sizes[name] = parse_bp(size)
+    return sizes
 
 
 def _check_ranges(options: Settings | Execution) -> None:

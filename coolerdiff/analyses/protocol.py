@@ -4,11 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from coolerdiff.engine.jobs import Job
 from coolerdiff.engine.scratch import Key
 from coolerdiff.experiment.contrasts import Contrast
+from coolerdiff.higlass.bigwig import write_bigwig
+from coolerdiff.io.bins import Bins
 from coolerdiff.io.text.tables import write_table
 from coolerdiff.normalization.level import FittedLevel
 from coolerdiff.normalization.region import FittedRegion
@@ -16,6 +19,7 @@ from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.plan.spans import Span
 from coolerdiff.report.section import Section
+from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import Record
 
@@ -27,11 +31,16 @@ class Analysis(Generic[Piece]):
     """An instance holds the plan for one run, and travels to the workers."""
 
     name: ClassVar[str]
+    # Whether it runs at each resolution of the pixels, and is recorded under that resolution.
+    by_resolution: ClassVar[bool] = False
     resolutions: list[int]
 
     @classmethod
     def plan(cls, inputs: Inputs) -> Self | None:
-        """Read and check the analysis' own inputs. None if the run does not ask for it."""
+        """Read and check the analysis' own inputs. None if the run does not ask for it.
+
+        This and :meth:`test` raise ``Unsupported`` if the maps cannot support the analysis.
+        """
         raise NotImplementedError
 
     def collect(self, region: FittedRegion, context: Context) -> Iterable[Piece]:
@@ -50,9 +59,18 @@ class Analysis(Generic[Piece]):
         """Jobs that run after all tests, for files that hold several resolutions."""
         return []
 
+    def conclude(self, result: ResultFolder) -> dict[str, Any] | None:
+        """Work on the finished tables of all analyses, and return what ``run.json`` says of it."""
+        return None
+
+    @classmethod
+    def headers(cls, samples: list[str]) -> dict[File, list[str]]:
+        """The columns of its tables, which are written empty if the analysis is skipped."""
+        return {}
+
     @classmethod
     def summary(cls, record: Record) -> list[str]:
-        """Sentences for the summary of a result, which may not hold this analysis."""
+        """Its findings in a sentence or two. The result may not hold this analysis."""
         return []
 
     @classmethod
@@ -72,3 +90,11 @@ class Analysis(Generic[Piece]):
 def save_table(table: pd.DataFrame, name: str, context: Context, contrast: Contrast) -> None:
     with context.scratch.writing(context.output(contrast) / name) as path:
         write_table(table, path)
+
+
+def save_track(
+    values: np.ndarray, name: str, bins: Bins, context: Context, contrast: Contrast
+) -> None:
+    """Write a bigWig file with one value, or NaN, for each of the genome's ``bins``."""
+    with context.scratch.writing(context.output(contrast) / name) as path:
+        write_bigwig(path, bins.chromsizes, *bins.locate(np.arange(len(bins))), values)

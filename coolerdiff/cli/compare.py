@@ -7,6 +7,7 @@ import click
 from coolerdiff.cli import _comparison, _options
 from coolerdiff.cli._comparison import COUNT, HICDIFF
 from coolerdiff.result.files import File
+from coolerdiff.settings import ANALYSES
 
 
 @click.command(short_help="Normalize two conditions jointly, and call what changed.")
@@ -23,6 +24,27 @@ from coolerdiff.result.files import File
     multiple=True,
     metavar="COLUMN REFERENCE TEST",
     help="What to compare in the sheet. Given several times, each gets a subfolder.",
+)
+@click.option("--genes", metavar="FILE", help="GTF, GFF3 or BED: name and rank the genes affected.")
+@click.option(
+    "--analyses",
+    metavar="LIST",
+    help=f"Some of {', '.join(ANALYSES)}.  [default: all that the maps can support]",
+)
+@click.option(
+    "--at",
+    metavar="LIST",
+    help="Bin sizes of analyses, as in compartments=100kb,loops=5kb.  [default: by depth]",
+)
+@click.option(
+    "--phasing-track",
+    metavar="FILE",
+    help="Tells A from B: a table, bedGraph or bigWig of GC or activity, or a FASTA.  "
+    "[default: gene density, with --genes]",
+)
+@click.option("--window", metavar="BP", help="Size of the insulation diamond.  [default: 10 bins]")
+@click.option(
+    "--domains", metavar="BED", help="Domains to test.  [default: between the boundaries]"
 )
 @_comparison.fitting
 @click.option(

@@ -2,7 +2,7 @@
 
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,12 @@ def compare(
     design: str | None = None,
     contrast: Sequence[str] | None = None,
     resolutions: Resolutions | None = None,
+    analyses: Sequence[str] | str | None = None,
+    at: Mapping[str, int | str] | str | None = None,
+    genes: TableLike | None = None,
+    phasing_track: TableLike | None = None,
+    window: int | str | None = None,
+    domains: TableLike | None = None,
     method: str = Settings.method,
     normalize: str | None = None,
     view: TableLike | None = None,
@@ -68,6 +74,17 @@ def compare(
         and a column of the sheet with its reference and test level.
     resolutions
         Bin sizes: a number, a list, or text such as ``"10kb,50kb"`` or ``"10000N"``.
+    analyses
+        Some of ``"pixels"``, ``"decay"``, ``"compartments"``, ``"boundaries"``, ``"loops"`` and
+        ``"trans"``. By default, all that the maps can support.
+    at
+        Bin sizes of the analyses, such as ``{"compartments": "100kb"}``. By default, by depth.
+    genes
+        A GTF, GFF3 or BED file, for a ranked table of genes and their names beside the top hits.
+    phasing_track
+        What tells A from B: a table, bedGraph or bigWig of GC or activity, or a genome's FASTA.
+    window, domains
+        The size of the insulation diamond in bp, and a BED file of your own domains to test.
     method
         ``"count"``, or the published ``"hicdiff"`` or ``"hiccompare"``.
     normalize
@@ -132,6 +149,12 @@ def compare_contrasts(
     *,
     design: str | None = None,
     resolutions: Resolutions | None = None,
+    analyses: Sequence[str] | str | None = None,
+    at: Mapping[str, int | str] | str | None = None,
+    genes: TableLike | None = None,
+    phasing_track: TableLike | None = None,
+    window: int | str | None = None,
+    domains: TableLike | None = None,
     method: str = Settings.method,
     normalize: str | None = None,
     view: TableLike | None = None,

@@ -41,7 +41,7 @@ def _sparse(record: Record, inputs: Inputs) -> list[str]:
     settings, samples = inputs.settings, inputs.experiment.samples
     levels = {int(key): level for key, level in record["resolutions"].items()}
     sparse = [size for size, level in levels.items() if _lacks_reads(level, size, settings)]
-    if not sparse:
+    if not sparse or not inputs.asks_for("pixels"):
         return []
     better = better_resolution(samples, inputs.genome, sparse[-1], enough_reads(settings))
     advice = f"use {format_bp(better)} (-r {better})" if better else "no coarser one has enough"

@@ -39,7 +39,7 @@ def fit_span(span: Span, context: Context, analyses: list[Analysis]) -> SpanRepo
             fit.record(model, rows)
             fitted = FittedRegion(region.name, region.start, span.bins, blocks, fit, model)
             notes = {"masked_bins": int(np.sum(~fit.testable)), **fit.notes}
-            if settings.maps:
+            if settings.maps and span.resolution in context.resolutions:
                 model.weight[rows], notes["balance_variance"] = fitted.balanced
             for analysis, keep in zip(analyses, keepers, strict=True):
                 for piece in analysis.collect(fitted, context):

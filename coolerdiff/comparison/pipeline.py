@@ -34,9 +34,12 @@ def normalized(
 ) -> Iterator[tuple[Runner, Context, list[FittedLevel]]]:
     """Start the workers, and fit every resolution."""
     scratch = Scratch.claim(stage.scratch, inputs.identity(analyses))
-    levels = [inputs.spans(size) for size in inputs.resolutions]
+    sizes = {*inputs.resolutions, *(size for analysis in analyses for size in analysis.resolutions)}
+    levels = [inputs.spans(size) for size in sorted(sizes)]
     done = sum(path.stat().st_size for path in scratch.folder.rglob("*"))
-    needed = disk_space(inputs, levels, execution.nproc)
+    needed = disk_space(
+        inputs, [s for s in levels if s[0].resolution in inputs.resolutions], execution.nproc
+    )
     require_space(stage.scratch, needed - done)
     experiment = inputs.experiment
     context = Context(
@@ -44,14 +47,15 @@ def normalized(
         experiment.names,
         experiment.groups,
         experiment.contrasts,
+        inputs.resolutions,
         inputs.duplication,
         execution.chunksize,
         scratch,
     )
     with open_executor(execution.nproc, execution.scheduler) as executor:
-        sizes = ", ".join(map(format_bp, inputs.resolutions))
+        shown = ", ".join(map(format_bp, inputs.resolutions))
         logger.info(
-            f"Normalizing at {sizes}. This needs up to {needed / 1e6:,.0f} MB of disk space."
+            f"Normalizing at {shown}. This needs up to {needed / 1e6:,.0f} MB of disk space."
         )
         runner = Runner(scratch, executor)
         levels = _aligned(levels, inputs.genome, runner, context)

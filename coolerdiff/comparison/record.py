@@ -5,12 +5,16 @@ from importlib.metadata import version
 from typing import Any
 
 from coolerdiff._version import __version__
+from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.comparison.checks import find_warnings
 from coolerdiff.experiment.contrasts import Contrast, Group
 from coolerdiff.normalization.level import FittedLevel
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.result.record import FORMAT_VERSION, ROLES, Record
 from coolerdiff.settings import COMMAND_LINE
+
+Finding = tuple[type[Analysis], int | None, Any]
+"""An analysis, its resolution, and what it found there."""
 
 
 def run_record(kind: str, inputs: Inputs, levels: list[FittedLevel]) -> Record:
@@ -45,13 +49,16 @@ def run_record(kind: str, inputs: Inputs, levels: list[FittedLevel]) -> Record:
 
 
 def contrast_record(
-    inputs: Inputs, levels: list[FittedLevel], contrast: Contrast, findings: list[tuple[int, Any]]
+    inputs: Inputs, levels: list[FittedLevel], contrast: Contrast, findings: list[Finding]
 ) -> Record:
-    """``findings`` has what each analysis found, and at which resolution."""
     record = run_record("compare", inputs, levels)
     by_size = record["resolutions"]
-    for size, found in findings:
-        by_size[str(size)].update(found)
+    record["analyses"] = {}
+    for analysis, size, found in findings:
+        if analysis.by_resolution:
+            by_size[str(size)].update(found)
+        else:
+            record["analyses"][analysis.name] = {"resolution": size, **found}
     for role in ROLES:
         side: Group = getattr(contrast, role)
         names = [inputs.experiment.names[k] for k in side.members]

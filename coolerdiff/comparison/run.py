@@ -2,14 +2,20 @@
 
 from itertools import chain, zip_longest
 from pathlib import Path
+from typing import Any
 
-from coolerdiff.analyses.protocol import Analysis
+import pandas as pd
+
+from coolerdiff.analyses.protocol import Analysis, save_table
 from coolerdiff.analyses.registry import ANALYSES
 from coolerdiff.comparison import pipeline
-from coolerdiff.comparison.record import contrast_record, run_record
+from coolerdiff.comparison.record import Finding, contrast_record, run_record
+from coolerdiff.comparison.summary import finding_lines
 from coolerdiff.engine.folder import PathLike, staged_folder
 from coolerdiff.engine.jobs import Job, Runner
 from coolerdiff.engine.scratch import Key
+from coolerdiff.errors import Unsupported
+from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.text.records import write_json
 from coolerdiff.normalization import maps
 from coolerdiff.normalization.level import FittedLevel
@@ -17,20 +23,37 @@ from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.record import Record
 from coolerdiff.settings import Execution
 
 
 def run_comparison(inputs: Inputs, execution: Execution, output: PathLike) -> None:
-    analyses = [planned for kind in ANALYSES if (planned := kind.plan(inputs))]
+    analyses: list[Analysis] = []
+    skipped: dict[type[Analysis], str] = {}
+    for kind in ANALYSES:
+        try:
+            analyses += filter(None, [kind.plan(inputs)])
+        except Unsupported as reason:
+            skipped[kind] = str(reason)
     with (
         staged_folder(
             output, force=execution.force, inputs=inputs.paths(), resume=execution.resume
         ) as stage,
         pipeline.normalized(inputs, analyses, execution, stage) as (runner, context, levels),
     ):
-        _analyse(inputs, analyses, levels, runner, context)
+        mapped = [level for level in levels if level.resolution in inputs.resolutions]
+        findings = _test(analyses, levels, runner, context, maps.packing_jobs(mapped, context))
+        files = [job for analysis in analyses for job in analysis.assemble(mapped, context)]
+        runner.run("Writing coolers", maps.map_jobs(mapped, context) + files)
+        for contrast, found in zip(context.contrasts, findings, strict=True):
+            found += [
+                (kind, None, _skip(kind, why, context, contrast)) for kind, why in skipped.items()
+            ]
+            _conclude(
+                contrast_record(inputs, mapped, contrast, found), analyses, context.output(contrast)
+            )
         if len(context.contrasts) > 1:
-            _share_files(inputs, levels, context)
+            _share_files(inputs, mapped, context)
         _illustrate(runner, context)
         pipeline.publish(context, stage)
 
@@ -39,31 +62,56 @@ def write_report(folder: Path) -> None:
     from coolerdiff.report.document import write_document
 
     result = ResultFolder(folder)
-    write_document(result, [section for kind in ANALYSES if (section := kind.section(result))])
+    sections = [section for kind in ANALYSES if (section := kind.section(result))]
+    write_document(result, finding_lines(result.info), sections)
 
 
-def _analyse(
-    inputs: Inputs,
+def _test(
     analyses: list[Analysis],
     levels: list[FittedLevel],
     runner: Runner,
     context: Context,
-) -> None:
+    alongside: list[Job],
+) -> list[list[Finding]]:
+    """Each contrast's findings. The jobs ``alongside`` keep the other workers busy."""
     work = [(a, level) for a in analyses for level in levels if level.resolution in a.resolutions]
     for jobs in zip_longest(*(a.prepare(level, context) for a, level in work), fillvalue=[]):
         runner.run("Testing", list(chain(*jobs)))
     tests = [
-        level.job(Key("test").of(analysis.name, contrast), analysis.test, context, contrast)
+        level.job(Key("test").of(analysis.name, contrast), _test_one, analysis, context, contrast)
         for contrast in context.contrasts
         for analysis, level in work
     ]
-    findings = iter(runner.run("Calling and packing", tests + maps.packing_jobs(levels, context)))
-    files = [job for analysis in analyses for job in analysis.assemble(levels, context)]
-    runner.run("Writing coolers", maps.map_jobs(levels, context) + files)
-    for contrast in context.contrasts:
-        own = [(level.resolution, next(findings)) for _, level in work]
-        record = contrast_record(inputs, levels, contrast, own)
-        write_json(record, context.output(contrast) / File.RECORD)
+    found = iter(runner.run("Calling and packing", tests + alongside))
+    return [
+        [(type(analysis), level.resolution, next(found)) for analysis, level in work]
+        for _ in context.contrasts
+    ]
+
+
+def _test_one(
+    level: FittedLevel, analysis: Analysis, context: Context, contrast: Contrast
+) -> dict[str, Any]:
+    try:
+        return analysis.test(level, context, contrast)
+    except Unsupported as reason:
+        return _skip(type(analysis), str(reason), context, contrast)
+
+
+def _skip(
+    kind: type[Analysis], reason: str, context: Context, contrast: Contrast
+) -> dict[str, Any]:
+    for file, columns in kind.headers(context.names).items():
+        save_table(pd.DataFrame(columns=columns), file, context, contrast)
+    return {"skipped": reason}
+
+
+def _conclude(record: Record, analyses: list[Analysis], folder: Path) -> None:
+    write_json(record, folder / File.RECORD)
+    for analysis in analyses:
+        if (found := analysis.conclude(ResultFolder(folder))) is not None:
+            record["analyses"].setdefault(analysis.name, {}).update(found)
+            write_json(record, folder / File.RECORD)
 
 
 def _share_files(inputs: Inputs, levels: list[FittedLevel], context: Context) -> None:

@@ -15,6 +15,8 @@ def summarize(record: Record) -> str:
         f"Gained means more contact in {test['name']} than in {reference['name']}. {_rule(record)}",
         "",
     ]
+    if found := finding_lines(record):
+        lines += [*(f"* {line}" for line in found), ""]
     rows = [["resolution", "tested", "gained", "lost", "regions", "enough reads to", ""]]
     for key, level in record["resolutions"].items():
         leads = int(key) == record["leading_resolution"] and len(record["resolutions"]) > 1
@@ -30,14 +32,24 @@ def summarize(record: Record) -> str:
             ]
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines += ["  ".join(map(str.rjust, row, widths)).rstrip() for row in rows]
-    notes = [line for kind in ANALYSES for line in kind.summary(record)]
-    notes += [*skipped(record), *record["warnings"]]
+    if "pixels" in record["settings"].get("analyses", ["pixels"]):
+        lines += ["  ".join(map(str.rjust, row, widths)).rstrip() for row in rows]
+    notes = [*skipped(record), *record["warnings"]]
     if not record["replicated"]:
         notes.append(
             "Without replicates, a call describes these two libraries, not the conditions."
         )
     return "\n".join([*lines, "", *(f"- {note}" for note in notes)]).rstrip()
+
+
+def finding_lines(record: Record) -> list[str]:
+    """What each analysis found, and then why any was skipped."""
+    skips = [
+        f"The analysis of {name} was skipped: {own['skipped']}."
+        for name, own in record.get("analyses", {}).items()
+        if "skipped" in own
+    ]
+    return [line for kind in ANALYSES for line in kind.summary(record)] + skips
 
 
 def skipped(record: Record) -> list[str]:

@@ -38,6 +38,10 @@ class Contrast:
     folder: str = ""
     key: int = 0
 
+    @property
+    def sides(self) -> tuple[Group, Group]:
+        return self.reference, self.test
+
 
 @dataclass(frozen=True)
 class Experiment:

@@ -1,9 +1,10 @@
 """Normalizing one region by the chosen method."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,6 +45,15 @@ class RegionFit:
         model.testable[rows], model.low[rows] = self.testable, self.low
 
 
+class Pixels(NamedTuple):
+    """Raw counts, and the factors that the model divides them by, with a column per sample."""
+
+    bin1: np.ndarray
+    bin2: np.ndarray
+    counts: np.ndarray
+    factors: np.ndarray
+
+
 @dataclass(frozen=True)
 class FittedRegion:
     """What an analysis collects from. ``blocks`` and ``fit`` count bins from the region's
@@ -59,6 +69,17 @@ class FittedRegion:
 
     def __len__(self) -> int:
         return len(self.fit.usable)
+
+    def pixels(self, nearest: int = 0, farthest: int | None = None) -> Iterator[Pixels]:
+        """The pixels with reads between testable bins, on these diagonals, in table order."""
+        testable = self.fit.testable
+        for block in self.blocks:
+            band = block.band(nearest, len(self) if farthest is None else min(farthest, len(self)))
+            bin1, bin2 = band.rows(), band.cols
+            kept = np.flatnonzero(testable[bin1] & testable[bin2])
+            bin1, bin2 = bin1[kept], bin2[kept]
+            factors = np.exp(self.model.offsets(bin1 + self.start, bin2 + self.start))
+            yield Pixels(bin1, bin2, band.counts.take(kept, axis=0), factors)
 
     @cached_property
     def balanced(self) -> tuple[np.ndarray, float]:

@@ -10,10 +10,13 @@ from coolerdiff.settings import Settings
 
 @dataclass(frozen=True)
 class Context:
+    """``resolutions`` are those of the pixels and the maps; an analysis may add another."""
+
     settings: Settings
     names: list[str]
     groups: list[Group]
     contrasts: list[Contrast]
+    resolutions: list[int]
     duplication: float
     chunksize: int
     scratch: Scratch

@@ -4,19 +4,19 @@ import hashlib
 import os
 import pickle
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from coolerdiff._version import __version__
-from coolerdiff.errors import InputError
+from coolerdiff.errors import InputError, Unsupported
 from coolerdiff.experiment.contrasts import Experiment
 from coolerdiff.experiment.samples import Genome, shared_genome
 from coolerdiff.io.text.intervals import read_blacklist, read_view
 from coolerdiff.plan import survey
-from coolerdiff.plan.resolutions import default_resolutions, requested_resolutions
+from coolerdiff.plan.resolutions import default_resolutions, requested_resolutions, sizes_on_offer
 from coolerdiff.plan.spans import Span, cut_spans
 from coolerdiff.settings import METHODS, TABLES, Settings
 from coolerdiff.units import format_bp
@@ -33,6 +33,7 @@ class Inputs:
     blacklist: pd.DataFrame | None
     resolutions: list[int]
     duplication: float
+    _depths: dict[int, float] = field(default_factory=dict, init=False)
 
     @classmethod
     def check(cls, experiment: Experiment, settings: Settings) -> "Inputs":
@@ -65,6 +66,28 @@ class Inputs:
 
     def spans(self, resolution: int) -> list[Span]:
         return cut_spans(self.experiment, self.genome, resolution, self.view, self.blacklist)
+
+    def asks_for(self, analysis: str) -> bool:
+        return analysis in self.settings.analyses
+
+    def bin_size(self, analysis: str, smallest: int, reads: float) -> int:
+        """The size that ``--at`` gives, or else the finest from ``smallest`` on at which a pixel
+        ten diagonals out has so many ``reads`` per sample. Sizes of the pixels are preferred.
+        """
+        samples = self.experiment.samples
+        if (wanted := (self.settings.at or {}).get(analysis)) is not None:
+            return requested_resolutions(wanted, samples, self.genome)[0]
+        for size in sizes_on_offer(self.resolutions, self.genome):
+            if size >= smallest and self.depth(size) >= reads:
+                return size
+        raise Unsupported("the maps have too few reads, or too few bins")
+
+    def depth(self, resolution: int) -> float:
+        """The mean count of a pixel ten diagonals out."""
+        if resolution not in self._depths:
+            samples = self.experiment.samples
+            self._depths[resolution] = survey.depth_ten_out(samples, self.genome, resolution)
+        return self._depths[resolution]
 
     def paths(self) -> list[Path]:
         given = [self.experiment.sheet, *(getattr(self.settings, name) for name in TABLES)]

@@ -70,6 +70,14 @@ def better_resolution(
     return next((size for size in steps if depth_ten_out(samples, genome, size) >= min_count), None)
 
 
+def sizes_on_offer(resolutions: list[int], genome: Genome) -> list[int]:
+    """Bin sizes for an analysis: the run's own, and round multiples where those leave a gap."""
+    coarsest = max(genome.chromsizes.values()) / 10
+    steps = takewhile(lambda size: size <= coarsest, _ladder(resolutions[0], "N"))
+    more = [step for step in steps if not any(step / 1.5 < own < step * 1.7 for own in resolutions)]
+    return sorted(resolutions + more)
+
+
 def _ladder(start: int, style: str) -> Iterator[int]:
     if style == "B":
         return (start * 2**power for power in count())

@@ -13,8 +13,8 @@ from coolerdiff.report import charts, marks
 from coolerdiff.report.changes import MD
 from coolerdiff.report.heatmap import Heatmap, Window, change_map, contact_maps
 from coolerdiff.report.page import TEMPLATES, data_uri, embed, panel, write_page
-from coolerdiff.report.reading import LISTED, QUICK, Scope, strongest
-from coolerdiff.report.section import Section
+from coolerdiff.report.reading import QUICK, Scope, strongest
+from coolerdiff.report.section import LISTED, Chart, Section
 from coolerdiff.report.similarity import MOST_LABELLED, Similarity
 from coolerdiff.report.style import drawing
 from coolerdiff.result.files import File
@@ -25,7 +25,7 @@ _PICTURED, _CANDIDATES = 5, 200
 _MOST_CHROMOSOMES = 40
 
 
-def write_document(result: ResultFolder, sections: list[Section]) -> None:
+def write_document(result: ResultFolder, findings: list[str], sections: list[Section]) -> None:
     """Write the report of a result's leading resolution into its folder."""
     scope, level = Scope(result, result.resolution, budget=QUICK), result.level()
     regions = scope.regions()
@@ -46,7 +46,9 @@ def write_document(result: ResultFolder, sections: list[Section]) -> None:
         regions=list(best[:LISTED].itertuples()),
         pictures=_pictures(result, best),
         chromosomes=_chromosomes(result, regions),
+        findings=findings,
         sections=sections,
+        picture=_picture,
         similarity=similarity,
         labelled=len(result.samples) <= MOST_LABELLED,
         skipped=_skipped(result),
@@ -86,6 +88,13 @@ def _figures(changes: MD, similarity: Similarity | None) -> dict[str, str]:
         for mark in filter(None, [*ax.lines, *ax.collections, *ax.patches, *ax.texts, ax.legend_]):
             mark.remove()
     return figures
+
+
+def _picture(chart: Chart) -> str:
+    with drawing():
+        figure, ax = panel(9.9, 2.6) if chart.wide else panel()
+        chart.draw(ax)
+        return embed(figure, "svg")
 
 
 def _pictures(result: ResultFolder, best: pd.DataFrame) -> list[dict[str, Any]]:

@@ -47,9 +47,8 @@ def data_uri(content: bytes, kind: str) -> str:
 
 def write_page(path: Path, template: Path, /, **values: Any) -> None:
     """Fill the template in the file ``template``. Every value is escaped."""
-    folders = [section.template.parent for section in values.get("sections", ())]
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([template.parent, TEMPLATES, *folders]),
+        loader=jinja2.FileSystemLoader([template.parent, TEMPLATES]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         optimized=False,  # A page is filled once, so compiling it is most of the cost.

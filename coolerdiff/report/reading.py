@@ -15,7 +15,6 @@ from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 
 ANCHORS = ("chrom1", "start1", "end1", "start2", "end2")
-LISTED = 15
 _TEXT_PIECES = 128
 
 

@@ -1,11 +1,60 @@
-"""An analysis' part of the report."""
+"""An analysis' part of the report: a few sentences, its charts, and its strongest rows."""
 
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+LISTED = 15
 
 
+@dataclass(frozen=True)
+class Chart:
+    """``title`` is for those who cannot see the picture. A ``wide`` chart fills the line."""
+
+    title: str
+    draw: Callable[["Axes"], Any]
+    caption: str
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Hits:
+    """Rows of a BED-like or BEDPE table, best first. ``shown`` gives the heading of each column
+    that follows their place, and ``file`` holds them all.
+    """
+
+    title: str
+    rows: pd.DataFrame
+    shown: dict[str, str]
+    file: str
+
+    @classmethod
+    def changed(
+        cls, title: str, table: pd.DataFrame, effect: str, file: str, **more: str
+    ) -> "Hits":
+        """The called rows of a tested table that changed most."""
+        called = table[~table["change"].isin(["none", "untested"])]
+        rows = called.sort_values(effect, key=abs, ascending=False, kind="stable")[:LISTED]
+        return cls(title, rows, more | {"change": "Change", effect: effect, "qvalue": "q"}, file)
+
+    def places(self) -> list[list[str]]:
+        """For each row, its locus or its two loci."""
+        ends = [end for end in ("", "1", "2") if f"start{end}" in self.rows]
+        return [
+            [f"{row[f'chrom{end}']}:{row[f'start{end}']:,}-{row[f'end{end}']:,}" for end in ends]
+            for row in self.rows.to_dict("records")
+        ]
+
+
+@dataclass(frozen=True)
 class Section:
-    """``template`` is included in the page, and finds ``values`` under the name ``own``."""
-
-    def __init__(self, anchor: str, title: str, template: Path, **values: Any) -> None:
-        self.anchor, self.title, self.template, self.values = anchor, title, template, values
+    anchor: str
+    title: str
+    text: Sequence[str]
+    charts: Sequence[Chart] = ()
+    hits: Sequence[Hits] = ()

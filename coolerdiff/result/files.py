@@ -4,7 +4,9 @@ from enum import StrEnum
 
 
 class File(StrEnum):
-    """Paths within the folder. ``{}`` stands for a resolution in bp, or for the name of a map."""
+    """Paths within the folder. ``{}`` stands for a resolution in bp, for the name of a map,
+    or in a track for ``reference``, ``test`` or ``delta``.
+    """
 
     RECORD = "run.json"
     REPORT = "report.html"
@@ -16,6 +18,25 @@ class File(StrEnum):
     CALLS = "calls.{}.bedpe"
     REGIONS = "regions.{}.bedpe"
     FEATURES = "features.{}.bedpe"
+    DECAY = "decay.tsv"
+
+    COMPARTMENTS = "compartments.tsv"
+    COMPARTMENT_TRACK = "tracks/compartments_{}.bw"
+
+    BOUNDARIES = "boundaries.tsv"
+    DOMAINS = "domains.tsv"
+    INSULATION_TRACK = "tracks/insulation_{}.bw"
+
+    LOOPS = "loops.bedpe"
+
+    TRANS = "trans.bedpe"
+    CHROMOSOME_PAIRS = "chromosome_pairs.tsv"
+    COPY_NUMBER = "copy_number.tsv"
+    COPY_NUMBER_TRACK = "tracks/copy_number.bw"
+    REARRANGEMENTS = "rearrangements.bedpe"
+
+    GENES = "genes.tsv"
+
     MEAN_COUNTS = "qc/decay.{}.tsv"
     DISPERSION = "qc/dispersion.{}.tsv"
 

@@ -19,7 +19,7 @@ from coolerdiff.io.text.intervals import parse_range
 from coolerdiff.io.text.tables import load_table
 from coolerdiff.normalization.model import Model
 from coolerdiff.result.files import File
-from coolerdiff.result.record import FORMAT_VERSION, LevelRecord, Record, Role, side_name
+from coolerdiff.result.record import FORMAT_VERSION, LevelRecord, Record, Role, findings, side_name
 from coolerdiff.units import format_bp, parse_bp
 
 # HiGlass cannot tell 0 from an absent pixel, so smaller log2 fold changes are stored as this.
@@ -199,6 +199,16 @@ class ResultFolder:
         """One resolution of ``diff.mcool``, as an HDF5 group."""
         with h5py.File(self.diff_path, "r") as file:
             yield file[f"resolutions/{self.bins(resolution).resolution}"]
+
+    def findings(self, analysis: str) -> dict[str, Any] | None:
+        """What ``run.json`` says of an analysis, or None if it was skipped or not asked for."""
+        return findings(self.info, analysis)
+
+    def load(self, file: File) -> pd.DataFrame:
+        """The table of an analysis. It has no rows if the maps could not support that."""
+        if not (self.path / file).exists():
+            raise InputError(f"{self.path} was made without the analysis that writes {file}")
+        return load_table(self.path / file)
 
     def _read(self, file: File, resolution: int | str | None) -> pd.DataFrame:
         return load_table(self.path / file.at(self.bins(resolution).resolution))

@@ -58,6 +58,7 @@ class Record(TypedDict, total=False):
     duplication: float
     leading_resolution: int
     warnings: list[str]
+    analyses: dict[str, dict[str, Any]]
 
 
 def side_name(side: Side, in_full: bool = False) -> str:
@@ -68,3 +69,9 @@ def side_name(side: Side, in_full: bool = False) -> str:
     if in_full or len(samples) <= _NAMED:
         return ", ".join(samples)
     return f"{samples[0]} and {len(samples) - 1} more"
+
+
+def findings(record: Record, analysis: str) -> dict[str, Any] | None:
+    """What an analysis found, or None if it was skipped or not asked for."""
+    own = record.get("analyses", {}).get(analysis)
+    return None if own is None or "skipped" in own else own

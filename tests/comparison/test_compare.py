@@ -231,6 +231,20 @@ def test_bad_options_are_refused_before_any_work(pair, tmp_path, options, cause)
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--analyses", "tads"], "takes some of pixels, decay"),
+        (["--analyses", "loops", "--method", "hicdiff"], "tests pixels only"),
+        (["--analyses", "pixels", "--window", "100kb"], "--window is for the analysis of bound"),
+        (["--at", "100kb"], "as in compartments=100kb"),
+        (["--at", "pixels=10kb"], "set with -r"),
+    ],
+)
+def test_unusable_choices_of_analyses_are_refused(pair, tmp_path, options, cause):
+    assert cause in refusal("compare", *pair, "-o", tmp_path / "out", *options)
+
+
 def test_without_a_folder_the_files_last_as_long_as_the_result(pair, result, tmp_path):
     passing = coolerdiff.compare(*pair, resolutions="10kb,20kb", report=False)
     folder, kept = passing.path, passing.save(tmp_path / "kept")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 
 from coolerdiff.analyses.counting import fit_test
 from coolerdiff.analyses.features.windows import Windows, feature_keys, sum_windows
+from coolerdiff.analyses.outcome import count_changes
 from coolerdiff.analyses.protocol import Analysis, save_table
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.bins import Bins
@@ -18,8 +18,7 @@ from coolerdiff.normalization.level import FittedLevel
 from coolerdiff.normalization.region import FittedRegion
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
-from coolerdiff.report.reading import LISTED, strongest
-from coolerdiff.report.section import Section
+from coolerdiff.report.section import Hits, Section
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import Record
@@ -33,6 +32,7 @@ _CHANGES = ("gained", "lost", "none", "untested")
 @dataclass(frozen=True)
 class Features(Analysis[Observations]):
     name = "features"
+    by_resolution = True
     listed: FeatureList
     windows: dict[int, Windows]
 
@@ -56,7 +56,7 @@ class Features(Analysis[Observations]):
         parts = list(self.pieces(context, *level.spans))
         table = _feature_table(self.listed, parts, level, context, contrast)
         save_table(table, File.FEATURES.at(level.resolution), context, contrast)
-        return {"features": {kind: int(np.sum(table["change"] == kind)) for kind in _CHANGES}}
+        return {"features": count_changes(table, "gained", "lost")}
 
     @classmethod
     def summary(cls, record: Record) -> list[str]:
@@ -71,10 +71,17 @@ class Features(Analysis[Observations]):
     def section(cls, result: ResultFolder) -> Section | None:
         if "features" not in result.level():
             return None
-        table = result.features()
-        called = strongest(table[table["change"].isin(_CHANGES[:2])], "pvalue", LISTED)
-        template = Path(__file__).with_name("features.html")
-        return Section("features", "Your features", template, rows=list(called.itertuples()))
+        table, n = result.features(), result.level()["features"]
+        text = (
+            f"Of the features that you gave, {n['gained']:,} gained and {n['lost']:,} lost contact "
+            f"at {format_bp(result.resolution)}; {n['none']:,} did not change significantly, and "
+            f"{n['untested']:,} could not be tested. Their false discovery rate is over this list "
+            "alone."
+        )
+        named = {column: "Name" for column in table if column.casefold() == "name"}
+        file = File.FEATURES.at(result.resolution)
+        hits = Hits.changed("The largest changes", table, "log2fc", file, **named)
+        return Section("features", "Your features", [text], hits=[hits])
 
 
 def _feature_table(

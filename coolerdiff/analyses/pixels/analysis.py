@@ -33,13 +33,18 @@ _SCORES = Key[np.ndarray]("scores")
 @dataclass(frozen=True)
 class Pixels(Analysis[Selected]):
     name = "pixels"
+    by_resolution = True
 
     @classmethod
     def plan(cls, inputs: Inputs) -> Self | None:
         return None if inputs.settings.published else cls(inputs.resolutions)
 
     def collect(self, region: FittedRegion, context: Context) -> Iterator[Selected]:
-        return select(region, context.band(region.bins.resolution), context.settings.min_count)
+        # Even if no pixel is tested, diff.mcool holds the bin factors.
+        if self.name in context.settings.analyses:
+            yield from select(
+                region, context.band(region.bins.resolution), context.settings.min_count
+            )
 
     def prepare(self, level: FittedLevel, context: Context) -> list[list[Job]]:
         spans, contrasts = level.spans, context.contrasts

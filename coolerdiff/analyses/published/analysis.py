@@ -42,6 +42,7 @@ class Fitted:
 @dataclass(frozen=True)
 class Published(Analysis[Fitted]):
     name = "published"
+    by_resolution = True
 
     @classmethod
     def plan(cls, inputs: Inputs) -> Self | None:

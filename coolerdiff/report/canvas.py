@@ -1,0 +1,28 @@
+"""What every public plotting function does first."""
+
+from typing import TYPE_CHECKING
+
+from coolerdiff.engine.folder import PathLike
+from coolerdiff.errors import InputError
+from coolerdiff.report.settings import PANELS
+from coolerdiff.result.folder import ResultFolder
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def open_result(result: PathLike | ResultFolder) -> ResultFolder:
+    return result if isinstance(result, ResultFolder) else ResultFolder(result)
+
+
+def axis(ax: "Axes | None") -> "Axes":
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    return ax
+
+
+def check_panel(kind: str, show: str) -> None:
+    if show not in PANELS[kind]:
+        raise InputError(f"--show must be one of {', '.join(PANELS[kind])}, not {show}")

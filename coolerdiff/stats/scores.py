@@ -1,0 +1,104 @@
+"""A weighted, moderated F test of scores that are made from sums of reads.
+
+Score i of sample k has the variance σ_i²(v_ik + τ²). The counting variance v is known from the
+reads. The biological variance τ² is shared by all scores, and σ_i² varies around 1 as a scaled
+inverse chi-squared, as in limma (Smyth 2004). Without replicates, τ is assumed and σ_i is 1.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+# Fewer scores than this cannot teach a prior. The assumed τ then stands in, with little weight.
+_LEAST_FOR_PRIOR, _ASSUMED_DF = 30, 4.0
+# More scores than this would not improve the estimate of τ.
+_MOST_FOR_PRIOR = 4000
+_PRIOR_DFS = np.geomspace(2, 200, 40)
+# Variances beyond these quantiles are pulled in, so that a few wild scores do not set the prior.
+_WINSOR = (0.05, 0.95)
+# In log2; the candidates for τ run from nothing to more than any real sample varies.
+_SD_RANGE, _HALVINGS = (1e-4, 4.0), 12
+
+
+@dataclass(frozen=True)
+class ScoreFit:
+    """For each score: the tested coefficients, and -log10 p. ``biological_sd`` is τ."""
+
+    coefficients: np.ndarray
+    neglog10_p: np.ndarray
+    biological_sd: float
+
+
+def fit_scores(
+    scores: np.ndarray,
+    counting: np.ndarray,
+    design: np.ndarray,
+    assumed_sd: float,
+    n_tested: int = 1,
+    limit: float = 0,
+) -> ScoreFit:
+    """Test the last ``n_tested`` columns of ``design`` on each row of ``scores``.
+
+    ``counting`` is v. With one tested column, p is for an effect larger than ``limit``.
+    """
+    df = design.shape[0] - design.shape[1]
+    learn = df > 0 and len(scores) >= _LEAST_FOR_PRIOR
+    sd = _biological_sd(scores, counting, design) if learn else assumed_sd
+    weights = 1 / (counting + sd**2)
+    coefficients, covariance, squares = _least_squares(scores, weights, design)
+    scale, total_df = np.ones(len(scores)), np.inf
+    if df:
+        prior, prior_df = _prior(squares / df, df) if learn else (1.0, _ASSUMED_DF)
+        total_df = prior_df + df
+        # Replicates may agree by luck, but no score is more exact than its reads.
+        scale = np.maximum((prior_df * prior + squares) / total_df, (counting * weights).mean(1))
+    tested = coefficients[:, -n_tested:]
+    covariance = covariance[:, -n_tested:, -n_tested:] * scale[:, None, None]
+    if n_tested == 1:
+        size, error = np.abs(tested[:, 0]), np.sqrt(covariance[:, 0, 0])
+        p = special.stdtr(total_df, (limit - size) / error)
+        p += special.stdtr(total_df, (-limit - size) / error)
+    else:
+        wald = np.sum(tested * np.linalg.solve(covariance, tested[..., None])[..., 0], axis=1)
+        p = (
+            special.fdtrc(n_tested, total_df, wald / n_tested)
+            if df
+            else special.chdtrc(n_tested, wald)
+        )
+    return ScoreFit(tested, -np.log10(np.clip(p, 1e-300, 1)), sd)
+
+
+def _least_squares(
+    scores: np.ndarray, weights: np.ndarray, design: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's coefficients, their unscaled covariance, and the weighted residual squares."""
+    n_terms = design.shape[1]
+    products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
+    covariance = np.linalg.inv((weights @ products).reshape(-1, n_terms, n_terms))
+    coefficients = np.einsum("iab,ib->ia", covariance, (weights * scores) @ design)
+    squares = np.sum(weights * (scores - coefficients @ design.T) ** 2, axis=1)
+    return coefficients, covariance, squares
+
+
+def _biological_sd(scores: np.ndarray, counting: np.ndarray, design: np.ndarray) -> float:
+    """The τ at which the median of the residual squares is that of a chi-squared."""
+    some = slice(None, None, -(-len(scores) // _MOST_FOR_PRIOR))
+    expected = special.chdtri(design.shape[0] - design.shape[1], 0.5)
+    low, high = _SD_RANGE
+    for _ in range(_HALVINGS):
+        middle = (low * high) ** 0.5
+        squares = _least_squares(scores[some], 1 / (counting[some] + middle**2), design)[2]
+        low, high = (middle, high) if np.median(squares) > expected else (low, middle)
+    return float(high)
+
+
+def _prior(variance: np.ndarray, df: int) -> tuple[float, float]:
+    """The scale and degrees of freedom of σ², from the mean and spread of the log variances."""
+    observed = np.log(np.clip(variance, *np.quantile(variance, _WINSOR)) + 1e-12)
+    levels = np.clip(np.linspace(0.0025, 0.9975, 200), *_WINSOR)
+    expected = np.log(special.fdtri(df, _PRIOR_DFS[:, None], levels))
+    best = int(np.argmin(np.abs(expected.var(axis=1) - observed.var())))
+    # A prior cannot know more than the scores that it was learnt from.
+    prior_df = min(float(_PRIOR_DFS[best]), len(variance) * df / 4)
+    return float(np.exp(observed.mean() - expected[best].mean())), prior_df

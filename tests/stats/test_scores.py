@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+
+from coolerdiff.stats.fdr import benjamini_hochberg
+from coolerdiff.stats.scores import fit_scores
+
+
+def two_sides(n):
+    return np.column_stack([np.ones(2 * n), np.repeat([0, 1], n)])
+
+
+def noisy(rng, n_scores, n_samples, sd):
+    counting = rng.lognormal(np.log(0.003), 1, (n_scores, 1)) * rng.uniform(0.5, 2, n_samples)
+    own = sd * np.sqrt(8 / rng.chisquare(8, (n_scores, 1)))
+    return rng.normal(0, np.sqrt(counting + own**2)), counting
+
+
+@pytest.mark.parametrize("n_tested", [1, 2])
+def test_without_replicates_it_is_the_wald_test_of_known_variances(n_tested):
+    scores, counting = noisy(np.random.default_rng(0), 5, 3, 0.1)
+    design = np.column_stack([np.ones(3), [0, 1, 0], [0, 0, 1]])
+    fit = fit_scores(scores, counting, design, 0.1, n_tested)
+    for row, variance, found in zip(scores, counting + 0.01, fit.neglog10_p, strict=True):
+        model = sm.WLS(row, design, 1 / variance).fit(cov_type="fixed scale")
+        wald = model.wald_test(np.eye(3)[-n_tested:], use_f=False, scalar=True)
+        assert 10**-found == pytest.approx(wald.pvalue)
+
+
+@pytest.mark.parametrize("n", [2, 3, 6])
+def test_the_false_share_holds_and_large_changes_are_found(n):
+    rng = np.random.default_rng(n)
+    scores, counting = noisy(rng, 20_000, 2 * n, 0.08)
+    scores[:2000, n:] += 0.6
+    fit = fit_scores(scores, counting, two_sides(n), assumed_sd=1)
+    called = benjamini_hochberg(10**-fit.neglog10_p) < 0.05
+    assert called[2000:].sum() / called.sum() < 0.06
+    assert called[:2000].mean() > 0.8
+    assert fit.biological_sd == pytest.approx(0.085, rel=0.15)
+    assert fit.coefficients[:2000].mean() == pytest.approx(0.6, abs=0.01)
+
+
+def test_a_limit_moves_the_null_hypothesis():
+    scores, counting = noisy(np.random.default_rng(1), 5000, 6, 0.05)
+    scores[:, 3:] += 0.5
+    p = 10 ** -fit_scores(scores, counting, two_sides(3), 0.05, limit=0.5).neglog10_p
+    assert np.mean(p < 0.05) == pytest.approx(0.05, abs=0.015)
