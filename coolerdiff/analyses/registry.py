@@ -1,8 +1,9 @@
 """The list of analyses, in the order of the summary and the report."""
 
 from coolerdiff.analyses.features.analysis import Features
+from coolerdiff.analyses.genes.analysis import Genes
 from coolerdiff.analyses.pixels.analysis import Pixels
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.analyses.published.analysis import Published
 
-ANALYSES: tuple[type[Analysis], ...] = (Pixels, Published, Features)
+ANALYSES: tuple[type[Analysis], ...] = (Pixels, Published, Features, Genes)

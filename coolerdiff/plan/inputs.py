@@ -14,6 +14,7 @@ from coolerdiff._version import __version__
 from coolerdiff.errors import InputError, Unsupported
 from coolerdiff.experiment.contrasts import Experiment
 from coolerdiff.experiment.samples import Genome, shared_genome
+from coolerdiff.io.text.genes import read_genes
 from coolerdiff.io.text.intervals import read_blacklist, read_view
 from coolerdiff.plan import survey
 from coolerdiff.plan.resolutions import default_resolutions, requested_resolutions, sizes_on_offer
@@ -31,6 +32,7 @@ class Inputs:
     genome: Genome
     view: pd.DataFrame | None
     blacklist: pd.DataFrame | None
+    genes: pd.DataFrame | None
     resolutions: list[int]
     duplication: float
     _depths: dict[int, float] = field(default_factory=dict, init=False)
@@ -42,9 +44,13 @@ class Inputs:
         for sample in samples:
             if not sample.finest.pixels_by_chromosome(genome.chromsizes).any():
                 raise InputError(f"{sample.uri} has no reads on the shared chromosomes")
-        view, blacklist = (
+        view, blacklist, genes = (
             None if source is None else read(source, dict(genome.chromsizes))
-            for read, source in ((read_view, settings.view), (read_blacklist, settings.blacklist))
+            for read, source in (
+                (read_view, settings.view),
+                (read_blacklist, settings.blacklist),
+                (read_genes, settings.genes),
+            )
         )
         if settings.resolutions is None:
             resolutions = default_resolutions(samples, genome, enough_reads(settings))
@@ -62,7 +68,7 @@ class Inputs:
                         survey.require_whole_counts(source)
         testing = settings.whole_counts and experiment.contrasts
         duplication = survey.duplication(samples, genome) if testing else 1.0
-        return cls(experiment, settings, genome, view, blacklist, resolutions, duplication)
+        return cls(experiment, settings, genome, view, blacklist, genes, resolutions, duplication)
 
     def spans(self, resolution: int) -> list[Span]:
         return cut_spans(self.experiment, self.genome, resolution, self.view, self.blacklist)

@@ -36,6 +36,7 @@ def write_document(result: ResultFolder, findings: list[str], sections: list[Sec
     write_page(
         result.path / File.REPORT,
         TEMPLATES / "report.html",
+        result=result,
         run=result.info,
         level=level,
         resolution=result.resolution,

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from coolerdiff.result.folder import ResultFolder
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -42,13 +44,17 @@ class Hits:
         rows = called.sort_values(effect, key=abs, ascending=False, kind="stable")[:LISTED]
         return cls(title, rows, more | {"change": "Change", effect: effect, "qvalue": "q"}, file)
 
-    def places(self) -> list[list[str]]:
-        """For each row, its locus or its two loci."""
-        ends = [end for end in ("", "1", "2") if f"start{end}" in self.rows]
-        return [
-            [f"{row[f'chrom{end}']}:{row[f'start{end}']:,}-{row[f'end{end}']:,}" for end in ends]
-            for row in self.rows.to_dict("records")
-        ]
+    def places(self, result: ResultFolder) -> list[list[tuple[str, str]]]:
+        """For each row, its locus or its two loci, each with the genes there."""
+        rows = self.rows.to_dict("records")
+        places: list[list[tuple[str, str]]] = [[] for _ in rows]
+        for end in (end for end in ("", "1", "2") if f"start{end}" in self.rows):
+            for own, row, genes in zip(
+                places, rows, result.gene_names(self.rows, end), strict=True
+            ):
+                chrom, first, last = (row[name + end] for name in ("chrom", "start", "end"))
+                own.append((f"{chrom}:{first:,}-{last:,}", genes))
+        return places
 
 
 @dataclass(frozen=True)

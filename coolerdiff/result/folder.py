@@ -19,6 +19,7 @@ from coolerdiff.io.text.intervals import parse_range
 from coolerdiff.io.text.tables import load_table
 from coolerdiff.normalization.model import Model
 from coolerdiff.result.files import File
+from coolerdiff.result.genes import GeneIndex
 from coolerdiff.result.record import FORMAT_VERSION, LevelRecord, Record, Role, findings, side_name
 from coolerdiff.units import format_bp, parse_bp
 
@@ -209,6 +210,20 @@ class ResultFolder:
         if not (self.path / file).exists():
             raise InputError(f"{self.path} was made without the analysis that writes {file}")
         return load_table(self.path / file)
+
+    def genes(self) -> pd.DataFrame:
+        """What changed at each gene, ranked. It needs a run with ``genes``."""
+        return self.load(File.GENES)
+
+    def gene_names(self, table: pd.DataFrame, end: str = "") -> list[str]:
+        """The genes at each row's locus, or at its anchor ``"1"`` or ``"2"``, if any were given."""
+        if not self.findings("genes"):
+            return [""] * len(table)
+        return self._gene_index.names(*(table[name + end] for name in ("chrom", "start", "end")))
+
+    @cached_property
+    def _gene_index(self) -> GeneIndex:
+        return GeneIndex(load_table(self.path / File.GENES, ("gene", "chrom", "tss")))
 
     def _read(self, file: File, resolution: int | str | None) -> pd.DataFrame:
         return load_table(self.path / file.at(self.bins(resolution).resolution))

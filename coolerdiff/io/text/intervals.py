@@ -96,6 +96,23 @@ def read_features(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]
     )
 
 
+def read_named_intervals(source: PathLike | pd.DataFrame) -> pd.DataFrame:
+    """Every row, as the file has it: ``name``, ``chrom``, ``start``, ``end`` and ``strand``."""
+    table, columns = _read(source, BED)
+    _, start, end = _intervals(table, columns, {})
+    chrom, plain = table.cells[columns[0]], columns == [0, 1, 2]
+    places = chrom + ":" + start.astype(str).astype(object) + "-" + end.astype(str).astype(object)
+    wanted = {"name": "name|gene(name|symbol)?|symbol"}
+    named = _find(table.header or [], wanted) or _find(table.header or [], {"name": "geneid"})
+    names = table.cells.get((named or [3 if plain else -1])[0], places)
+    signs = (own for _, own in table.cells.items() if own.isin(["+", "-"]).any())
+    strand = next((own for own in signs if own.isin(["+", "-", ".", "*", ""]).all()), ".")
+    names = names.where(~names.isin(["", "."]), places)
+    return pd.DataFrame(
+        {"name": names, "chrom": chrom, "start": start, "end": end, "strand": strand}
+    )
+
+
 def read_chromsizes(source: PathLike) -> dict[str, int]:
     table = read_table(
         source,

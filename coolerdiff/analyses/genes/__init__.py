@@ -1,0 +1,1 @@
+"""What changed at each gene."""

@@ -1,0 +1,108 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from coolerdiff import InputError
+from coolerdiff.analyses.genes.table import gene_table
+from coolerdiff.io.text.genes import read_genes
+from coolerdiff.result.genes import GeneIndex
+
+SIZES = {"chr1": 2_000_000, "chr2": 1_500_000}
+GENES = [["ONE", "chr1", 100, 900, "+", 100], ["T;WO", "chr2", 5000, 7000, "-", 6999]]
+FILES = {
+    "a.bed": "chr2\t5000\t7000\tT;WO\t0\t-\nchr1\t100\t900\tONE\t0\t+\nchrUn\t1\t2\tX\t0\t+\n",
+    "transcripts.bed": "1 100 500 ONE 0 +\n1 300 900 ONE 0 +\n2 5000 7000 T;WO 0 -\n",
+    "a.csv": "Genes\n\nSymbol,Strand,Chrom,Start,End\r\nONE,+,1,100,900\r\nT;WO,-,2,5000,7000\r\n",
+    "a.gtf.gz": '#!genome\n1\ts\tgene\t101\t900\t.\t+\t.\tgene_id "G1"; gene_name "ONE";\n'
+    '1\ts\texon\t101\t200\t.\t+\t.\tgene_id "G1"; gene_name "ONE";\n\n'
+    '2\ts\tgene\t5001\t7000\t.\t-\t.\tgene_id "T;WO"; level 2;\n',
+    "exons.gtf": 'chr1\ts\texon\t101\t200\t.\t+\t.\tgene_id "ONE"; transcript_id "a";\n'
+    'chr1\ts\texon\t801\t900\t.\t+\t.\tgene_id "ONE"; transcript_id "a";\n'
+    'chr2\ts\texon\t5001\t7000\t.\t-\t.\tgene_id "T;WO"; transcript_id "b";\n',
+    "a.gff3": "##gff-version 3\n##sequence-region 1 1 2000000\n"
+    "1\ts\tchromosome\t1\t2000000\t.\t.\t.\tID=chromosome:1\n"
+    "1\ts\tgene\t101\t900\t.\t+\t.\tID=gene:G1;Name=ONE\n"
+    "2\ts\tncRNA_gene\t5001\t7000\t.\t-\t.\tID=gene:G2;Name=T%3BWO\n##FASTA\n>1\nACGT\n",
+}
+
+
+def saved(folder, name, text):
+    (folder / name).write_bytes(gzip.compress(text.encode()) if ".gz" in name else text.encode())
+    return folder / name
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_format_gives_the_same_genes(name, tmp_path):
+    assert read_genes(saved(tmp_path, name, FILES[name]), SIZES).to_numpy().tolist() == GENES
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("NC_000001\t1\t9\tA\n", "no chromosome of"),
+        ("chr2\t1600000\t1700000\tA\n", "another assembly"),
+        (FILES["a.gff3"].replace("1 2000000", "1 1900000"), "another assembly"),
+        (FILES["exons.gtf"] + "chr1\ts\tgene\t1.5E+05\t9\t.\t+\t.\tx\n", "line 4"),
+        (FILES["exons.gtf"] + "chr1\ts", "line 4"),
+    ],
+)
+def test_unusable_genes_are_refused(text, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        read_genes(saved(tmp_path, "genes.txt", text), SIZES)
+
+
+def genes_at(*positions, chrom="chr1"):
+    names = [f"G{k}" for k in range(len(positions))]
+    return pd.DataFrame({"gene": names, "chrom": chrom, "tss": positions, "strand": "+"})
+
+
+def test_genes_within_intervals_are_those_of_a_plain_search():
+    rng = np.random.default_rng(0)
+    genes = genes_at(*rng.integers(0, 1000, 80), chrom=rng.choice(["a", "b"], 80))
+    chrom, start = pd.Series(rng.choice(["a", "b", "c"], 50)), pd.Series(rng.integers(-50, 999, 50))
+    found = GeneIndex(genes).within(chrom, start, start + 90).to_numpy().tolist()
+    assert sorted(found) == [
+        [k, gene.Index]
+        for k in range(50)
+        for gene in genes.itertuples()
+        if gene.chrom == chrom[k] and start[k] <= gene.tss < start[k] + 90
+    ]
+
+
+def test_a_locus_is_named_by_its_genes_or_the_nearest():
+    index, start = GeneIndex(genes_at(9, 8, 7, 6, 5, 500_000)), pd.Series([0, 450_000, 900_000])
+    names = index.names(pd.Series(["chr1"] * 3), start, start + 10_000)
+    assert names == ["G0, G1, G2 and 2 more", "near G5", ""]
+
+
+def test_genes_are_ranked_by_what_changed_at_them():
+    genes = pd.concat([genes_at(5_000, 105_000, 305_000, 605_000), genes_at(7, chrom="chr2")])
+    genes = genes.reset_index(drop=True).assign(gene=["quiet", "both", "partner", "edge", "away"])
+    columns = ["chrom", "start", "end", "delta", "qvalue", "change"]
+    compartments = pd.DataFrame(
+        [("chr1", 0, 10**5, 0.1, 0.5, "none"), ("chr1", 10**5, 2 * 10**5, -1, 0.001, "A_to_B")],
+        columns=columns,
+    )
+    boundaries = pd.DataFrame([("chr1", 610_000, 620_000, -0.5, 0.01, "stronger")], columns=columns)
+    loops = pd.DataFrame(
+        [
+            ("chr1", 100_000, 110_000, "chr1", 300_000, 310_000, 1.0, 0.01, "gained"),
+            ("chr1", 0, 10_000, "chr1", 100_000, 110_000, 2.0, 0.3, "none"),
+        ],
+        columns=[*(a + b for b in "12" for a in columns[:3]), "log2fc", "qvalue", "change"],
+    )
+    table = gene_table(genes, compartments, boundaries, {"loop": (loops, 10_000)}).set_index("gene")
+    assert table["n_changes"].to_dict() == {
+        "both": 2,
+        "edge": 1,
+        "partner": 1,
+        "quiet": 0,
+        "away": 0,
+    }
+    assert list(table.index[[0, -2, -1]]) == ["both", "quiet", "away"]
+    assert list(table["partner_genes"][["both", "partner", "quiet"]]) == ["partner", "both", "both"]
+    assert table["boundary_distance"]["edge"] == 10_000
+    assert set(table.loc["away"].filter(like="_change").drop("n_changes")) == {"untested"}
+    assert (gene_table(genes, None, None, {})["n_changes"] == 0).all()
