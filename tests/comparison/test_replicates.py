@@ -125,18 +125,3 @@ def test_designs_that_cannot_work_are_refused(sheet, tmp_path):
         "compare", "--samples", sheet, "--contrast", "condition", "wt", "nope", *out
     )
     assert not list(tmp_path.iterdir())
-
-
-def test_a_feature_whose_centre_cannot_be_tested_gets_no_verdict(sheet, compare):
-    rows = [
-        ("chr1", i * 10_000, i * 10_000 + 1, "chr1", j * 10_000, j * 10_000 + 1)
-        for i, j in [*LOOPS[:2], (60, 86), (70, 70)]
-    ]
-    blacklist = pd.DataFrame([rows[0][:3]])
-    result = compare(
-        *files(sheet, "wt1", "ko1"),
-        features=pd.DataFrame(rows),
-        blacklist=blacklist,
-        max_dist="250kb",
-    )
-    assert result.features()["change"].tolist() == ["untested", "gained", "untested", "untested"]

@@ -65,7 +65,8 @@ def test_values(tmp_path):
     assert read_view(tmp_path / "view", SIZES).to_numpy().tolist() == view
     shuffled = pd.DataFrame(view, columns=["chrom", "start", "end", "name"]).iloc[::-1, ::-1]
     assert read_view(shuffled, SIZES).to_numpy().tolist() == view
-    assert read_features(tmp_path / "loops", SIZES).anchors.to_numpy().tolist() == [[0, 15, 0, 950]]
+    anchors = read_features(tmp_path / "loops", SIZES).anchors
+    assert anchors.to_numpy().tolist() == [[0, 900, 1000, 0, 10, 20]]
     assert read_sheet(tmp_path / "sheet").to_numpy().tolist() == [
         ["NA", f"{tmp_path}/a.cool", "wt"],
         ["b", f"{tmp_path}/b.mcool::resolutions/5", "ko"],

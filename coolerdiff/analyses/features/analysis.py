@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from coolerdiff.analyses.counting import fit_test
-from coolerdiff.analyses.features.windows import Windows, feature_keys, sum_windows
-from coolerdiff.analyses.outcome import count_changes
+from coolerdiff.analyses.features.windows import Windows, WindowSums
+from coolerdiff.analyses.outcome import Outcome, count_changes
 from coolerdiff.analyses.protocol import Analysis, save_table
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.bins import Bins
@@ -22,15 +22,12 @@ from coolerdiff.report.section import Hits, Section
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import Record
-from coolerdiff.stats.fdr import benjamini_hochberg
 from coolerdiff.stats.observations import EvenDraw, Observations
 from coolerdiff.units import format_bp
 
-_CHANGES = ("gained", "lost", "none", "untested")
-
 
 @dataclass(frozen=True)
-class Features(Analysis[Observations]):
+class Features(Analysis[WindowSums]):
     name = "features"
     by_resolution = True
     listed: FeatureList
@@ -48,13 +45,17 @@ class Features(Analysis[Observations]):
         }
         return cls(inputs.resolutions, listed, windows)
 
-    def collect(self, region: FittedRegion, context: Context) -> Iterator[Observations]:
+    def collect(self, region: FittedRegion, context: Context) -> Iterator[WindowSums]:
         size = region.bins.resolution
-        yield sum_windows(self.windows[size], region, context.band(size))
+        yield self.windows[size].sum(region, context.band(size))
 
     def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
         parts = list(self.pieces(context, *level.spans))
-        table = _feature_table(self.listed, parts, level, context, contrast)
+        results = _results(self.windows[level.resolution], parts, level, context, contrast)
+        table = self.listed.table.reset_index(drop=True)
+        clashes = table.columns.intersection(results.columns)
+        table = table.rename(columns={name: _free_name(name, table.columns) for name in clashes})
+        table = pd.concat([table, results], axis=1)
         save_table(table, File.FEATURES.at(level.resolution), context, contrast)
         return {"features": count_changes(table, "gained", "lost")}
 
@@ -75,8 +76,8 @@ class Features(Analysis[Observations]):
         text = (
             f"Of the features that you gave, {n['gained']:,} gained and {n['lost']:,} lost contact "
             f"at {format_bp(result.resolution)}; {n['none']:,} did not change significantly, and "
-            f"{n['untested']:,} could not be tested. Their false discovery rate is over this list "
-            "alone."
+            f"{n['untested']:,} could not be tested, for reasons that the table gives. Their false "
+            "discovery rate is over this list alone."
         )
         named = {column: "Name" for column in table if column.casefold() == "name"}
         file = File.FEATURES.at(result.resolution)
@@ -84,39 +85,34 @@ class Features(Analysis[Observations]):
         return Section("features", "Your features", [text], hits=[hits])
 
 
-def _feature_table(
-    features: FeatureList,
-    parts: list[Observations],
+def _results(
+    windows: Windows,
+    parts: list[WindowSums],
     level: FittedLevel,
     context: Context,
     contrast: Contrast,
 ) -> pd.DataFrame:
-    """The user's rows with the results appended. Rows with one centre are one test."""
+    """The columns that follow each of the user's rows. Rows with one window are one test."""
     settings, names = context.settings, context.names
-    keys = feature_keys(features.anchors, level.bins)
-    columns = ["log2fc", "pvalue", "qvalue"]
-    columns += [f"{kind}_{name}" for kind in ("raw", "normalized") for name in names]
-    results = pd.DataFrame(np.nan, index=np.unique(keys), columns=columns)
-
+    sums = [f"{kind}_{name}" for kind in ("raw", "normalized") for name in names]
+    # The last row stands for the features that have no window, whose number is -1.
+    table = pd.DataFrame(np.nan, index=range(windows.n_features + 1), columns=sums)
+    reasons = np.full(len(table), "outside_fitted_regions", object)
+    effect, neglog10_p = np.full((2, len(table)), np.nan)
+    for part in parts:
+        reasons[part.reasons.index] = part.reasons
     if parts:
-        windows = Observations.join(parts)
-        own = windows[np.isin(windows.key, keys)]
-        results.loc[own.key, columns[3:]] = np.c_[own.counts, own.counts / np.exp(own.offsets)]
-        own = own[own.counts.sum(axis=1) >= settings.min_count * len(names)]
-        if len(own):
-            deep = windows[windows.counts.sum(axis=1) >= settings.min_count * len(names)]
+        filled = Observations.join([part.filled for part in parts])
+        own = filled[filled.key < windows.n_features]
+        table.loc[own.key] = np.c_[own.counts, own.counts / np.exp(own.offsets)]
+        deep = filled[filled.counts.sum(axis=1) >= settings.min_count * len(names)]
+        if len(own := deep[deep.key < windows.n_features]):
             test = fit_test(EvenDraw.of(deep), level, contrast, context)
-            log2fc, neglog10_p = (x.astype(np.float32) for x in test(own, settings.min_lfc))
-            p = 10.0 ** -neglog10_p.astype(float)
-            results.loc[own.key, columns[:3]] = np.c_[log2fc, p, benjamini_hochberg(p)]
-
-    called = results["qvalue"] <= settings.fdr
-    conditions = [called & (results["log2fc"] > 0), called, results["qvalue"].notna()]
-    results.insert(3, "change", np.select(conditions, _CHANGES[:3], _CHANGES[3]))
-    table = features.table.reset_index(drop=True)
-    clashes = table.columns.intersection(results.columns)
-    table = table.rename(columns={name: _free_name(name, table.columns) for name in clashes})
-    return pd.concat([table, results.loc[keys].reset_index(drop=True)], axis=1)
+            effect[own.key], neglog10_p[own.key] = test(own, settings.min_lfc)
+            reasons[own.key] = "."
+    table = pd.DataFrame(Outcome(effect, neglog10_p).columns(settings.fdr)).join(table)
+    why = np.where(windows.of_row < 0, windows.reasons, reasons[windows.of_row])
+    return table.iloc[windows.of_row].reset_index(drop=True).assign(untested_reason=why)
 
 
 def _free_name(name: str, taken: pd.Index) -> str:

@@ -1,12 +1,13 @@
-"""Summing the reads in a window around each of the user's features."""
+"""The window of pixels that stands for each of the user's features, and its reads."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from coolerdiff.analyses.boxes import Boxes, Reads, factor_variance, range_sums
 from coolerdiff.io.bins import Bins
-from coolerdiff.jit import kernel
 from coolerdiff.normalization.region import FittedRegion
 from coolerdiff.stats.observations import Observations
 
@@ -15,91 +16,102 @@ from coolerdiff.stats.observations import Observations
 _WINDOWS_FOR_NOISE = 6000
 
 
+class WindowSums(NamedTuple):
+    """The windows of one region that have reads, and why any feature's window has none. Both are
+    keyed by the number of the window.
+    """
+
+    filled: Observations
+    reasons: pd.Series
+
+
 @dataclass(frozen=True)
 class Windows:
-    """Squares that reach ``flank`` bins from their centres, whose sorted ``keys`` are given."""
+    """Distinct rectangles of bins; the first ``n_features`` are the user's, the rest are copies.
 
-    keys: np.ndarray
-    flank: int
+    A row of ``anchors`` is a box's top, bottom, left and right, and the same row of ``flanks`` says
+    how many bins are added around its rows and its columns. ``of_row`` gives the window of each
+    row of the user's table. Where that is -1, ``reasons`` says why there is none.
+    """
+
+    anchors: np.ndarray
+    flanks: np.ndarray
+    n_features: int
+    of_row: np.ndarray
+    reasons: np.ndarray
 
     @classmethod
     def around(cls, anchors: pd.DataFrame, bins: Bins, flank_bp: int | None) -> "Windows":
-        flank = 1 if flank_bp is None else min(flank_bp // bins.resolution, len(bins))
-        keys = np.unique(feature_keys(anchors, bins))
-        keys = keys[keys >= 0]
-        copies = _WINDOWS_FOR_NOISE // (2 * max(len(keys), 1))
-        shifts = np.arange(-copies, copies + 1) * (2 * flank + 1)
-        moved = np.unique(keys[:, None] + (shifts << 32) + shifts)
-        return cls(moved[moved >= 0], flank)
+        chrom1, chrom2 = anchors["chrom1"].to_numpy(), anchors["chrom2"].to_numpy()
+        last_middle = np.maximum(*((anchors[f"start{n}"] + anchors[f"end{n}"]) // 2 for n in "12"))
+        reasons = np.select(
+            [(chrom1 < 0) | (chrom2 < 0), chrom1 != chrom2, last_middle >= bins.lengths[chrom1]],
+            ["unknown_chromosome", "trans", "beyond_chromosome"],
+            "",
+        ).astype(object)
+        placed = reasons == ""
+        a, b = (_anchor_bins(anchors[placed], end, bins, flank_bp) for end in "12")
+        flipped = ((a[:, 0] > b[:, 0]) | ((a[:, 0] == b[:, 0]) & (a[:, 1] > b[:, 1])))[:, None]
+        a, b = np.where(flipped, b, a), np.where(flipped, a, b)
+        shapes = np.column_stack([a[:, :2], b[:, :2], a[:, 2], b[:, 2]])
+        own, inverse = np.unique(shapes, axis=0, return_inverse=True)
+        of_row = np.full(len(anchors), -1)
+        of_row[placed] = inverse.ravel()
+        windows = np.r_[own, _copies(own, len(bins))]
+        return cls(windows[:, :4], windows[:, 4:], len(own), of_row, reasons)
 
-
-def feature_keys(anchors: pd.DataFrame, bins: Bins) -> np.ndarray:
-    """``bin1 << 32 | bin2`` of each feature's centre, or -1 if that is in no cis pixel."""
-    chrom, pos1, pos2 = (anchors[name].to_numpy(np.int64) for name in ("chrom1", "pos1", "pos2"))
-    cis = (chrom >= 0) & (chrom == anchors["chrom2"].to_numpy()) & (pos2 < bins.lengths[chrom])
-    bin1, bin2 = (bins.offsets[chrom] + pos // bins.resolution for pos in (pos1, pos2))
-    return np.where(cis, (bin1 << 32) + bin2, -1)
-
-
-def sum_windows(windows: Windows, region: FittedRegion, band: tuple[int, int]) -> Observations:
-    """The windows centred in ``region`` on a pixel that may be tested, if they have reads."""
-    fit = region.fit
-    bin1, bin2 = (windows.keys >> 32) - region.start, (windows.keys & 0xFFFFFFFF) - region.start
-    inside = (bin1 >= 0) & (bin2 < len(region))
-    # What is left around a masked anchor says nothing about the loop.
-    inside[inside] = fit.testable[bin1[inside]] & fit.testable[bin2[inside]]
-    inside &= (bin2 - bin1 >= band[0]) & (bin2 - bin1 <= band[1])
-    keys, bin1, bin2 = windows.keys[inside], bin1[inside], bin2[inside]
-    observed, expected = np.zeros((2, len(keys), fit.reads.shape[1]))
-    trend, bins = np.exp(fit.shares.trend), np.exp(fit.shares.bins)
-    for block in region.blocks:
-        _sum(
-            *block, bin1, bin2, windows.flank, fit.testable, *band, trend, bins, observed, expected
+    def sum(self, region: FittedRegion, band: tuple[int, int]) -> WindowSums:
+        """Sum the windows whose centres lie in ``region``."""
+        centres = (self.anchors[:, ::2] + self.anchors[:, 1::2] - 1) // 2 - region.start
+        keys = np.flatnonzero(((centres >= 0) & (centres < len(region))).all(axis=1))
+        top, bottom, left, right = (self.anchors[keys] - region.start).T
+        rows, columns = (
+            range_sums(region.fit.testable, *e) for e in ((top, bottom), (left, right))
         )
-    filled = observed.any(axis=1)
-    logs = np.log(expected[filled])
-    # A window averages the factors of its rows and of its columns.
-    variance = fit.shares.bin_variance[bin1] + fit.shares.bin_variance[bin2]
-    return Observations(
-        observed[filled],
-        logs - logs.mean(axis=1, keepdims=True),
-        (bin2 - bin1)[filled],
-        variance[filled] / (2 * windows.flank + 1),
-        keys[filled],
-    )
+        # What is left around a masked anchor says nothing about the loop.
+        reasons = np.select(
+            [rows * columns == 0, right - 1 - top < band[0], left - bottom + 1 > band[1]],
+            ["masked_anchor", "ignored_diagonals", "beyond_max_dist"],
+            "too_few_reads",
+        )
+        down, across = self.flanks[keys].T
+        boxes = Boxes(top - down, bottom + down, left - across, right + across)
+        reads = Reads.within(boxes, region, band)
+        # Where one anchor holds the other, the rest of it is stored beyond the diagonal.
+        if (boxes.bottom > boxes.right).any():
+            mirrored = Boxes(boxes.left, boxes.right, boxes.right, boxes.bottom)
+            reads += Reads.within(mirrored, region, band)
+
+        filled = (reasons == "too_few_reads") & reads.observed.any(axis=1)
+        logs = np.log(reads.expected[filled])
+        # The pixels of a square on the diagonal lie at a third of its side, on average.
+        distance = np.maximum(np.abs(left + right - top - bottom) // 2, (right - top) // 3)
+        observations = Observations(
+            reads.observed[filled],
+            logs - logs.mean(axis=1, keepdims=True),
+            distance[filled],
+            factor_variance(boxes, region)[filled],
+            keys[filled],
+        )
+        return WindowSums(observations, pd.Series(reasons, keys)[keys < self.n_features])
 
 
-@kernel
-def _sum(
-    first: int,
-    indptr: np.ndarray,
-    cols: np.ndarray,
-    counts: np.ndarray,
-    bin1: np.ndarray,
-    bin2: np.ndarray,
-    flank: int,
-    testable: np.ndarray,
-    nearest: int,
-    farthest: int,
-    trend: np.ndarray,
-    bins: np.ndarray,
-    observed: np.ndarray,
-    expected: np.ndarray,
-) -> None:
-    for w in range(len(bin1)):
-        for i in range(
-            max(bin1[w] - flank, first), min(bin1[w] + flank + 1, first + len(indptr) - 1)
-        ):
-            start, stop = indptr[i - first], indptr[i - first + 1]
-            for p in range(start + np.searchsorted(cols[start:stop], bin2[w] - flank), stop):
-                j = cols[p]
-                if j > bin2[w] + flank:
-                    break
-                if testable[i] and testable[j] and nearest <= j - i <= farthest:
-                    total = norm = 0.0
-                    for k in range(counts.shape[1]):
-                        total += counts[p, k]
-                        norm += trend[j - i, k] * bins[i, k] * bins[j, k]
-                    for k in range(counts.shape[1]):
-                        observed[w, k] += counts[p, k]
-                        expected[w, k] += total / norm * trend[j - i, k] * bins[i, k] * bins[j, k]
+def _anchor_bins(anchors: pd.DataFrame, end: str, bins: Bins, flank_bp: int | None) -> np.ndarray:
+    """For each anchor: its first bin, the bin after its last, and its flank."""
+    chrom, start, stop = (anchors[n + end].to_numpy(np.int64) for n in ("chrom", "start", "end"))
+    size, wide = bins.resolution, stop - start > bins.resolution
+    first = np.where(wide, start, (start + stop) // 2) // size
+    last = np.where(wide, (np.minimum(stop, bins.lengths[chrom]) - 1) // size, first)
+    flank = ~wide if flank_bp is None else np.full(len(wide), min(flank_bp // size, len(bins)))
+    return np.column_stack([bins.offsets[chrom] + first, bins.offsets[chrom] + last + 1, flank])
+
+
+def _copies(windows: np.ndarray, n_bins: int) -> np.ndarray:
+    """Each window again, moved along the diagonal by whole multiples of its longer side."""
+    each_way = _WINDOWS_FOR_NOISE // (2 * max(len(windows), 1))
+    steps = np.r_[-each_way:0, 1 : each_way + 1]
+    side = (windows[:, 1:4:2] - windows[:, 0:4:2] + 2 * windows[:, 4:]).max(axis=1)
+    moved = windows[:, None] + np.outer(side, steps)[..., None] * [1, 1, 1, 1, 0, 0]
+    moved = moved[(moved[..., 0] >= 0) & (moved[..., 3] <= n_bins)]
+    distinct, first = np.unique(np.r_[windows, moved], axis=0, return_index=True)
+    return distinct[first >= len(windows)]

@@ -30,8 +30,8 @@ BEDPE = {
 
 @dataclass(frozen=True)
 class FeatureList:
-    """``table`` is the user's, as text. ``anchors`` has ``chrom1``, ``chrom2`` (indices, or -1 if
-    unknown) and the midpoints ``pos1``, ``pos2``, with the first anchor not after the second.
+    """``table`` is the user's, as text. ``anchors`` has its six BEDPE columns as numbers: each
+    chromosome is an index, or -1 if it is unknown.
     """
 
     table: pd.DataFrame
@@ -74,9 +74,6 @@ def read_features(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]
     table, columns = _read(source, BEDPE)
     first, second = (_intervals(table, own, chromsizes) for own in (columns[:3], columns[3:]))
     _require_known(table, columns[0], first[0], chromsizes)
-    a, b = (np.column_stack([chrom, (start + end) // 2]) for chrom, start, end in (first, second))
-    flipped = ((a[:, 0] > b[:, 0]) | ((a[:, 0] == b[:, 0]) & (a[:, 1] > b[:, 1])))[:, None]
-    anchors = np.column_stack([np.where(flipped, b, a), np.where(flipped, a, b)])
 
     kept = table.cells[columns].set_axis(list(BEDPE), axis=1)
     kept[["start1", "end1", "start2", "end2"]] = np.column_stack([*first[1:], *second[1:]]).astype(
@@ -92,7 +89,7 @@ def read_features(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]
     extra = table.cells[list(others.values())[6:]].set_axis(list(others)[6:], axis=1)
     return FeatureList(
         pd.concat([kept, extra], axis=1).reset_index(drop=True),
-        pd.DataFrame(anchors, columns=["chrom1", "pos1", "chrom2", "pos2"]),
+        pd.DataFrame(dict(zip(BEDPE, (*first, *second), strict=True))),
     )
 
 

@@ -18,7 +18,7 @@ _ROWS_AT_ONCE, _BLOCK_BYTES = 200_000, 1 << 22
 _SMALLEST_SINGLE = float(np.finfo(np.float32).tiny)
 # The types of our columns, by name. Any other column holds numbers if all its cells are such.
 _TYPES = {
-    r"chrom[12]?|region|gene|strand|(.*_)?(name|chr|chrom|change|genes|kind)": pa.string(),
+    r"chrom[12]?|region|gene|strand|(.*_)?(name|chr|chrom|change|genes|kind|reason)": pa.string(),
     r"(summit_)?(start|end)[12]?|dist|n_(pixels|tested)": pa.int64(),
     r"(summit_)?(log2fc|[pq]value)|(log2|normalized)_.*|cv|mean_count": pa.float64(),
 }
