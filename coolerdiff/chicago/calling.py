@@ -38,6 +38,7 @@ from coolerdiff.chicago.viewer import write_viewer
 from coolerdiff.engine.folder import PathLike, require_space, staged_folder
 from coolerdiff.engine.progress import track
 from coolerdiff.errors import InputError
+from coolerdiff.experiment.contrasts import Maps
 from coolerdiff.io.text.tables import load_table
 
 logger = logging.getLogger(__name__)
@@ -57,19 +58,54 @@ class Run:
         return str(self.path)
 
     def calls(self, replicate: str | None = None) -> pd.DataFrame:
-        """``calls.ibed`` of the merged data, or of one replicate."""
+        """The calls, as in ``calls.ibed``.
+
+        Parameters
+        ----------
+        replicate
+            The name of one replicate. By default, the merged data.
+
+        Returns
+        -------
+        DataFrame
+            One row per call, with one-based coordinates.
+        """
         return load_table(self._folder(replicate) / "calls.ibed")
 
-    def table(self, replicate: str | None = None, **options: Any) -> pd.DataFrame:
-        """Every tested pair. ``options``, such as ``filters``, go to ``pandas.read_parquet``."""
-        return pd.read_parquet(self._folder(replicate) / TABLE, **options)
+    def table(
+        self,
+        replicate: str | None = None,
+        *,
+        columns: Sequence[str] | None = None,
+        filters: Sequence[Any] | None = None,
+    ) -> pd.DataFrame:
+        """Every tested pair, with the columns of R Chicago's table.
+
+        Parameters
+        ----------
+        replicate
+            The name of one replicate. By default, the merged data.
+        columns, filters
+            The columns and rows to read, as ``pandas.read_parquet`` takes them.
+
+        Returns
+        -------
+        DataFrame
+            Sorted by bait, then by other end.
+
+        Examples
+        --------
+        >>> run.table(columns=["otherEndID", "N", "score"], filters=[("baitID", "==", 403463)])
+        """
+        wanted = None if columns is None else list(columns)
+        return pd.read_parquet(self._folder(replicate) / TABLE, columns=wanted, filters=filters)
 
     def _folder(self, replicate: str | None) -> Path:
         return self.path if replicate is None else self.path / "replicates" / replicate
 
 
 def call(
-    counts: Any,
+    counts: Maps,
     design: PathLike,
     output: PathLike,
     *,
@@ -111,6 +147,16 @@ def call(
         Write the full tables as text too.
     force
         Replace an earlier result.
+
+    Returns
+    -------
+    Run
+        Its methods give the calls and the full table as DataFrames.
+
+    Examples
+    --------
+    >>> run = chicago.call(["rep1.chinput", "rep2.chinput"], "design", "run")
+    >>> run.calls().nlargest(10, "score")
     """
     if bait_bait not in BAIT_BAIT_CHOICES:
         raise InputError(f"bait_bait must be one of {', '.join(BAIT_BAIT_CHOICES)}")
@@ -124,7 +170,7 @@ def call(
     if weights not in ("default", "fit"):
         given |= read_weights(weights)
         inputs.append(weights)
-    plan = open_design(design, given)
+    plan = open_design(design, given, advise=True)
     prior = Weights.of(plan.settings)
     if not prior.falling:
         raise InputError("weightBeta must be negative, and weightGamma not above weightDelta")

@@ -17,6 +17,9 @@ BAIT_BAIT = "both"
 BAIT_BAIT_CHOICES = ("both", "max", "min")
 MERGED = "merged"
 
+# Advised for DpnII and MboI, in place of the defaults, which are for HindIII.
+FOUR_CUTTER = {"minFragLen": 75, "maxFragLen": 1200}
+
 MAX_FRAGMENT_ID = 100_000_000
 MAX_DISTANCE_BINS = 1000
 MAX_FRAGMENT_BINS = 2_000_000_000

@@ -19,6 +19,8 @@ _settings_file = click.option(
 
 def _design_option(flag: str, name: str, meaning: str) -> Any:
     default = _DEFAULTS.named()[name]
+    if name in settings.FOUR_CUTTER:
+        default = f"{default}; for a four-base cutter, {settings.FOUR_CUTTER[name]}"
     return click.option(flag, name, metavar="BP", help=f"{meaning} ({name}).  [default: {default}]")
 
 
@@ -41,10 +43,7 @@ def chicago() -> None:
 def design(
     rmap: Path, baitmap: Path, output: Path, keep_adjacent: bool, force: bool, **options: Any
 ) -> None:
-    """Write a design folder for RMAP and BAITMAP, which `call` and R Chicago both accept.
-
-    The defaults suit HindIII. For DpnII or MboI, try --min-frag-len 75 --max-frag-len 1200.
-    """
+    """Write a design folder for RMAP and BAITMAP, which `call` and R Chicago both accept."""
     from coolerdiff.chicago import designing
     from coolerdiff.chicago.formats.settings_file import given_settings
 

@@ -4,6 +4,8 @@ import pytest
 from chicago.experiment import Experiment
 from support import run
 
+from coolerdiff import chicago
+
 
 @pytest.fixture(scope="session")
 def experiment():
@@ -25,3 +27,8 @@ def inputs(study, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     options = ["--design", "design", "--settings", "settings", "-o", "run"]
     return ["chicago", "call", "rep1.chinput", "rep2.chinput", *options]
+
+
+@pytest.fixture(scope="session")
+def audit(study, tmp_path_factory):
+    return chicago.audit(study / "run", tmp_path_factory.mktemp("audit"), simulations=100)

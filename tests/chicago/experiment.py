@@ -14,9 +14,16 @@ SETTINGS = {
 class Experiment:
     """Counts are negative binomial around bait × distance, plus Poisson noise."""
 
-    def __init__(self, seed=0, chromosomes=("chr2", "chr10", "chrX"), fragments=1000, baits=150):
+    def __init__(
+        self,
+        seed=0,
+        chromosomes=("chr2", "chr10", "chrX"),
+        fragments=1000,
+        baits=150,
+        lengths=(200, 8000),
+    ):
         rng = self.rng = np.random.default_rng(seed)
-        end = np.cumsum(rng.integers(200, 8000, (len(chromosomes), fragments)), axis=1)
+        end = np.cumsum(rng.integers(*lengths, (len(chromosomes), fragments)), axis=1)
         start = np.column_stack([np.ones(len(end), int), end[:, :-1] + 1])
         self.rmap = pd.DataFrame(
             {"chrom": np.repeat(chromosomes, fragments), "start": start.ravel(), "end": end.ravel()}

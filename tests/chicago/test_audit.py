@@ -48,11 +48,6 @@ def audited(experiment, folder, counts, **settings):
     return chicago.audit(result, folder / "audit", simulations=10).summary
 
 
-@pytest.fixture(scope="module")
-def audit(study, tmp_path_factory):
-    return chicago.audit(study / "run", tmp_path_factory.mktemp("audit"), simulations=100)
-
-
 def test_a_clean_run(audit, study):
     summary = json.loads((audit.path / "audit.json").read_text())
     assert all(isinstance(summary[name], float) for name in HEADLINES)
@@ -199,7 +194,7 @@ def test_outliers():
 def test_cohort(audit, study, tmp_path):
     shutil.copytree(study / "run/replicates", tmp_path / "runs")
     rows = [
-        "FittedSample;Run;Replicates",
+        "Sample;Run;Replicates",
         f"both <b>;{study}/run;",
         "one;runs/rep1/table.parquet;",
         f"calls;{study}/run/calls.ibed;runs/rep1/calls.ibed, runs/rep2/calls.ibed",
@@ -219,6 +214,12 @@ def test_cohort(audit, study, tmp_path):
     assert line["intercept"] + line["slope"] * one["gradient"] == pytest.approx(one["intercept"])
     assert 'href="samples/both%20%3Cb%3E/report.html"' in (tmp_path / "out/report.html").read_text()
     assert (tmp_path / "out/samples/both <b>/report.html").is_file()
+    grid = pd.read_csv(tmp_path / "out/verdicts.tsv", sep="\t", index_col="sample")
+    assert grid.loc["both <b>"].to_dict() == statuses(own) == cohort["verdicts"]["both <b>"]
+    assert grid.loc["calls", "distance"] == "not checked"
+    page = (tmp_path / "out/report.html").read_text()
+    assert page.count('<span class="badge') == grid.size == 3 * 8
+    assert 'href="samples/one/report.html#input"' in page
 
     for row, message in (("../up;runs;", "plain file name"), ("x;absent;", "line 5: ")):
         (tmp_path / "sheet.csv").write_text("\n".join([*rows, row]))

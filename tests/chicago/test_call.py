@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import cooler
@@ -14,7 +16,7 @@ from support import refusal, run
 from coolerdiff import chicago
 from coolerdiff.chicago.formats.design_folder import open_design
 from coolerdiff.chicago.formats.exports import write_exports
-from coolerdiff.higlass.catalog import Source
+from coolerdiff.higlass.catalog import Catalog
 
 PAIR = ["baitID", "otherEndID"]
 
@@ -170,7 +172,7 @@ def test_a_run_without_calls_can_be_viewed_and_audited(inputs):
     assert text("run/calls.ibed").empty
     assert text("run/peakmatrix.txt").empty
     assert chicago.audit("run/peakmatrix.txt", "audit").summary["replicate_fdr"] is None
-    source = Source("run")
+    source = Catalog("run")
     assert source.scene().places == []
     source.close()
 
@@ -190,9 +192,55 @@ def test_the_map_holds_each_read_once(study, experiment, tmp_path):
         bins = offsets[experiment.chrom] + (experiment.middle - 1) // matrix.binsize
         expected = rows.groupby([bins[rows[0]], bins[rows[1]]]).N.sum().reset_index()
         np.testing.assert_array_equal(matrix.pixels()[:], expected)
-    source = Source(moved)
+    source = Catalog(moved)
     assert set(source.tilesets()) == {"reads", "calls", "baits", "ends"}
     ((_, outlines),) = source.tilesets()["calls"].tiles(["calls.0.0.0"])
     corners = {(box["xStart"], box["yStart"]) for box in outlines}
     assert len(corners & {corner[::-1] for corner in corners}) > 0.9 * len(corners) > 0
     source.close()
+
+
+def test_the_viewer_lists_each_baits_best_call_and_outlines_its_pixel(study):
+    calls, catalog = text(study / "run/calls.bedpe"), Catalog(study / "run")
+    best = calls.sort_values("score", ascending=False).drop_duplicates("bait_name")[:100]
+    assert (best.chrom1 != best.chrom2).any()
+    places = catalog.scene().places
+    for place, call in zip(places, best.itertuples(), strict=True):
+        assert place.label.startswith(f"{call.bait_name} (")
+        assert place.detail.startswith(f"score {call.score:.1f}")
+        assert ("trans" in place.detail) == (call.chrom1 != call.chrom2)
+        for window, extent in zip(place.window(5000), (place.x, place.y), strict=True):
+            assert window[0] < extent[0] < extent[1] < window[1]
+    with closing(sqlite3.connect(study / "run/tracks/calls.bed2ddb")) as database:
+        outlines = database.execute("SELECT fields FROM intervals LIMIT 40").fetchall()
+    reads = cooler.Cooler(f"{study}/run/reads.mcool::resolutions/5000").matrix(balance=False)
+    for (fields,) in outlines:
+        ranges = "{}:{}-{} {}:{}-{}".format(*fields.split()).split()
+        assert reads.fetch(*ranges).item() > 1
+    catalog.close()
+
+
+def test_a_four_base_cutter_gets_the_advised_limits_unless_they_are_fixed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    arguments = Experiment(5, ["1"], 1500, 12, lengths=(20, 800)).write(Path(), replicates=1)
+
+    def call(*options):
+        said = run("chicago", "call", *arguments, *options, "-o", "run", "--force").stderr
+        used = json.loads(Path("run/run.json").read_text())["settings"]
+        return used["minFragLen"], used["maxFragLen"], "four-base cutter" in said
+
+    assert call() == (75, 1200, True)
+    assert table("run").otherEndLen.min() == 75
+    maps = ["chicago", "design", "design/x.rmap", "design/x.baitmap", "--max-dist", 400_000]
+    assert "minFragLen 75 and maxFragLen 1200" in run(*maps, "-o", "advised").stderr
+    assert call("--design", "advised") == (75, 1200, False)
+    run(*maps, "--min-frag-len", 150, "--max-frag-len", 40_000, "-o", "hindiii")
+    assert call("--design", "hindiii") == (150, 40_000, True)
+    assert (
+        "minFragLen 75"
+        in chicago.audit("run", "audit", simulations=1).summary["verdicts"][-1]["next_step"]
+    )
+    Path("settings").write_text("maxFragLen 5000\n")
+    assert call() == (75, 5000, True)
+    Path("settings").write_text("minFragLen 150\nmaxFragLen 40000\n")
+    assert call() == (150, 40_000, False)

@@ -11,8 +11,10 @@ import pandas as pd
 
 from coolerdiff.chicago.auditing import figures
 from coolerdiff.chicago.auditing.findings import dig
+from coolerdiff.chicago.auditing.judgement import LOOK
 from coolerdiff.chicago.auditing.report import TEMPLATES, listing, picture
 from coolerdiff.chicago.auditing.run import Audit, Request
+from coolerdiff.chicago.auditing.verdicts import RULES
 from coolerdiff.chicago.formats.record import write_record
 from coolerdiff.chicago.formats.settings_file import given_settings, settings_paths
 from coolerdiff.chicago.settings import MAX_COHORT, SEED, SIMULATIONS
@@ -79,6 +81,15 @@ def audit_cohort(
         The folder to write. Each run's own audit is in ``samples/``.
     design, settings, simulations, seed, force
         As in :func:`audit`, for every run.
+
+    Returns
+    -------
+    Audit
+        Its tables are ``verdicts``, ``cohort`` and ``cohort_summary``.
+
+    Examples
+    --------
+    >>> chicago.audit_cohort("sheet.tsv", "cohort").tables["verdicts"]
     """
     shared = None if design is None else Path(design)
     common = Request(Path(), (), shared, given_settings(settings), simulations, seed)
@@ -86,13 +97,14 @@ def audit_cohort(
     inputs = settings_paths(settings) + ([] if isinstance(sheet, pd.DataFrame) else [sheet])
     inputs += [path for request in requests.values() for path in request.inputs]
     with staged_folder(output, force=force, inputs=inputs) as stage:
-        rows = {}
+        rows, verdicts = {}, {}
         for name, request in requests.items():
             logger.info("Auditing %s", name)
             (folder := stage.path / "samples" / name).mkdir(parents=True)
-            rows[name] = _figures_of(request.write(folder, stage.scratch).summary)
+            summary = request.write(folder, stage.scratch).summary
+            rows[name], verdicts[name] = _figures_of(summary), summary["verdicts"]
         values = pd.DataFrame(rows.values(), list(rows), dtype=float)
-        record, tables = _write(stage.path, values)
+        record, tables = _write(stage.path, values, verdicts)
     logger.info("The comparison is in %s", Path(output, "report.html"))
     return Audit(Path(output).absolute(), record, tables)
 
@@ -178,7 +190,9 @@ def _figures_of(summary: Mapping[str, Any]) -> dict[str, Any]:
     return {name: found[name] for name in _THRESHOLDS | _MODEL}
 
 
-def _write(folder: Path, values: pd.DataFrame) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+def _write(
+    folder: Path, values: pd.DataFrame, verdicts: Mapping[str, list[dict[str, str]]]
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     outliers = find_outliers(values[_COMPARED])
     spread = (values.quantile(0.75) - values.quantile(0.25)).where(values.count() > 1)
     overall = pd.DataFrame({"mean": values.mean(), "IQR": spread}).T
@@ -186,10 +200,12 @@ def _write(folder: Path, values: pd.DataFrame) -> tuple[dict[str, Any], dict[str
     samples = values.reset_index(names="sample")
     samples["outlier_in"] = [",".join(outliers.get(name, ())) for name in values.index]
     tables = {"cohort": samples, "cohort_summary": overall.reset_index(names="statistic")}
+    statuses = {name: {v["check"]: v["status"] for v in own} for name, own in verdicts.items()}
+    tables["verdicts"] = pd.DataFrame(statuses).T.reset_index(names="sample")
     for name, table in tables.items():
         write_table(table, folder / f"{name}.tsv")
     content = {"samples": values.to_dict("index"), **overall.to_dict("index")}
-    content |= {"intercept_on_gradient": lines, "outliers": outliers}
+    content |= {"intercept_on_gradient": lines, "outliers": outliers, "verdicts": statuses}
 
     whole, headings = pd.concat([values, overall]).reset_index(names="Run"), _THRESHOLDS | _MODEL
     caption = "Runs with mostly cis contacts fall on one line. Outliers are named."
@@ -201,7 +217,9 @@ def _write(folder: Path, values: pd.DataFrame) -> tuple[dict[str, Any], dict[str
     write_page(
         folder / "report.html",
         TEMPLATES / "cohort.html",
-        names=list(values.index),
+        rules=RULES,
+        verdicts=verdicts,
+        to_look_at=[name for name, own in statuses.items() if LOOK in own.values()],
         outliers={name: [headings[c].lower() for c in found] for name, found in outliers.items()},
         compared=len(values) >= MIN_RUNS_FOR_OUTLIERS,
         tables={

@@ -76,10 +76,10 @@ def score_symmetry(ax: Axes, pairs: pd.DataFrame, worst: Sequence[dict[str, Any]
     ax.axhline(CUTOFF, color=PALETTE[1], linewidth=0.8)
     ax.axvline(CUTOFF, color=PALETTE[1], linewidth=0.8)
     for number, pair in enumerate(worst, 1):
-        point = sorted([pair["score"], pair["reverse_score"]], reverse=number % 2 == 0)
+        point = pair["score"], pair["reverse_score"]
         ax.plot(*point, "o", color=GAINED, markersize=3.5)
-        ax.annotate(str(number), tuple(point), (3, 3), textcoords="offset points", color=GAINED)
-    ax.set(xlabel="Score", ylabel="Score in the other direction")
+        ax.annotate(str(number), point, (3, 3), textcoords="offset points", color=GAINED)
+    ax.set(xlabel="Score", ylabel="Reverse score")
 
 
 def disagreement(ax: Axes, scan: pd.DataFrame) -> None:

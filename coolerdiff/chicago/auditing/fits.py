@@ -10,6 +10,9 @@ from numpy.polynomial import Polynomial
 from coolerdiff.chicago.auditing.survey import Survey
 from coolerdiff.chicago.model.distance import fit_points, fit_polynomial
 
+# Two pools are in order half of the time, whatever they hold.
+MIN_POOLS = 3
+
 
 def check_distance(survey: Survey) -> tuple[dict[str, Any], pd.DataFrame]:
     settings, levels = survey.source.settings, survey.bins["level"].to_numpy()
@@ -72,6 +75,7 @@ def check_noise(survey: Survey) -> tuple[dict[str, Any], pd.DataFrame]:
     summary = {
         "mean_lambda": survey.totals["noise"] / survey.totals["rows"],
         "mean_lambda_over_pools": pools["Tmean"].mean(),
+        "trans_rows": int(survey.totals["trans_rows"]),
         "mean_trans_rows_per_bait": survey.baits["trans_rows"].mean(),
         "trend_over_other_end_pools": _trend(plain.groupby("tlb_rank")["Tmean"].median()),
         "trend_over_bait_pools": _trend(pools.groupby("tblb_rank")["Tmean"].median()),
@@ -83,4 +87,6 @@ def check_noise(survey: Survey) -> tuple[dict[str, Any], pd.DataFrame]:
 def _trend(values: pd.Series) -> float | None:
     """Spearman's correlation of the values with their order."""
     ranks = values.dropna().rank()
-    return float(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) if ranks.nunique() > 1 else None
+    if ranks.nunique() < MIN_POOLS:
+        return None
+    return float(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1])

@@ -19,6 +19,7 @@ def check_input(survey: Survey, design: Design | None, proximal: Proximal | None
         summary |= {
             "baits_in_design": len(fragments.baits),
             "median_fragment_length": np.median(fragments.length),
+            "four_base_cutter": fragments.of_four_cutter,
             "share_of_fragments_too_short": np.mean(fragments.length < design.settings.min_length),
             "share_of_fragments_too_long": np.mean(fragments.length > design.settings.max_length),
             "share_of_empty_cells": 1 - proximal.cells.sum(where=possible) / max(possible.sum(), 1),

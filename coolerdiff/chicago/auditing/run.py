@@ -112,6 +112,16 @@ def audit(
         Of the simulations.
     force
         Replace an earlier audit.
+
+    Returns
+    -------
+    Audit
+        Its ``summary`` has the verdicts and every figure, and ``tables`` the data behind them.
+
+    Examples
+    --------
+    >>> for verdict in chicago.audit("run", "audit").summary["verdicts"]:
+    ...     print(verdict["title"], verdict["status"], verdict["next_step"])
     """
     request = Request(
         Path(run),

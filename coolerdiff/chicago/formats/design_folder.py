@@ -3,7 +3,7 @@
 import logging
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from pyarrow import csv
 
 from coolerdiff.chicago.formats.maps import read_fragments, write_maps
 from coolerdiff.chicago.model.design import Design
-from coolerdiff.chicago.settings import DESIGN_SETTINGS, Settings
+from coolerdiff.chicago.settings import DESIGN_SETTINGS, FOUR_CUTTER, Settings
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
 from coolerdiff.io.text.reader import MAX_LINE, open_text
@@ -23,10 +23,11 @@ logger = logging.getLogger(__name__)
 _BAITS_AT_ONCE, _ROWS_AT_ONCE = 1000, 50_000
 
 
-def open_design(folder: PathLike, given: Mapping[str, Any]) -> Design:
+def open_design(folder: PathLike, given: Mapping[str, Any], advise: bool = False) -> Design:
     """The design under the ``given`` settings and those of the npb file's header.
 
-    The tables are computed anew, which is quicker than reading them.
+    The tables are computed anew, which is quicker than reading them. With ``advise``, limits
+    that neither fixes follow the digest; otherwise they are R's, as in a run that R made.
     """
     folder = Path(folder)
     if not folder.is_dir():
@@ -51,6 +52,15 @@ def open_design(folder: PathLike, given: Mapping[str, Any]) -> Design:
                 "setting, or make a new design with `coolerdiff chicago design`"
             )
     design = Design(read_fragments(rmap, baitmap, settings), settings)
+    if advise:
+        design = suit_digest(design, {*stored, *given})
+        hind_iii = "maxFragLen" not in given and design.settings.max_length == Settings.max_length
+        if hind_iii and design.fragments.of_four_cutter:
+            logger.warning(
+                "The fragments are a four-base cutter's, but %s fixes HindIII's maxFragLen; "
+                "`coolerdiff chicago design` makes a design with the advised limits",
+                npb,
+            )
     if npb and not _agrees(npb, design):
         logger.warning(
             "%s does not follow from the rmap and baitmap, and is not used; R Chicago would use it "
@@ -58,6 +68,22 @@ def open_design(folder: PathLike, given: Mapping[str, Any]) -> Design:
             npb,
         )
     return design
+
+
+def suit_digest(design: Design, fixed: Collection[str]) -> Design:
+    """For a four-base cutter, take the advised value of each length limit that is not ``fixed``."""
+    advised = {name: value for name, value in FOUR_CUTTER.items() if name not in fixed}
+    limits = design.settings.named() | advised
+    if (
+        not (advised and design.fragments.of_four_cutter)
+        or limits["minFragLen"] > limits["maxFragLen"]
+    ):
+        return design
+    logger.info(
+        "The fragments are a four-base cutter's, so using the advised %s (see --settings)",
+        " and ".join(f"{name} {value}" for name, value in advised.items()),
+    )
+    return Design(design.fragments, design.settings.updated(advised))
 
 
 def write_design(folder: Path, stem: str, design: Design) -> None:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from coolerdiff.chicago.model.pairs import TRANS
-from coolerdiff.chicago.settings import Settings
+from coolerdiff.chicago.settings import FOUR_CUTTER, Settings
 
 _MITOCHONDRIAL = {"m", "mt", "chrm", "chrmt"}
 
@@ -63,6 +63,11 @@ class Fragments:
     def length(self) -> np.ndarray:
         """CHiCAGO's fragment length, which is one short of the number of bases."""
         return (self.end - self.start).astype(np.int32)
+
+    @cached_property
+    def of_four_cutter(self) -> bool:
+        """Whether the limits for a four-base cutter suit: they lose under a fifth as too long."""
+        return bool(np.quantile(self.length, 0.8) <= FOUR_CUTTER["maxFragLen"])
 
     @cached_property
     def middle(self) -> np.ndarray:
