@@ -1,7 +1,8 @@
 """From each sample's scores to the last columns of a tested table."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,15 +15,65 @@ from coolerdiff.stats.scores import fit_scores
 
 @dataclass(frozen=True)
 class Outcome:
-    """One test per row of a table. ``neglog10_p`` is NaN in a row that was not tested."""
+    """One test per row of a table. ``neglog10_p`` is NaN in a row that was not tested.
+
+    Under ``--test``, ``effect`` is the slope or the largest difference, and ``by_level`` gives each
+    level against the first.
+    """
 
     effect: np.ndarray
     neglog10_p: np.ndarray
+    by_level: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        contrast: Contrast,
+        tested: np.ndarray,
+        levels: np.ndarray | None,
+        neglog10_p: np.ndarray,
+    ) -> Self:
+        """From the ``tested`` coefficients, and from a value for each level of the term."""
+        if contrast.term is None or levels is None:
+            return cls(tested[:, 0], neglog10_p)
+        effect = np.zeros(len(tested))
+        for difference in contrast.term.differences:
+            own = tested @ difference
+            effect = np.where(np.abs(own) > np.abs(effect), own, effect)
+        names = [level.name for level in contrast.term.levels[1:]]
+        return cls(effect, neglog10_p, dict(zip(names, levels.T[1:] - levels.T[0], strict=True)))
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            np.concatenate([part.effect for part in parts]),
+            np.concatenate([part.neglog10_p for part in parts]),
+            {name: np.concatenate([p.by_level[name] for p in parts]) for name in parts[0].by_level},
+        )
+
+    @classmethod
+    def untested(cls, n_rows: int, contrast: Contrast) -> Self:
+        """Rows to fill in, with ``outcome[rows] = tested``."""
+        by_level = {level.name: np.full(n_rows, np.nan) for level in contrast.levels[1:]}
+        return cls(np.full(n_rows, np.nan), np.full(n_rows, np.nan), by_level)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        by_level = {name: values[rows] for name, values in self.by_level.items()}
+        return type(self)(self.effect[rows], self.neglog10_p[rows], by_level)
+
+    def __setitem__(self, rows: np.ndarray | slice, tested: Self) -> None:
+        self.effect[rows], self.neglog10_p[rows] = tested.effect, tested.neglog10_p
+        for name, values in self.by_level.items():
+            values[rows] = tested.by_level[name]
+
+    def effects(self, effect: str = "log2fc") -> dict[str, np.ndarray]:
+        """The effect's column, and under ``--test`` one for each level after the first."""
+        return {effect: self.effect, **{f"{effect}_{n}": x for n, x in self.by_level.items()}}
 
     def columns(
         self, fdr: float, effect: str = "log2fc", up: Any = "gained", down: Any = "lost"
     ) -> dict[str, np.ndarray]:
-        """The effect, ``pvalue``, ``qvalue`` and ``change``, with the FDR over these rows.
+        """The effects, ``pvalue``, ``qvalue`` and ``change``, with the FDR over these rows.
 
         ``up`` and ``down`` name a change: one word, or one for each row.
         """
@@ -33,7 +84,7 @@ class Outcome:
         change = np.select(
             [called & (self.effect > 0), called, tested], [up, down, "none"], "untested"
         )
-        return {effect: self.effect, "pvalue": p, "qvalue": q, "change": change}
+        return {**self.effects(effect), "pvalue": p, "qvalue": q, "change": change}
 
 
 def compare_scores(
@@ -48,15 +99,22 @@ def compare_scores(
     ``assumed_sd`` is how much real replicates vary in such a score; it stands in where there are
     none. A row that holds a NaN is not tested.
     """
-    design = contrast.design
+    design, term = contrast.design, contrast.term
     if design is None:
-        design = np.column_stack([np.ones(2), np.arange(2) == contrast.test.members[0]])
+        pair = [side.members[0] for side in contrast.sides]
+        scores, counting, design = scores[:, pair], counting[:, pair], np.tri(2)
     usable = np.isfinite(scores + counting).all(axis=1)
-    variance, limit = context.duplication * counting[usable], context.settings.min_lfc
-    fit = fit_scores(scores[usable], variance, design, assumed_sd, limit=limit)
-    effect, neglog10_p = np.full((2, len(scores)), np.nan)
-    effect[usable], neglog10_p[usable] = fit.coefficients[:, 0], fit.neglog10_p
-    return Outcome(effect, neglog10_p)
+    scores, variance = scores[usable], context.duplication * counting[usable]
+    limit = context.settings.min_lfc / contrast.unit
+    fit = fit_scores(scores, variance, design, assumed_sd, contrast.n_tested, limit)
+    levels = scores
+    if term and contrast.design is not None:
+        weights = 1 / (variance + fit.biological_sd**2)
+        adjusted = scores - fit.all_coefficients @ term.nuisance.T
+        levels = term.sums(weights * adjusted) / term.sums(weights)
+    outcome = Outcome.untested(len(usable), contrast)
+    outcome[usable] = Outcome.of(contrast, fit.coefficients, levels, fit.neglog10_p)
+    return outcome
 
 
 def side_means(values: np.ndarray, contrast: Contrast) -> tuple[np.ndarray, np.ndarray]:

@@ -25,6 +25,7 @@ from coolerdiff.settings import ANALYSES
     metavar="COLUMN REFERENCE TEST",
     help="What to compare in the sheet. Given several times, each gets a subfolder.",
 )
+@_options.terms
 @click.option("--genes", metavar="FILE", help="GTF, GFF3 or BED: name and rank the genes affected.")
 @click.option(
     "--analyses",
@@ -93,11 +94,13 @@ def compare(
       coolerdiff compare wt1.mcool,wt2.mcool ko1.mcool,ko2.mcool -o out/
       coolerdiff compare --samples samples.tsv --design '~ batch + condition' \\
                          --contrast condition wt ko -o out/
+      coolerdiff compare --samples samples.tsv --test day --numeric day -o out/
     """
     from coolerdiff.comparison import api
 
     options = _options.given(options) | {"maps": not no_maps, "report": not no_report}
-    if len(contrasts) > 1 and "samples" in options and not {"reference", "names"} & set(options):
+    single = {"reference", "names", "term"} & set(options)
+    if len(contrasts) > 1 and "samples" in options and not single:
         results = api.compare_contrasts(contrasts=contrasts, output=output, **options)
     else:
         results = [api.compare(output=output, contrast=next(iter(contrasts), None), **options)]

@@ -10,7 +10,8 @@ from coolerdiff.comparison.result import Result
 from coolerdiff.comparison.run import run_comparison
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
-from coolerdiff.experiment.contrasts import Experiment, Maps, from_lists, from_sheet
+from coolerdiff.experiment.contrasts import Experiment, Maps, from_lists
+from coolerdiff.experiment.study import read_study
 from coolerdiff.io.text.reader import TableLike
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.settings import Execution, Resolutions, Settings, split_options
@@ -25,6 +26,9 @@ def compare(
     samples: TableLike | None = None,
     design: str | None = None,
     contrast: Sequence[str] | None = None,
+    term: str | None = None,
+    numeric: Sequence[str] | str | None = None,
+    labels: Sequence[str] | str | None = None,
     resolutions: Resolutions | None = None,
     analyses: Sequence[str] | str | None = None,
     at: Mapping[str, int | str] | str | None = None,
@@ -72,6 +76,11 @@ def compare(
     samples, design, contrast
         Instead of the two sides: a sample sheet; a formula such as ``"~ batch + condition"``;
         and a column of the sheet with its reference and test level.
+    term
+        Instead of ``contrast``, as ``--test`` on the command line: a column, for any difference
+        among its levels or for its slope, or an interaction such as ``"genotype:treatment"``.
+    numeric, labels
+        Columns of the sheet that are numbers, or labels, whatever they look like.
     resolutions
         Bin sizes: a number, a list, or text such as ``"10kb,50kb"`` or ``"10000N"``.
     analyses
@@ -123,11 +132,17 @@ def compare(
     """
     settings, execution = split_options(locals())
     if samples is not None:
-        if reference is not None or test is not None or names is not None:
+        if reference is None and test is not None:
+            raise InputError("test is the test side's maps; name what a sheet tests with term")
+        if reference is not None or names is not None:
             raise InputError("--samples names the samples itself; give no other files or --names")
-        experiment = from_sheet(samples, design, [contrast] if contrast else [])
-    elif design is not None or contrast is not None:
-        raise InputError("--design and --contrast need a sample sheet, given with --samples")
+        contrasts = [contrast] if contrast else []
+        experiment = read_study(samples, design, contrasts, term, numeric, labels).open()
+    elif any(option is not None for option in (design, contrast, term, numeric, labels)):
+        raise InputError(
+            "--design, --contrast, --test, --numeric and --labels need a sample sheet, "
+            "given with --samples"
+        )
     elif reference is None or test is None:
         raise InputError("give a reference and a test map, or a sample sheet with --samples")
     else:
@@ -148,6 +163,8 @@ def compare_contrasts(
     output: PathLike,
     *,
     design: str | None = None,
+    numeric: Sequence[str] | str | None = None,
+    labels: Sequence[str] | str | None = None,
     resolutions: Resolutions | None = None,
     analyses: Sequence[str] | str | None = None,
     at: Mapping[str, int | str] | str | None = None,
@@ -197,7 +214,8 @@ def compare_contrasts(
     >>> coolerdiff.compare_contrasts("sheet.tsv", [("day", "0", "2"), ("day", "0", "4")], "out/")
     """
     settings, execution = split_options(locals())
-    return _run(from_sheet(samples, design, contrasts), settings, execution, output)
+    study = read_study(samples, design, contrasts, None, numeric, labels)
+    return _run(study.open(), settings, execution, output)
 
 
 def _run(

@@ -96,7 +96,7 @@ def normalize(
         raise InputError("--resume needs -o")
     if not (uris := as_list(samples)):
         raise InputError("give at least one map")
-    experiment = Experiment(open_samples(uris, split_names(names)), [], {})
+    experiment = Experiment(open_samples(uris, split_names(names)), [])
     refuse_repeats(experiment.samples)
     if store is not None and settings.resolutions is None:
         settings = replace(settings, resolutions=stored_resolutions(experiment.samples))

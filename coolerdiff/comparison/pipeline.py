@@ -113,4 +113,5 @@ def _restack(source: Source, genome: Genome, context: Context, number: int) -> S
     key = Key[bytes]("restacked").of(number)
     with context.scratch.writing(key) as path:
         restack(source, genome.chromsizes, path, context.settings.whole_counts)
-    return find_sources(context.scratch.path(key))[source.bins.resolution]
+    copy = find_sources(context.scratch.path(key))[source.bins.resolution]
+    return replace(copy, summed=source.summed)

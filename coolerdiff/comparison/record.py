@@ -7,10 +7,11 @@ from typing import Any
 from coolerdiff._version import __version__
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.comparison.checks import find_warnings
-from coolerdiff.experiment.contrasts import Contrast, Group
+from coolerdiff.comparison.sheet_record import describe_design
+from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.normalization.level import FittedLevel
 from coolerdiff.plan.inputs import Inputs
-from coolerdiff.result.record import FORMAT_VERSION, ROLES, Record
+from coolerdiff.result.record import FORMAT_VERSION, Record
 from coolerdiff.settings import COMMAND_LINE
 
 Finding = tuple[type[Analysis], int | None, Any]
@@ -19,7 +20,8 @@ Finding = tuple[type[Analysis], int | None, Any]
 
 def run_record(kind: str, inputs: Inputs, levels: list[FittedLevel]) -> Record:
     experiment, tally = inputs.experiment, levels[0].tally
-    return {
+    cells = experiment.sheet.covariates.cells if experiment.sheet else {}
+    record: Record = {
         "format_version": FORMAT_VERSION,
         "kind": kind,
         "command": COMMAND_LINE.get() or f"coolerdiff.{kind}() from Python",
@@ -34,7 +36,7 @@ def run_record(kind: str, inputs: Inputs, levels: list[FittedLevel]) -> Record:
                 "path": sample.uri,
                 "cis_reads": tally.cis[k],
                 "trans_reads": tally.trans[k],
-                "covariates": {name: values[k] for name, values in experiment.covariates.items()},
+                "covariates": {name: values[k] for name, values in cells.items()},
             }
             for k, sample in enumerate(experiment.samples)
         ],
@@ -46,12 +48,16 @@ def run_record(kind: str, inputs: Inputs, levels: list[FittedLevel]) -> Record:
             for level in levels
         },
     }
+    for own, sample in zip(record["samples"], experiment.samples, strict=True):
+        if sample.others:
+            own["summed"] = [library.uri for library in (sample, *sample.others)]
+    return record
 
 
 def contrast_record(
     inputs: Inputs, levels: list[FittedLevel], contrast: Contrast, findings: list[Finding]
 ) -> Record:
-    record = run_record("compare", inputs, levels)
+    record = run_record("compare", inputs, levels) | describe_design(inputs.experiment, contrast)
     by_size = record["resolutions"]
     record["analyses"] = {}
     for analysis, size, found in findings:
@@ -59,12 +65,7 @@ def contrast_record(
             by_size[str(size)].update(found)
         else:
             record["analyses"][analysis.name] = {"resolution": size, **found}
-    for role in ROLES:
-        side: Group = getattr(contrast, role)
-        names = [inputs.experiment.names[k] for k in side.members]
-        record[role] = {"name": side.name, "samples": names}
     ranks = {int(key): (own["gained"] + own["lost"], own["tested"]) for key, own in by_size.items()}
-    record["design"], record["replicated"] = contrast.formula, contrast.design is not None
     record["duplication"] = inputs.duplication
     record["leading_resolution"] = max(ranks, key=ranks.__getitem__)
     record["warnings"] = find_warnings(record, inputs)

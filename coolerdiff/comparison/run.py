@@ -119,7 +119,7 @@ def _share_files(inputs: Inputs, levels: list[FittedLevel], context: Context) ->
     for contrast in context.contrasts:
         names = [File.TREND.at(level.resolution) for level in levels]
         if inputs.settings.maps:
-            names += [File.MAP.at(side.name) for side in (contrast.reference, contrast.test)]
+            names += [File.MAP.at(side.stem) for side in (contrast.reference, contrast.test)]
         for name in names:
             pipeline.link(context.output() / name, context.output(contrast) / name)
     record = run_record("contrasts", inputs, levels)

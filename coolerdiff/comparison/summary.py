@@ -2,19 +2,15 @@
 
 from coolerdiff.analyses.registry import ANALYSES
 from coolerdiff.comparison.checks import some
-from coolerdiff.result.record import Record, side_name
+from coolerdiff.comparison.sheet_record import heading, sheet_notes
+from coolerdiff.result.record import Record
+from coolerdiff.result.wording import meaning
 from coolerdiff.units import format_bp
 
 
 def summarize(record: Record) -> str:
     """From the ``run.json`` of a comparison."""
-    reference, test = record["reference"], record["test"]
-    lines = [
-        f"Reference: {side_name(reference, in_full=True)}",
-        f"Test:      {side_name(test, in_full=True)}",
-        f"Gained means more contact in {test['name']} than in {reference['name']}. {_rule(record)}",
-        "",
-    ]
+    lines = [*heading(record), f"{meaning(record)} {_rule(record)}", ""]
     if found := finding_lines(record):
         lines += [*(f"* {line}" for line in found), ""]
     rows = [["resolution", "tested", "gained", "lost", "regions", "enough reads to", ""]]
@@ -34,11 +30,9 @@ def summarize(record: Record) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     if "pixels" in record["settings"].get("analyses", ["pixels"]):
         lines += ["  ".join(map(str.rjust, row, widths)).rstrip() for row in rows]
-    notes = [*skipped(record), *record["warnings"]]
+    notes = [*sheet_notes(record), *skipped(record), *record["warnings"]]
     if not record["replicated"]:
-        notes.append(
-            "Without replicates, a call describes these two libraries, not the conditions."
-        )
+        notes.append("Without replicates, a call describes these libraries, not the conditions.")
     return "\n".join([*lines, "", *(f"- {note}" for note in notes)]).rstrip()
 
 

@@ -1,7 +1,6 @@
 """The samples of a run, and which of them are compared with which."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
@@ -9,11 +8,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 import numpy as np
 
 from coolerdiff.errors import InputError
-from coolerdiff.experiment.samples import Sample, check_names, open_samples, refuse_repeats
+from coolerdiff.experiment.columns import Column
+from coolerdiff.experiment.samples import Sample, open_samples, refuse_repeats
 from coolerdiff.settings import Settings
 
 if TYPE_CHECKING:
     from cooler import Cooler
+
+    from coolerdiff.experiment.sheet import Sheet
 
 Map: TypeAlias = Union[str, os.PathLike[str], "Cooler"]
 Maps: TypeAlias = Map | Sequence[Map]
@@ -21,15 +23,52 @@ Maps: TypeAlias = Map | Sequence[Map]
 
 @dataclass(frozen=True)
 class Group:
-    """Samples, by index, that are pooled into one normalized map."""
+    """Samples, by index, that are pooled into one normalized map.
+
+    ``name`` is as the user typed it, in this ``column`` of the sheet. ``stem`` names its files.
+    """
 
     name: str
     members: tuple[int, ...]
+    column: str = ""
+    stem: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "stem", self.stem or self.name)
+
+
+@dataclass(frozen=True)
+class Term:
+    """What ``--test`` names: one column of the sheet, or the interaction of several.
+
+    ``levels`` are in their order. In an interaction they are combinations, and ``parts`` gives the
+    level of each column. ``differences`` and ``nuisance`` are those of its ``Design``.
+    """
+
+    columns: tuple[Column, ...]
+    levels: tuple[Group, ...]
+    parts: list[list[str]]
+    differences: np.ndarray
+    nuisance: np.ndarray
+
+    @property
+    def kind(self) -> str:
+        if len(self.columns) > 1:
+            return "interaction"
+        return "difference" if self.columns[0].numbers is None else "slope"
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """From a column per sample to a column per level."""
+        return np.column_stack([values[:, level.members].sum(axis=1) for level in self.levels])
 
 
 @dataclass(frozen=True)
 class Contrast:
-    """``design`` ends with the coefficient of ln(test / reference); None without replicates."""
+    """The last ``n_tested`` columns of ``design`` are tested. It is None for one map per side.
+
+    Without a ``term`` that is the coefficient of ln(test / reference). With one, the sides are its
+    first and last level. ``columns`` are those that the design uses, as they were read.
+    """
 
     reference: Group
     test: Group
@@ -37,18 +76,42 @@ class Contrast:
     formula: str | None = None
     folder: str = ""
     key: int = 0
+    term: Term | None = None
+    columns: tuple[Column, ...] = ()
 
     @property
     def sides(self) -> tuple[Group, Group]:
         return self.reference, self.test
+
+    @property
+    def levels(self) -> tuple[Group, ...]:
+        return self.term.levels if self.term else ()
+
+    @property
+    def groups(self) -> tuple[Group, ...]:
+        """The term's levels, or else the two sides."""
+        return self.levels or self.sides
+
+    @property
+    def replicated(self) -> bool:
+        """Whether the design leaves residuals, from which noise can be measured."""
+        return self.design is not None and self.design.shape[0] > self.design.shape[1]
+
+    @property
+    def n_tested(self) -> int:
+        return self.term.differences.shape[1] if self.term else 1
+
+    @property
+    def unit(self) -> float:
+        """The effect that a coefficient of 1 stands for: a slope's column is standardized."""
+        return float(self.term.differences[0, 0]) if self.term else 1.0
 
 
 @dataclass(frozen=True)
 class Experiment:
     samples: list[Sample]
     contrasts: list[Contrast]
-    covariates: dict[str, list[str]]
-    sheet: Any = None
+    sheet: "Sheet | None" = None
 
     @property
     def names(self) -> list[str]:
@@ -56,10 +119,10 @@ class Experiment:
 
     @property
     def groups(self) -> list[Group]:
-        """The maps to write: each side of each contrast, or else each sample."""
+        """The maps to write: each level of each contrast, or else each sample."""
         if not self.contrasts:
             return [Group(name, (k,)) for k, name in enumerate(self.names)]
-        return list(dict.fromkeys(g for c in self.contrasts for g in (c.reference, c.test)))
+        return list(dict.fromkeys(g for c in self.contrasts for g in c.groups))
 
     def check(self, settings: Settings) -> None:
         n = len(self.samples)
@@ -68,8 +131,15 @@ class Experiment:
                 f"--method {settings.method} compares exactly two maps once, and there are {n}; "
                 "use the default method, count, for replicates"
             )
-        if settings.dispersion is not None and n > 2:
-            raise InputError("--dispersion is for two maps; with replicates it is estimated")
+        if settings.published and any(contrast.term for contrast in self.contrasts):
+            raise InputError(f"--method {settings.method} takes --contrast, and not --test")
+        if settings.dispersion is not None and any(c.replicated for c in self.contrasts):
+            raise InputError("--dispersion is for single maps; with replicates it is estimated")
+        if settings.min_lfc and any(contrast.n_tested > 1 for contrast in self.contrasts):
+            raise InputError(
+                "--min-lfc is a limit on one effect, and this --test has several; "
+                "give it with --contrast, or filter the tables by log2fc"
+            )
 
 
 def as_list(items: Any) -> list[Any]:
@@ -85,64 +155,20 @@ def from_lists(reference: Any, test: Any, names: Sequence[str] | str | None) -> 
     if not first or not second:
         raise InputError("each side needs at least one sample")
     samples = open_samples(first + second, split_names(names))
-    if len(samples) == 2:
-        sides = Group(samples[0].name, (0,)), Group(samples[1].name, (1,))
-        return Experiment(samples, [Contrast(*sides)], {})
-    refuse_repeats(samples)
-    is_test = np.arange(len(samples)) >= len(first)
-    contrast = Contrast(
-        Group("reference", tuple(range(len(first)))),
-        Group("test", tuple(range(len(first), len(samples)))),
-        np.column_stack([np.ones(len(samples)), is_test]),
+    if len(samples) > 2:
+        refuse_repeats(samples)
+    return Experiment(samples, [two_sides([sample.name for sample in samples], len(first))])
+
+
+def two_sides(names: Sequence[str], n_reference: int) -> Contrast:
+    """The contrast of the other samples with the first ``n_reference``."""
+    if len(names) == 2:
+        return Contrast(Group(names[0], (0,)), Group(names[1], (1,)))
+    return Contrast(
+        Group("reference", tuple(range(n_reference))),
+        Group("test", tuple(range(n_reference, len(names)))),
+        np.column_stack([np.ones(len(names)), np.arange(len(names)) >= n_reference]),
     )
-    return Experiment(samples, [contrast], {})
-
-
-def from_sheet(source: Any, formula: str | None, wanted: Sequence[Sequence[str]]) -> Experiment:
-    from coolerdiff.experiment.design import build_design, resolve_contrast
-    from coolerdiff.experiment.sheet import read_sheet
-
-    sheet = read_sheet(source)
-    covariates = sheet.drop(columns=["sample", "path"])
-    if not wanted or any(isinstance(c, str) or len(c) != 3 for c in wanted):
-        raise InputError(
-            "say what to compare with --contrast COLUMN REFERENCE TEST; "
-            f"the sheet's columns are: {', '.join(covariates) or 'only sample and path'}"
-        )
-    triples = [resolve_contrast(covariates, (str(a), str(b), str(c))) for a, b, c in wanted]
-    triples = list(dict.fromkeys(triples))
-    if len(sheet) == 2 and covariates[triples[0][0]].iloc[0] != triples[0][1]:
-        sheet, covariates = sheet[::-1], covariates[::-1]  # The paper methods go by position.
-    designs = [build_design(covariates, formula, triple) for triple in triples]
-    samples = open_samples(list(sheet["path"]), list(sheet["sample"]))
-    refuse_repeats(samples)
-
-    levels = dict.fromkeys((column, level) for column, *sides in triples for level in sides)
-    times = Counter(level.casefold() for _, level in levels)
-    groups = {
-        (column, level): Group(
-            level if times[level.casefold()] == 1 else f"{column}_{level}",
-            tuple(np.flatnonzero(covariates[column] == level).tolist()),
-        )
-        for column, level in levels
-    }
-    check_names([group.name for group in groups.values()], "condition")
-    contrasts: list[Contrast] = []
-    for (column, *sides), design in zip(triples, designs, strict=True):
-        reference, test = (groups[column, level] for level in sides)
-        contrasts.append(
-            Contrast(
-                reference,
-                test,
-                design if len(samples) > 2 else None,
-                formula or f"~ {column}",
-                f"{test.name}_vs_{reference.name}" if len(triples) > 1 else "",
-                len(contrasts),
-            )
-        )
-    if len(contrasts) > 1:
-        check_names([contrast.folder for contrast in contrasts], "contrast")
-    return Experiment(samples, contrasts, {c: list(covariates[c]) for c in covariates}, source)
 
 
 def split_names(names: Sequence[str] | str | None) -> Sequence[str] | None:

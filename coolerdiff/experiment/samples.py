@@ -1,8 +1,9 @@
 """Opening and naming samples, and finding the chromosomes that they share."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,12 @@ _MAX_NAME_BYTES = 200
 
 @dataclass(frozen=True)
 class Sample:
+    """The reads of the technical replicates ``others`` are added to its own."""
+
     name: str
     uri: str
     levels: Mapping[int, Source]
+    others: tuple["Sample", ...] = ()
 
     @property
     def finest(self) -> Source:
@@ -60,10 +64,24 @@ def open_samples(uris: Sequence[Any], names: Sequence[str] | None = None) -> lis
     ]
 
 
+def open_summed(uris: Sequence[Sequence[str]], names: Sequence[str]) -> list[Sample]:
+    """Samples that each have one file or several."""
+    firsts = open_samples([own[0] for own in uris], names)
+    return [
+        replace(first, others=tuple(open_samples([uri], [first.name])[0] for uri in own[1:]))
+        for first, own in zip(firsts, uris, strict=True)
+    ]
+
+
+def libraries(samples: Sequence[Sample]) -> list[Sample]:
+    """Every file's map: the samples, each followed by its technical replicates."""
+    return [library for sample in samples for library in (sample, *sample.others)]
+
+
 def refuse_repeats(samples: Sequence[Sample]) -> None:
     """One library given twice would pass for a perfect replicate."""
     seen: set[tuple[int, int, str]] = set()
-    for sample in samples:
+    for sample in libraries(samples):
         status = sample.finest.path.stat()
         keys = {(status.st_dev, status.st_ino, level.group) for level in sample.levels.values()}
         if keys & seen:
@@ -74,14 +92,39 @@ def refuse_repeats(samples: Sequence[Sample]) -> None:
 def check_names(names: Sequence[str], what: str) -> None:
     """Names become file and column names, also on disks that ignore letter case."""
     for name in names:
-        fits = name.isprintable() and 0 < len(name.encode()) <= _MAX_NAME_BYTES
-        if not fits or "/" in name or "\\" in name or not name.strip(". "):
+        if not _is_plain(name):
             raise InputError(
                 f"{name!r} cannot name a {what}: it must be a plain file name, without slashes"
             )
     for name, times in Counter(name.casefold() for name in names).items():
         if times > 1:
             raise InputError(f"the {what} name {name!r} is listed twice")
+
+
+def file_stems(names: Sequence[str]) -> list[str]:
+    """Distinct file names for levels. A plain name stays; ``+/-`` becomes ``plus_minus``."""
+    stems, taken = [], {name.casefold() for name in names if _is_plain(name)}
+    given: set[str] = set()
+    for name in names:
+        stem = base = name if _is_plain(name) else _in_words(name)
+        number = 1
+        while stem.casefold() in given or (stem != name and stem.casefold() in taken):
+            number += 1
+            stem = f"{base}_{number}"
+        stems.append(stem)
+        given.add(stem.casefold())
+    return stems
+
+
+def _is_plain(name: str) -> bool:
+    fits = name.isprintable() and 0 < len(name.encode()) <= _MAX_NAME_BYTES
+    return fits and "/" not in name and "\\" not in name and bool(name.strip(". "))
+
+
+def _in_words(name: str) -> str:
+    # A hyphen within a word is no minus.
+    signs = re.sub(r"(?<!\w)-|-(?!\w)|\N{MINUS SIGN}", " minus ", name.replace("+", " plus "))
+    return "_".join(re.findall(r"\w+", signs))[: _MAX_NAME_BYTES // 10] or "level"
 
 
 def _default_names(places: Sequence[tuple[Path, str]]) -> list[str]:
@@ -99,6 +142,7 @@ def _default_names(places: Sequence[tuple[Path, str]]) -> list[str]:
 
 
 def shared_genome(samples: Sequence[Sample]) -> Genome:
+    samples = libraries(samples)
     first = samples[0].finest.bins.chromsizes
     shared = dict(first)
     for sample in samples[1:]:

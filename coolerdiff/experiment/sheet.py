@@ -1,18 +1,72 @@
 """Reading a sample sheet."""
 
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
+import numpy as np
 import pandas as pd
 
-from coolerdiff.engine.folder import PathLike, expand_home
+from coolerdiff.engine.folder import expand_home
 from coolerdiff.errors import InputError
-from coolerdiff.io.text.reader import column_key, read_table
+from coolerdiff.experiment.columns import Covariates
+from coolerdiff.experiment.samples import MAX_SAMPLES
+from coolerdiff.io.text.reader import TableLike, column_key, read_table
 
 MAX_SHEET_BYTES = 2_000_000
 _REQUIRED = ("sample", "path")
 
 
-def read_sheet(source: PathLike | pd.DataFrame) -> pd.DataFrame:
+@dataclass(frozen=True)
+class Sheet:
+    """The samples of a sheet. A sample with several ``paths`` has technical replicates.
+
+    ``unused`` names those of its samples that the run does not read.
+    """
+
+    source: TableLike
+    names: list[str]
+    paths: list[list[str]]
+    covariates: Covariates
+    unused: tuple[str, ...] = ()
+
+    @classmethod
+    def read(
+        cls, source: TableLike, numeric: Collection[str] = (), labels: Collection[str] = ()
+    ) -> Self:
+        rows = read_sheet(source)
+        by_sample = rows.groupby("sample", sort=False)
+        names, paths = list(rows["sample"].unique()), list(by_sample["path"].agg(list))
+        cells, mixed = {}, {}
+        for column in rows.columns[2:]:
+            values = [list(dict.fromkeys(own)) for own in by_sample[column].agg(list)]
+            cells[column] = [", ".join(own) for own in values]
+            if differing := [n for n, own in zip(names, values, strict=True) if len(own) > 1]:
+                mixed[column] = differing[0]
+        return cls(source, names, paths, Covariates(names, cells, numeric, labels, mixed))
+
+    def only(self, kept: Sequence[int]) -> Self:
+        """These samples, in this order."""
+        names, paths = [self.names[k] for k in kept], [self.paths[k] for k in kept]
+        cells = {name: [own[k] for k in kept] for name, own in self.covariates.cells.items()}
+        mixed = {column: name for column, name in self.covariates.mixed.items() if name in names}
+        covariates = replace(self.covariates, samples=names, cells=cells, mixed=mixed)
+        unused = (*self.unused, *(name for name in self.names if name not in names))
+        return replace(self, names=names, paths=paths, covariates=covariates, unused=unused)
+
+    def size_factors(self) -> np.ndarray:
+        """The column ``size_factor``, scaled to a geometric mean of 1."""
+        named = [name for name in self.covariates.cells if column_key(name) == "sizefactor"]
+        if len(named) != 1:
+            raise InputError("--normalize given needs one column called size_factor in the sheet")
+        factors = np.array(self.covariates.amounts(named[0]).numbers)
+        if (factors <= 0).any():
+            raise InputError(f"the {named[0]} of {self.names[factors.argmin()]} must be above 0")
+        return factors / np.exp(np.log(factors).mean())
+
+
+def read_sheet(source: TableLike) -> pd.DataFrame:
     """The columns ``sample`` and ``path``, then the covariates, all as text.
 
     Relative paths start from the sheet's folder.
@@ -36,9 +90,11 @@ def read_sheet(source: PathLike | pd.DataFrame) -> pd.DataFrame:
         raise InputError(f"{table.source} lists no samples")
     for column in _REQUIRED:
         table.refuse(sheet[column] == "", f"the {column} is missing")
-        if (again := sheet[column].duplicated()).any():
-            line = again.idxmax()
-            raise table.fault(line, f"{sheet[column][line]} is listed twice; give each sample once")
+    if len(sheet) > MAX_SAMPLES:
+        raise InputError(f"there are {len(sheet):,} samples, and the limit is {MAX_SAMPLES:,}")
+    if (again := sheet["path"].duplicated()).any():
+        line = again.idxmax()
+        raise table.fault(line, f"{sheet['path'][line]} is listed twice; give each file once")
 
     folder = Path() if isinstance(source, pd.DataFrame) else Path(source).parent
     places = (uri.partition("::") for uri in sheet["path"])

@@ -61,7 +61,7 @@ def packing_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
 
 def map_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
     return [
-        Job(Key("assemble-map").of(k), File.MAP.at(g.name), assemble_map, (levels, context, k), 1)
+        Job(Key("assemble-map").of(k), File.MAP.at(g.stem), assemble_map, (levels, context, k), 1)
         for k, g in enumerate(context.groups if context.settings.maps else [])
     ]
 
@@ -130,7 +130,7 @@ def assemble_map(levels: list[FittedLevel], context: Context, index: int) -> Non
     group, scratch = context.groups[index], context.scratch
     metadata = {"samples": [context.names[k] for k in group.members]}
     with (
-        scratch.writing(context.output() / File.MAP.at(group.name)) as path,
+        scratch.writing(context.output() / File.MAP.at(group.stem)) as path,
         create_mcool(path) as file,
     ):
         for level in levels:

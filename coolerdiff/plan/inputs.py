@@ -13,7 +13,7 @@ import pandas as pd
 from coolerdiff._version import __version__
 from coolerdiff.errors import InputError, Unsupported
 from coolerdiff.experiment.contrasts import Experiment
-from coolerdiff.experiment.samples import Genome, shared_genome
+from coolerdiff.experiment.samples import Genome, libraries, shared_genome
 from coolerdiff.io.text.genes import read_genes
 from coolerdiff.io.text.intervals import read_blacklist, read_view
 from coolerdiff.plan import survey
@@ -41,7 +41,7 @@ class Inputs:
     def check(cls, experiment: Experiment, settings: Settings) -> "Inputs":
         experiment.check(settings)
         samples, genome = experiment.samples, shared_genome(experiment.samples)
-        for sample in samples:
+        for sample in libraries(samples):
             if not sample.finest.pixels_by_chromosome(genome.chromsizes).any():
                 raise InputError(f"{sample.uri} has no reads on the shared chromosomes")
         view, blacklist, genes = (
@@ -96,14 +96,18 @@ class Inputs:
         return self._depths[resolution]
 
     def paths(self) -> list[Path]:
-        given = [self.experiment.sheet, *(getattr(self.settings, name) for name in TABLES)]
+        sheet = self.experiment.sheet
+        given = [
+            sheet.source if sheet else None,
+            *(getattr(self.settings, name) for name in TABLES),
+        ]
         tables = [Path(source) for source in given if isinstance(source, str | os.PathLike)]
-        return [sample.finest.path for sample in self.experiment.samples] + tables
+        return [sample.finest.path for sample in libraries(self.experiment.samples)] + tables
 
     def identity(self, analyses: Sequence[Any]) -> dict[str, Any]:
         """What must be unchanged for the work of an earlier run to be valid."""
         plans = {"view": self.view, "blacklist": self.blacklist} | {a.name: a for a in analyses}
-        samples = self.experiment.samples
+        samples = libraries(self.experiment.samples)
         return {
             **vars(self.settings.without_tables()),
             **{
@@ -115,7 +119,7 @@ class Inputs:
             "the samples": [(sample.name, sample.uri) for sample in samples],
             "an input file": [file_state(sample.finest.path) for sample in samples],
             "the design": [
-                (c.reference, c.test, c.design is not None and c.design.tolist())
+                (c.groups, c.unit, c.n_tested, c.design is not None and c.design.tolist())
                 for c in self.experiment.contrasts
             ],
         }

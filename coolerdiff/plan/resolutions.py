@@ -6,7 +6,7 @@ from itertools import count, islice, takewhile
 from typing import Any
 
 from coolerdiff.errors import InputError
-from coolerdiff.experiment.samples import Genome, Sample
+from coolerdiff.experiment.samples import Genome, Sample, libraries
 from coolerdiff.io.bins import zoomed_out
 from coolerdiff.plan.survey import depth_ten_out
 from coolerdiff.units import format_bp, parse_bp
@@ -17,6 +17,7 @@ _LADDER_BINS = 256
 
 def stored_resolutions(samples: Sequence[Sample]) -> list[int]:
     """Resolutions that some sample stores, and that every sample stores or can sum up to."""
+    samples = libraries(samples)
     stored = sorted({size for sample in samples for size in sample.levels})
     shared = [size for size in stored if all(sample.source_for(size) for sample in samples)]
     if not shared:
@@ -53,7 +54,7 @@ def requested_resolutions(wanted: Any, samples: Sequence[Sample], genome: Genome
     if not sizes:
         raise InputError("the list of resolutions is empty")
     for size in sorted(sizes):
-        for sample in samples:
+        for sample in libraries(samples):
             if sample.source_for(size) is None:
                 raise InputError(
                     f"{_offer(sample)}, and {format_bp(size)} is not a multiple of a stored size"

@@ -1,11 +1,12 @@
 """A quick look at a few rows of the inputs, before any work is done."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from coolerdiff.block import Block
-from coolerdiff.experiment.samples import Genome, Sample
+from coolerdiff.experiment.samples import Genome, Sample, libraries
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.reader import fractional_counts, read_blocks, row_sizes
 from coolerdiff.io.cool.source import Source
@@ -17,7 +18,12 @@ _AROUND_TEN = range(8, 13)
 
 
 def sources_at(samples: Sequence[Sample], resolution: int) -> list[Source]:
-    return [source for sample in samples if (source := sample.source_for(resolution))]
+    return [
+        replace(source, summed=True) if k else source
+        for sample in samples
+        for k, library in enumerate(libraries([sample]))
+        if (source := library.source_for(resolution))
+    ]
 
 
 def require_whole_counts(source: Source) -> None:
@@ -48,14 +54,14 @@ def tested_share(sources: list[Source], bins: Bins, min_count: float) -> float:
     """Cis pixels with that mean count, for each stored pixel."""
     deep = stored = 0.0
     for block, _, size in _stripes(sources, bins, _PIXELS_FOR_DEPTH):
-        deep += np.count_nonzero(block.counts.sum(axis=1) >= min_count * len(sources))
+        deep += np.count_nonzero(block.counts.sum(axis=1) >= min_count * block.counts.shape[1])
         stored += size
     return deep / max(stored, 1)
 
 
 def duplication(samples: Sequence[Sample], genome: Genome) -> float:
     """φ at the finest resolution that all samples can give, where pixels are sparsest."""
-    bins = Bins(genome.chromsizes, int(np.lcm.reduce([min(s.levels) for s in samples])))
+    bins = Bins(genome.chromsizes, int(np.lcm.reduce([min(s.levels) for s in libraries(samples)])))
     excess = reads = 0.0
     stripes = _stripes(sources_at(samples, bins.resolution), bins, _PIXELS_FOR_DUPLICATES)
     for block, n_bins, _ in stripes:

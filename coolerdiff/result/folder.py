@@ -20,10 +20,18 @@ from coolerdiff.io.text.tables import load_table
 from coolerdiff.normalization.model import Model
 from coolerdiff.result.files import File
 from coolerdiff.result.genes import GeneIndex
-from coolerdiff.result.record import FORMAT_VERSION, LevelRecord, Record, Role, findings, side_name
+from coolerdiff.result.record import (
+    FORMAT_VERSION,
+    LevelRecord,
+    Record,
+    Role,
+    Side,
+    findings,
+    side_name,
+)
 from coolerdiff.units import format_bp, parse_bp
 
-# HiGlass cannot tell 0 from an absent pixel, so smaller log2 fold changes are stored as this.
+# HiGlass cannot tell 0 from an absent pixel, so a log2 fold change of 0 is stored as this.
 STORED_ZERO = np.float32(1e-4)
 _ROWS_AT_ONCE = 1_000_000
 
@@ -39,15 +47,23 @@ def coordinates(bins: Bins, bin1: np.ndarray, bin2: np.ndarray) -> dict[str, Any
 
 
 def pixel_table(
-    pixels: Mapping[str, np.ndarray], bins: Bins, model: Model, names: Sequence[str]
+    pixels: Mapping[str, np.ndarray],
+    bins: Bins,
+    model: Model,
+    names: Sequence[str],
+    levels: Sequence[tuple[str, str]] = (),
 ) -> pd.DataFrame:
-    """Pixels as ``diff.mcool`` stores them, with the columns of ``calls`` and ``dump``."""
+    """Pixels as ``diff.mcool`` stores them, with the columns of ``calls`` and ``dump``.
+
+    ``levels`` gives the name and stem of each level of ``--test``.
+    """
     bin1, bin2, log2fc = pixels["bin1_id"], pixels["bin2_id"], pixels["count"]
     factors = np.exp(model.offsets(bin1, bin2))
     return pd.DataFrame(
         {
             **coordinates(bins, bin1, bin2),
-            "log2fc": np.where(np.abs(log2fc) <= STORED_ZERO, np.float32(0), log2fc),
+            "log2fc": np.where(np.abs(log2fc) == STORED_ZERO, np.float32(0), log2fc),
+            **{f"log2fc_{name}": pixels[f"log2fc_{stem}"] for name, stem in levels[1:]},
             "pvalue": 10.0 ** -pixels["neglog10_p"].astype(float),
             "qvalue": 10.0 ** -pixels["neglog10_q"].astype(float),
             **{f"raw_{name}": pixels[f"raw_{name}"] for name in names},
@@ -122,8 +138,13 @@ class ResultFolder:
     @property
     def maps(self) -> dict[str, Path]:
         """The normalized map of the reference and of the test side; empty after ``--no-maps``."""
-        names = (self.reference, self.test) if self.info["settings"]["maps"] else ()
-        return {name: self.path / File.MAP.at(name) for name in names}
+        sides = (self.info["reference"], self.info["test"]) if self.info["settings"]["maps"] else ()
+        return {x["name"]: self.path / File.MAP.at(x.get("stem", x["name"])) for x in sides}
+
+    @property
+    def levels(self) -> list[Side]:
+        """The levels of ``--test``, in their order. A contrast of two sides has none."""
+        return self.info["term"]["levels"] if "term" in self.info else []
 
     def bins(self, resolution: int | str | None = None) -> Bins:
         size = self.resolution if resolution is None else parse_bp(resolution)
@@ -174,7 +195,7 @@ class ResultFolder:
         extent = (
             (0, len(bins)) if region is None else bins.extent(*parse_range(region, self.chromsizes))
         )
-        model = self.model(resolution)
+        model, levels = self.model(resolution), [(x["name"], x["stem"]) for x in self.levels]
         with self.open_diff(resolution) as group:
             start, stop = (int(group["indexes/bin1_offset"][row]) for row in extent)
             for at in range(start, max(stop, start + 1), _ROWS_AT_ONCE):
@@ -182,7 +203,7 @@ class ResultFolder:
                 pixels = {name: read_range(data, at, end) for name, data in group["pixels"].items()}
                 inside = pixels["bin2_id"] < extent[1]
                 pixels = {name: values[inside] for name, values in pixels.items()}
-                yield pixel_table(pixels, bins, model, self.samples)
+                yield pixel_table(pixels, bins, model, self.samples, levels)
 
     def bin_column(self, name: str, resolution: int | str | None = None) -> np.ndarray:
         """A column of the bin table of ``diff.mcool``."""

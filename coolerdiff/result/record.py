@@ -1,6 +1,6 @@
 """The content of ``run.json``. docs/outputs.md says what each key means."""
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 FORMAT_VERSION = 1
 Role = Literal["reference", "test"]
@@ -9,8 +9,27 @@ _NAMED = 3
 
 
 class Side(TypedDict):
+    """A level of a sheet also has its ``column``, and the ``stem`` of its files' names."""
+
     name: str
     samples: list[str]
+    column: NotRequired[str]
+    stem: NotRequired[str]
+
+
+class ColumnRecord(TypedDict):
+    read_as: str
+    levels: list[str]
+    guessed: bool
+
+
+class TermRecord(TypedDict):
+    """``parts`` gives, for each level, the level of each column that it combines."""
+
+    kind: str
+    columns: list[str]
+    levels: list[Side]
+    parts: list[list[str]]
 
 
 class SampleRecord(TypedDict):
@@ -19,6 +38,7 @@ class SampleRecord(TypedDict):
     cis_reads: float
     trans_reads: float
     covariates: dict[str, str]
+    summed: NotRequired[list[str]]
 
 
 class LevelRecord(TypedDict, total=False):
@@ -54,6 +74,10 @@ class Record(TypedDict, total=False):
     reference: Side
     test: Side
     design: str | None
+    term: TermRecord
+    columns: dict[str, ColumnRecord]
+    not_compared: list[str]
+    not_read: list[str]
     replicated: bool
     duplication: float
     leading_resolution: int
@@ -64,8 +88,9 @@ class Record(TypedDict, total=False):
 def side_name(side: Side, in_full: bool = False) -> str:
     """A side's name, or its samples if the user gave it none. ``in_full`` gives both."""
     name, samples = side["name"], side["samples"]
-    if name not in ROLES:
-        return f"{name} ({', '.join(samples)})" if in_full and samples != [name] else name
+    if name not in ROLES or "column" in side:
+        named = f"{side['column']} {name}" if "column" in side else name
+        return f"{named} ({', '.join(samples)})" if in_full and samples != [name] else named
     if in_full or len(samples) <= _NAMED:
         return ", ".join(samples)
     return f"{samples[0]} and {len(samples) - 1} more"

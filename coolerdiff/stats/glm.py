@@ -1,4 +1,9 @@
-"""Negative binomial GLMs with a log link, one for each pixel, by Newton's method."""
+"""Negative binomial GLMs with a log link, one for each pixel, by Newton's method.
+
+A design begins with columns of 0 and 1 that put each sample into one block: an intercept, or the
+donors of a paired design. Their part of X'WX is diagonal, so they are swept out by centring the
+other columns within blocks, and the work grows with the samples and not with their cube.
+"""
 
 import math
 from dataclasses import dataclass
@@ -11,6 +16,10 @@ _TOLERANCE, _MAX_STEPS, _MAX_HALVINGS = 1e-7, 40, 20
 _RIDGE = 1e-10
 # A mean below this, with a count of zero, is on its way to zero: it has no residual.
 _VANISHED = 1e-4
+# The log mean of a block without reads. Newton's method would walk there one unit at a time.
+_EMPTY = -30.0
+# With weights of 0 and 1, a pivot is either about 1 or about the root of the ridge.
+_LEAST_PIVOT = 1e-3
 
 
 @dataclass(frozen=True)
@@ -24,9 +33,8 @@ def fit_glm(
     counts: np.ndarray, offsets: np.ndarray, design: np.ndarray, dispersion: np.ndarray
 ) -> Fit:
     """Fit log μ = offsets + design·β to each row of ``counts``; variance is μ + dispersion·μ²."""
-    counts, design = np.ascontiguousarray(counts, float), np.ascontiguousarray(design, float)
-    offsets = np.ascontiguousarray(offsets, float)
-    return Fit(*_fit(counts, offsets, design, np.ascontiguousarray(dispersion, float)))
+    counts, offsets = np.ascontiguousarray(counts, float), np.ascontiguousarray(offsets, float)
+    return Fit(*_fit(counts, offsets, *_blocked(design), np.ascontiguousarray(dispersion, float)))
 
 
 def residual_df(counts: np.ndarray, fit: Fit, design: np.ndarray) -> np.ndarray:
@@ -34,9 +42,8 @@ def residual_df(counts: np.ndarray, fit: Fit, design: np.ndarray) -> np.ndarray:
     df = np.full(len(counts), design.shape[0] - design.shape[1])
     vanished = (counts == 0) & (fit.means < _VANISHED)
     affected = np.flatnonzero(vanished.any(axis=1))
-    patterns, which = np.unique(vanished[affected], axis=0, return_inverse=True)
-    left = [(~gone).sum() - np.linalg.matrix_rank(design * ~gone[:, None]) for gone in patterns]
-    df[affected] = np.array(left, np.int64)[which]
+    left = np.ascontiguousarray(~vanished[affected], float)
+    df[affected] = left.sum(axis=1) - np.sum(_pivots(left, *_blocked(design)) > _LEAST_PIVOT, 1)
     return df
 
 
@@ -44,43 +51,61 @@ def adjusted_likelihood(
     counts: np.ndarray, fit: Fit, design: np.ndarray, dispersion: float
 ) -> np.ndarray:
     """Cox and Reid's adjusted profile log likelihood of ``dispersion``, up to a constant."""
-    counts, design = np.ascontiguousarray(counts, float), np.ascontiguousarray(design, float)
-    return _adjusted_likelihood(counts, fit.means, design, dispersion)
+    pivots = _pivots(fit.means / (1 + dispersion * fit.means), *_blocked(design))
+    likelihood = _likelihood(np.ascontiguousarray(counts, float), fit.means, dispersion)
+    return likelihood - np.log(pivots).sum(axis=1)
+
+
+def _blocked(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each sample's block, and the other columns, as rows."""
+    (covered,) = np.nonzero((np.cumsum(design, axis=1) == 1).all(axis=0))
+    if not len(covered) or not np.isin(design[:, : covered[0] + 1], (0, 1)).all():
+        raise ValueError("a design must begin with an intercept, or with a column for each block")
+    blocks, others = np.hsplit(design, [covered[0] + 1])
+    return blocks.argmax(axis=1).astype(np.uint32), np.array(others.T, float, order="C")
 
 
 @kernel
 def _fit(
-    counts: np.ndarray, offsets: np.ndarray, design: np.ndarray, dispersion: np.ndarray
+    counts: np.ndarray,
+    offsets: np.ndarray,
+    block: np.ndarray,
+    others: np.ndarray,
+    dispersion: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n_samples, n_terms = design.shape
+    n_samples, n_blocks = len(block), int(block.max()) + 1
+    n_terms = n_blocks + len(others)
     coefficients, means = np.zeros((len(counts), n_terms)), np.empty(counts.shape)
-    deviances = np.empty(len(counts))
-    weights, pull = np.empty(n_samples), np.empty(n_samples)
-    step, work = np.empty(n_terms), np.empty((n_terms, n_terms))
+    deviances, reads = np.empty(len(counts)), np.empty(n_blocks)
+    weights, pull, step = np.empty(n_samples), np.empty(n_samples), np.empty(n_terms)
+    totals, centres, lower = _workspace(block, others)
     for pixel in range(len(counts)):
         y, offset, beta, mu = counts[pixel], offsets[pixel], coefficients[pixel], means[pixel]
-        phi = dispersion[pixel]
+        phi, reads[:] = dispersion[pixel], 0
         # Start from weighted least squares on the logs.
         for k in range(n_samples):
             weights[k] = (y[k] + 0.5) / (1 + phi * (y[k] + 0.5))
             pull[k] = weights[k] * (math.log(y[k] + 0.5) - offset[k])
-        _factorize(design, weights, work)
-        _solve(design, pull, work, beta)
-        _means(design, beta, offset, mu)
+            reads[block[k]] += y[k]
+        _factorize(block, others, weights, totals, centres, lower)
+        _solve(block, others, pull, totals, centres, lower, beta)
+        for b in range(n_blocks):
+            beta[b] = beta[b] if reads[b] else _EMPTY
+        _means(block, others, beta, offset, mu)
         for _ in range(_MAX_STEPS):
             for k in range(n_samples):
                 shrink = 1 / (1 + phi * mu[k])
                 weights[k] = mu[k] * (1 + phi * y[k]) * shrink * shrink
                 pull[k] = (y[k] - mu[k]) * shrink
-            _factorize(design, weights, work)
-            gain = _solve(design, pull, work, step)
+            _factorize(block, others, weights, totals, centres, lower)
+            gain = _solve(block, others, pull, totals, centres, lower, step)
             # Near the optimum a full step is safe, and the logs of the deviance can be spared.
             careful = gain > 0.5
             before = _deviance(y, mu, phi) if careful else 0.0
             for _ in range(_MAX_HALVINGS):
                 for a in range(n_terms):
                     beta[a] += step[a]
-                _means(design, beta, offset, mu)
+                _means(block, others, beta, offset, mu)
                 if not careful or _deviance(y, mu, phi) <= before:
                     break
                 for a in range(n_terms):
@@ -93,11 +118,14 @@ def _fit(
 
 
 @kernel
-def _means(design: np.ndarray, beta: np.ndarray, offset: np.ndarray, mu: np.ndarray) -> None:
+def _means(
+    block: np.ndarray, others: np.ndarray, beta: np.ndarray, offset: np.ndarray, mu: np.ndarray
+) -> None:
+    n_blocks = len(beta) - len(others)
     for k in range(len(mu)):
-        eta = offset[k]
-        for a in range(len(beta)):
-            eta += design[k, a] * beta[a]
+        eta = offset[k] + beta[block[k]]
+        for a in range(len(others)):
+            eta += others[a, k] * beta[n_blocks + a]
         mu[k] = math.exp(min(max(eta, -100.0), 100.0))
 
 
@@ -112,52 +140,99 @@ def _deviance(y: np.ndarray, mu: np.ndarray, phi: float) -> float:
 
 
 @kernel
-def _factorize(design: np.ndarray, weights: np.ndarray, lower: np.ndarray) -> None:
-    """The Cholesky factor of X'WX."""
-    for a in range(len(lower)):
-        for b in range(a + 1):
-            value = 0.0
-            for k in range(len(weights)):
-                value += design[k, a] * design[k, b] * weights[k]
-            for c in range(b):
-                value -= lower[a, c] * lower[b, c]
-            lower[a, b] = math.sqrt(max(value, 0.0) + _RIDGE) if a == b else value / lower[b, b]
+def _workspace(block: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    n_blocks, n_others = int(block.max()) + 1, len(others)
+    return np.empty(n_blocks), np.empty((n_others, n_blocks)), np.empty((n_others, n_others))
 
 
 @kernel
-def _solve(design: np.ndarray, pull: np.ndarray, lower: np.ndarray, out: np.ndarray) -> float:
+def _factorize(
+    block: np.ndarray,
+    others: np.ndarray,
+    weights: np.ndarray,
+    totals: np.ndarray,
+    centres: np.ndarray,
+    lower: np.ndarray,
+) -> None:
+    """Each block's weight and mean of the other columns, and the Cholesky factor of the rest."""
+    for b in range(len(totals)):
+        totals[b] = _RIDGE
+    for k in range(len(weights)):
+        totals[block[k]] += weights[k]
+    for a in range(len(lower)):
+        for b in range(len(totals)):
+            centres[a, b] = 0.0
+        for k in range(len(weights)):
+            centres[a, block[k]] += weights[k] * others[a, k]
+        for b in range(len(totals)):
+            centres[a, b] /= totals[b]
+        for c in range(a + 1):
+            value = 0.0
+            for k in range(len(weights)):
+                own = weights[k] * (others[a, k] - centres[a, block[k]])
+                value += own * (others[c, k] - centres[c, block[k]])
+            for d in range(c):
+                value -= lower[a, d] * lower[c, d]
+            lower[a, c] = math.sqrt(max(value, 0.0) + _RIDGE) if a == c else value / lower[c, c]
+
+
+@kernel
+def _solve(
+    block: np.ndarray,
+    others: np.ndarray,
+    pull: np.ndarray,
+    totals: np.ndarray,
+    centres: np.ndarray,
+    lower: np.ndarray,
+    out: np.ndarray,
+) -> float:
     """Solve X'WX·out = X'pull, and return the fall in deviance that such a step promises."""
-    gain = 0.0
-    for a in range(len(out)):
+    n_blocks, gain = len(totals), 0.0
+    for b in range(n_blocks):
+        out[b] = 0.0
+    for k in range(len(pull)):
+        out[block[k]] += pull[k]
+    for b in range(n_blocks):
+        out[b] /= totals[b]
+        gain += out[b] ** 2 * totals[b]
+    for a in range(len(lower)):
         value = 0.0
         for k in range(len(pull)):
-            value += design[k, a] * pull[k]
-        for b in range(a):
-            value -= lower[a, b] * out[b]
-        out[a] = value / lower[a, a]
-        gain += out[a] ** 2
-    for a in range(len(out) - 1, -1, -1):
-        for b in range(a + 1, len(out)):
-            out[a] -= lower[b, a] * out[b]
-        out[a] /= lower[a, a]
+            value += (others[a, k] - centres[a, block[k]]) * pull[k]
+        for c in range(a):
+            value -= lower[a, c] * out[n_blocks + c]
+        out[n_blocks + a] = value / lower[a, a]
+        gain += out[n_blocks + a] ** 2
+    for a in range(len(lower) - 1, -1, -1):
+        for c in range(a + 1, len(lower)):
+            out[n_blocks + a] -= lower[c, a] * out[n_blocks + c]
+        out[n_blocks + a] /= lower[a, a]
+        for b in range(n_blocks):
+            out[b] -= centres[a, b] * out[n_blocks + a]
     return gain
 
 
 @kernel
-def _adjusted_likelihood(
-    counts: np.ndarray, means: np.ndarray, design: np.ndarray, phi: float
-) -> np.ndarray:
-    n_samples, n_terms = design.shape
+def _pivots(weights: np.ndarray, block: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each row of ``weights``, the diagonal of the Cholesky factor of the whole X'WX."""
+    totals, centres, lower = _workspace(block, others)
+    pivots = np.empty((len(weights), len(totals) + len(lower)))
+    for pixel in range(len(weights)):
+        _factorize(block, others, weights[pixel], totals, centres, lower)
+        for b in range(len(totals)):
+            pivots[pixel, b] = math.sqrt(totals[b])
+        for a in range(len(lower)):
+            pivots[pixel, len(totals) + a] = lower[a, a]
+    return pivots
+
+
+@kernel
+def _likelihood(counts: np.ndarray, means: np.ndarray, phi: float) -> np.ndarray:
     values, size = np.zeros(len(counts)), 1 / phi
-    weights, lower = np.empty(n_samples), np.empty((n_terms, n_terms))
     base = math.lgamma(size)
     for pixel in range(len(counts)):
-        for k in range(n_samples):
+        for k in range(counts.shape[1]):
             y, mu = counts[pixel, k], means[pixel, k]
             values[pixel] += math.lgamma(y + size) - base + y * math.log(phi * mu)
             values[pixel] -= (y + size) * math.log1p(phi * mu)
-            weights[k] = mu / (1 + phi * mu)
-        _factorize(design, weights, lower)
-        for a in range(n_terms):
-            values[pixel] -= math.log(lower[a, a])
     return values

@@ -1,5 +1,6 @@
-"""The test with replicates: a quasi-likelihood F test of one coefficient of a GLM."""
+"""The test with replicates: a quasi-likelihood F test of the last coefficients of a GLM."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,19 +8,23 @@ from scipy import special
 
 from coolerdiff.stats.background import Bias
 from coolerdiff.stats.dispersion import DispersionTrend, VariancePrior
-from coolerdiff.stats.glm import fit_glm, residual_df
+from coolerdiff.stats.glm import Fit, fit_glm, residual_df
 from coolerdiff.stats.observations import PRIOR_READS, EvenDraw, Observations
+
+Sides = Sequence[Sequence[int]]
+_UNDERFLOW = 1e-300
 
 
 @dataclass(frozen=True)
 class QuasiLikelihoodTest:
-    """The last column of ``design`` is tested; ``sides`` lists the samples that it compares.
+    """The last ``n_tested`` columns of ``design`` are tested. They compare the groups ``sides``.
 
     ``bias`` is an error that replicates share, and so cannot show.
     """
 
     design: np.ndarray
-    sides: tuple[list[int], list[int]]
+    n_tested: int
+    sides: Sides
     trend: DispersionTrend
     prior: VariancePrior
     bias: Bias | None
@@ -29,8 +34,9 @@ class QuasiLikelihoodTest:
         cls,
         draw: EvenDraw,
         design: np.ndarray,
-        sides: tuple[list[int], list[int]],
+        sides: Sides,
         bias: Bias | None = None,
+        n_tested: int = 1,
     ) -> "QuasiLikelihoodTest":
         pixels = draw.pixels
         trend = DispersionTrend.fit(draw.few(), design)
@@ -41,12 +47,16 @@ class QuasiLikelihoodTest:
         prior = VariancePrior.fit(
             fit.deviance[full] / df, df, pixels.position()[0][full], draw.weights()[full]
         )
-        return cls(design, sides, trend, prior, bias)
+        return cls(design, n_tested, sides, trend, prior, bias)
 
     def __call__(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
-        """log2 fold change, and -log10 p against changes of at most ``min_lfc``."""
-        counts, offsets, phi = pixels.counts.astype(float), pixels.offsets, self.trend(pixels)
-        fit = fit_glm(counts, offsets, self.design, phi)
+        """The last coefficient in log2, and -log10 p against changes of at most ``min_lfc``."""
+        fit = padded_fit(pixels, self.design, self.sides, self.dispersion(pixels))[1]
+        return fit.coefficients[:, -1] / np.log(2), self.significance(pixels, min_lfc)
+
+    def significance(self, pixels: Observations, min_lfc: float) -> np.ndarray:
+        counts, phi = pixels.counts.astype(float), self.dispersion(pixels)
+        fit = fit_glm(counts, pixels.offsets, self.design, phi)
         df = residual_df(counts, fit, self.design)
         variance, df = self.prior.moderate(
             fit.deviance / np.maximum(df, 1), df, pixels.position()[0]
@@ -55,39 +65,68 @@ class QuasiLikelihoodTest:
         variance = np.maximum(variance, 1 / (1 + phi * pixels.mean_count()))
         if self.bias:
             precision = fit.means / (1 + phi[:, None] * fit.means)
-            reference, test = (precision[:, side].sum(axis=1) for side in self.sides)
-            variance += self.bias.variance(pixels) * reference * test / (reference + test)
-        estimate = fit.coefficients[:, -1]
+            errors = [1 / precision[:, side].sum(axis=1) for side in self.sides]
+            variance += self.bias.variance(pixels) / (2 * np.mean(errors, axis=0))
+        return f_test(pixels, self.design, self.n_tested, phi, fit, variance, df, min_lfc)
 
-        def log_tail(limit: float) -> np.ndarray:
-            """The one-sided p of a change that is ``limit`` in the direction of the estimate."""
-            fixed = np.outer(np.where(estimate < 0, -limit, limit), self.design[:, -1])
-            null = fit_glm(counts, offsets + fixed, self.design[:, :-1], phi)
-            t = np.sqrt(np.maximum(null.deviance - fit.deviance, 0) / variance)
-            return _log_t_tail(np.where(np.abs(estimate) < limit, -t, t), df)
-
-        limit = min_lfc * np.log(2)
-        log_p = (
-            np.logaddexp(log_tail(limit), log_tail(-limit)) if limit else np.log(2) + log_tail(0)
-        )
-
-        factors = np.exp(offsets)
-        shallower = np.minimum(*(factors[:, side].sum(axis=1) for side in self.sides))
-        padded = fit_glm(
-            counts + factors * (PRIOR_READS / shallower)[:, None], offsets, self.design, phi
-        )
-        return padded.coefficients[:, -1] / np.log(2), np.maximum(0, -log_p / np.log(10))
+    def dispersion(self, pixels: Observations) -> np.ndarray:
+        return self.trend(pixels)
 
     def variation(self, pixels: Observations) -> np.ndarray:
         """The trended coefficient of variation between replicates."""
         return np.sqrt(self.trend(pixels))
 
 
-def _log_t_tail(t: np.ndarray, df: np.ndarray) -> np.ndarray:
-    tail = special.stdtr(df, -t)
-    logs = np.log(np.maximum(tail, 1e-300))
+def f_test(
+    pixels: Observations,
+    design: np.ndarray,
+    n_tested: int,
+    phi: np.ndarray,
+    fit: Fit,
+    variance: np.ndarray,
+    df: np.ndarray,
+    min_lfc: float,
+) -> np.ndarray:
+    """-log10 p from the rise in deviance without the tested columns, over ``variance``.
+
+    ``min_lfc`` needs a single tested column.
+    """
+
+    def statistic(offsets: np.ndarray) -> np.ndarray:
+        null = fit_glm(pixels.counts, offsets, design[:, :-n_tested], phi)
+        return np.maximum(null.deviance - fit.deviance, 0) / variance / n_tested
+
+    def one_sided(limit: float) -> np.ndarray:
+        """The log p of a change that is ``limit`` in the direction of the estimate."""
+        estimate = fit.coefficients[:, -1]
+        fixed = np.outer(np.where(estimate < 0, -limit, limit), design[:, -1])
+        tail = _log_f_tail(statistic(pixels.offsets + fixed), 1, df) - np.log(2)
+        return np.where(np.abs(estimate) < limit, np.log1p(-np.exp(tail)), tail)
+
+    if limit := min_lfc * np.log(2):
+        log_p = np.logaddexp(one_sided(limit), one_sided(-limit))
+    else:
+        log_p = _log_f_tail(statistic(pixels.offsets), n_tested, df)
+    return np.maximum(0, -log_p / np.log(10))
+
+
+def padded_fit(
+    pixels: Observations, design: np.ndarray, sides: Sides, phi: np.ndarray
+) -> tuple[np.ndarray, Fit]:
+    """The counts with the prior reads that keep fold changes finite, and their fit."""
+    factors = np.exp(pixels.offsets)
+    shallowest = np.min([factors[:, side].sum(axis=1) for side in sides], axis=0)
+    counts = pixels.counts + factors * (PRIOR_READS / shallowest)[:, None]
+    return counts, fit_glm(counts, pixels.offsets, design, phi)
+
+
+def _log_f_tail(f: np.ndarray, n_tested: int, df: np.ndarray) -> np.ndarray:
+    # With one tested column, the t distribution gives the same tail in a fraction of the time.
+    tail = 2 * special.stdtr(df, -np.sqrt(f)) if n_tested == 1 else special.fdtrc(n_tested, df, f)
+    logs = np.log(np.maximum(tail, _UNDERFLOW))
     # Where the tail underflows, its leading term keeps the strongest pixels in order.
-    tiny = tail < 1e-300
-    t, df = t[tiny], df[tiny]
-    logs[tiny] = -df / 2 * np.log1p(t**2 / df) + np.log((1 / df + 1 / t**2) / (2 * np.pi)) / 2
+    tiny = tail < _UNDERFLOW
+    a, b = df[tiny] / 2, n_tested / 2
+    x = a / (a + b * f[tiny])
+    logs[tiny] = a * np.log(x) + (b - 1) * np.log1p(-x) - np.log(a) - special.betaln(a, b)
     return logs

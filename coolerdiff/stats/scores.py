@@ -28,6 +28,7 @@ class ScoreFit:
     coefficients: np.ndarray
     neglog10_p: np.ndarray
     biological_sd: float
+    all_coefficients: np.ndarray
 
 
 def fit_scores(
@@ -66,7 +67,7 @@ def fit_scores(
             if df
             else special.chdtrc(n_tested, wald)
         )
-    return ScoreFit(tested, -np.log10(np.clip(p, 1e-300, 1)), sd)
+    return ScoreFit(tested, -np.log10(np.clip(p, 1e-300, 1)), sd, coefficients)
 
 
 def _least_squares(

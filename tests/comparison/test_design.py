@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coolerdiff import InputError
-from coolerdiff.experiment.design import build_design
+from coolerdiff.experiment.study import read_study
 
 SHEET = pd.DataFrame(
     {
@@ -23,6 +23,13 @@ SHEET = pd.DataFrame(
     }
 )
 CONTRAST = ("condition", "WT", "ko")
+
+
+def build_design(sheet, formula, contrast):
+    files = sheet.assign(
+        sample=sheet.index.map("s{}".format), path=sheet.index.map("{}.cool".format)
+    )
+    return read_study(files, formula, [contrast]).contrasts[0].design
 
 
 @pytest.mark.parametrize(
@@ -68,7 +75,7 @@ def test_bad_designs_name_their_cause(formula, cause):
 
 def test_a_design_must_leave_a_replicate():
     with pytest.raises(InputError, match="no replicate"):
-        build_design(SHEET[:3], None, CONTRAST)
+        build_design(SHEET.iloc[[0, 1, 4]], "~ batch + condition", CONTRAST)
 
 
 @settings(max_examples=300)

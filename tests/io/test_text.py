@@ -90,7 +90,7 @@ def test_values(tmp_path):
         ("view", "chrI\t0\t100\n", "no chromosome"),
         ("loops", "chr1\t0\t100\n", "does not hold"),
         ("sheet", "name\tfile\na\tb\n", "sample and path"),
-        ("sheet", "sample\tpath\na\tx\na\ty\n", "line 3: a is listed twice"),
+        ("sheet", "sample\tpath\na\tx\nb\tx\n", "line 3: x is listed twice"),
         ("sheet", "sample\tpath\na\n", "path is missing"),
         ("sheet", "sample,path\na,x,y\n", "more fields"),
     ],

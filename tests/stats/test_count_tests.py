@@ -6,7 +6,7 @@ from scipy import stats
 from coolerdiff.stats.binomial import BinomialTest
 from coolerdiff.stats.fdr import benjamini_hochberg
 from coolerdiff.stats.observations import EvenDraw, Observations
-from coolerdiff.stats.quasi import QuasiLikelihoodTest, _log_t_tail
+from coolerdiff.stats.quasi import QuasiLikelihoodTest, _log_f_tail
 
 
 def observe(counts, offsets, distance=None):
@@ -108,8 +108,9 @@ def test_noise_sample_does_not_depend_on_how_pixels_are_cut():
     np.testing.assert_array_equal(EvenDraw.join(parts).pixels.key, whole.pixels.key)
 
 
-def test_t_tail_goes_on_smoothly_where_it_underflows():
-    t = np.linspace(70, 110, 400)
-    logs = _log_t_tail(t, np.full(400, 500))
+@pytest.mark.parametrize("n_tested", [1, 4])
+def test_f_tail_goes_on_smoothly_where_it_underflows(n_tested):
+    f = np.linspace(70, 110, 400) ** 2 / n_tested
+    logs = _log_f_tail(f, n_tested, np.full(400, 500))
     assert logs[0] > np.log(1e-300) > logs[-1]
     assert np.abs(np.diff(logs, 2)).max() < 0.02

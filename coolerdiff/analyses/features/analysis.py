@@ -98,7 +98,7 @@ def _results(
     # The last row stands for the features that have no window, whose number is -1.
     table = pd.DataFrame(np.nan, index=range(windows.n_features + 1), columns=sums)
     reasons = np.full(len(table), "outside_fitted_regions", object)
-    effect, neglog10_p = np.full((2, len(table)), np.nan)
+    outcome = Outcome.untested(len(table), contrast)
     for part in parts:
         reasons[part.reasons.index] = part.reasons
     if parts:
@@ -108,9 +108,9 @@ def _results(
         deep = filled[filled.counts.sum(axis=1) >= settings.min_count * len(names)]
         if len(own := deep[deep.key < windows.n_features]):
             test = fit_test(EvenDraw.of(deep), level, contrast, context)
-            effect[own.key], neglog10_p[own.key] = test(own, settings.min_lfc)
+            outcome[own.key] = test.outcome(own, settings.min_lfc)
             reasons[own.key] = "."
-    table = pd.DataFrame(Outcome(effect, neglog10_p).columns(settings.fdr)).join(table)
+    table = pd.DataFrame(outcome.columns(settings.fdr)).join(table)
     why = np.where(windows.of_row < 0, windows.reasons, reasons[windows.of_row])
     return table.iloc[windows.of_row].reset_index(drop=True).assign(untested_reason=why)
 

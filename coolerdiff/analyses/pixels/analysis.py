@@ -26,7 +26,7 @@ from coolerdiff.stats.observations import EvenDraw
 
 _DRAW = Key[list[EvenDraw]]("draw")
 _TEST = Key[CountTest | None]("noise")
-# Rows of log2 fold change, mean normalized count and -log10 p, for each batch.
+# Per batch, rows of log2 fold change, mean normalized count, -log10 p, and the levels' changes.
 _SCORES = Key[np.ndarray]("scores")
 
 
@@ -64,7 +64,7 @@ class Pixels(Analysis[Selected]):
             for pixels, own in zip(batches(self.pieces(context, span)), scores(span), strict=True):
                 q = steps(own[2]).astype(np.float32)
                 called = 10.0 ** -q.astype(float) <= context.settings.fdr
-                yield Scored(pixels, own[0], own[1], own[2], q, called)
+                yield Scored(pixels, own[0], own[1], own[2], q, called, own[3:])
 
         return write_calls(scored, level, context, contrast)
 
@@ -81,15 +81,15 @@ class Pixels(Analysis[Selected]):
         return draws
 
     def _score(self, span: Span, context: Context, contrast: Contrast) -> None:
-        scratch = context.scratch
+        scratch, limit = context.scratch, context.settings.min_lfc
         model, test = scratch.load(MODEL.of(span)), scratch.load(_TEST.of(contrast, span.bins))
         with scratch.appending(_SCORES.of(contrast, span)) as keep:
             for pixels in batches(self.pieces(context, span)):
-                scores = np.zeros((3, len(pixels.bin1)), np.float32)
+                scores = np.zeros((3 + len(contrast.levels[1:]), len(pixels.bin1)), np.float32)
                 if test and len(pixels.bin1):
                     observed = model.observe(pixels.bin1, pixels.bin2, pixels.counts)
-                    scores[0], scores[2] = test(observed, context.settings.min_lfc)
-                    scores[1] = observed.normalized_mean()
+                    found, mean = test.outcome(observed, limit), observed.normalized_mean()
+                    scores[:] = found.effect, mean, found.neglog10_p, *found.by_level.values()
                 keep(scores)
 
 

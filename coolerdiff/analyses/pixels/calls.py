@@ -25,6 +25,8 @@ from coolerdiff.result.folder import STORED_ZERO, pixel_table
 from coolerdiff.stats.clusters import split_signal
 
 _P_BARS = 20
+# A smaller effect is a rounding error. A slope per second or per nanomole is tiny, but not this.
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,14 @@ class Scored:
     neglog10_p: np.ndarray
     neglog10_q: np.ndarray
     called: np.ndarray
+    by_level: Iterable[np.ndarray] = ()
 
     def columns(self, dtypes: dict[str, type]) -> dict[str, np.ndarray]:
         """As ``diff.mcool`` stores them."""
-        change = np.copysign(np.maximum(np.abs(self.log2fc), STORED_ZERO), self.log2fc)
-        values = change, self.mean, self.neglog10_p, self.neglog10_q, *self.pixels.counts.T
+        zero = np.abs(self.log2fc) < _ROUNDING
+        change = np.where(zero, np.copysign(STORED_ZERO, self.log2fc), self.log2fc)
+        values: tuple[np.ndarray, ...] = change, self.mean, self.neglog10_p, self.neglog10_q
+        values += (*self.by_level, *self.pixels.counts.T)
         own: dict[str, np.ndarray] = {
             n: x.astype(dtypes[n], copy=False) for n, x in zip(dtypes, values, strict=True)
         }
@@ -57,7 +62,8 @@ def write_calls(
     contrast: Contrast,
 ) -> dict[str, Any]:
     """Write the tables from each span's ``scored`` pixels; return what ``run.json`` says."""
-    scratch, size, dtypes = context.scratch, level.resolution, diff_dtypes(level, context)
+    scratch, size, dtypes = context.scratch, level.resolution, diff_dtypes(level, context, contrast)
+    levels = [(own.name, own.stem) for own in contrast.levels]
     found: Counter[str] = Counter(gained=0, lost=0, regions=0)
     removed: Counter[str] = Counter()
     histogram, by_diagonal = (
@@ -89,7 +95,7 @@ def write_calls(
                 )
             calls = {n: np.concatenate([p[n] for p in parts[1:] or parts]) for n in parts[0]}
             model, regions = scratch.load(MODEL.of(span)), region_table(calls, level.bins)
-            table = pixel_table(calls, level.bins, model, context.names)
+            table = pixel_table(calls, level.bins, model, context.names, levels)
             append_table(table, calls_file, header=span.first == 0)
             append_table(regions, regions_file, header=span.first == 0)
             scratch.save(BY_BIN.of(contrast, span), by_bin)

@@ -17,9 +17,10 @@ PACKED = Key[bytes]("diff")
 BY_BIN = Key[np.ndarray]("by-bin")
 
 
-def diff_dtypes(level: FittedLevel, context: Context) -> dict[str, type]:
+def diff_dtypes(level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, type]:
+    by_level = [f"log2fc_{own.stem}" for own in contrast.levels[1:]]
     scores: dict[str, type] = dict.fromkeys(
-        ("count", "mean", "neglog10_p", "neglog10_q"), np.float32
+        ("count", "mean", "neglog10_p", "neglog10_q", *by_level), np.float32
     )
     return scores | dict.fromkeys((f"raw_{name}" for name in context.names), level.tally.raw_dtype)
 
@@ -32,14 +33,14 @@ def diff_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
 def _assemble(levels: list[FittedLevel], context: Context, contrast: Contrast) -> None:
     scratch = context.scratch
     metadata = {
-        "count": "log2(test / reference)",
+        "count": f"log2 {contrast.term.kind}" if contrast.term else "log2(test / reference)",
         "reference": contrast.reference.name,
         "test": contrast.test.name,
     }
     attrs = {"divisive_weights": False, "ignore_diags": context.settings.ignore_diags}
     with scratch.writing(context.output(contrast) / File.DIFF) as path, create_mcool(path) as file:
         for level in levels:
-            dtypes = diff_dtypes(level, context)
+            dtypes = diff_dtypes(level, context, contrast)
             with write_level(file, level.bins, dtypes, level.assembly, metadata) as out:
                 out.add_segment(scratch.path(PACKED.of(contrast, level.bins)))
                 parts = [_bin_columns(span, context, contrast) for span in level.spans]

@@ -56,6 +56,7 @@ def read_blocks(
         # A block has a value for every sample in every pixel that any of them fills.
         room = _BLOCK_VALUES // len(streams)
         chunksize = min(chunksize * max(1, len(streams) // 2), max(chunksize, _BLOCK_VALUES // 8))
+        columns = np.cumsum([not source.summed for source in sources]) - 1
         lo = 0
         while lo < stop - first:
             start = sum(int(stream.starts[lo]) for stream in streams)
@@ -64,16 +65,17 @@ def read_blocks(
             size = sum(int(stream.ends[hi - 1] - stream.starts[lo]) for stream in streams)
             cols, values = np.empty(size, np.int32), np.empty(size)
             edges = np.zeros((len(streams), hi - lo + 1), np.int64)
-            small = True
+            small, totals = True, np.zeros(columns[-1] + 1)
             for k, stream in enumerate(streams):
                 edges[k, 0] = edges[k - 1, -1] if k else 0
                 total, fraction = stream.load(lo, hi, edges[k], cols, values, cis_only, verify)
                 if fraction and whole:
                     raise fractional_counts(stream.tables.source)
-                small &= total < 2**31 and not fraction
+                totals[columns[k]] += total
+                small &= totals[columns[k]] < 2**31 and not fraction
             indptr, union, places = _union(edges, cols, slots, seen)
-            counts = np.zeros((len(union), len(streams)), np.int32 if small else np.float64)
-            _scatter(edges, places, values, counts)
+            counts = np.zeros((len(union), len(totals)), np.int32 if small else np.float64)
+            _scatter(edges, places, values, columns, counts)
             yield Block(first + lo, indptr, union, counts)
             lo = hi
 
@@ -294,7 +296,13 @@ def _union(
 
 
 @kernel
-def _scatter(edges: np.ndarray, places: np.ndarray, values: np.ndarray, counts: np.ndarray) -> None:
-    for k in range(len(edges)):
+def _scatter(
+    edges: np.ndarray,
+    places: np.ndarray,
+    values: np.ndarray,
+    columns: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    for k, column in enumerate(columns):
         for p in range(np.uint64(edges[k, 0]), np.uint64(edges[k, -1])):
-            counts[places[p], k] += values[p]
+            counts[places[p], column] += values[p]

@@ -21,7 +21,10 @@ MAX_BINS = 100_000_000
 
 @dataclass(frozen=True)
 class Source:
-    """A cooler: one group of an HDF5 file."""
+    """A cooler: one group of an HDF5 file.
+
+    In a list of sources, one that is ``summed`` adds its reads to the sample before it.
+    """
 
     path: Path
     group: str
@@ -29,6 +32,7 @@ class Source:
     n_pixels: int
     square: bool
     assembly: str
+    summed: bool = False
 
     def __str__(self) -> str:
         return str(self.path) if self.group == "/" else f"{self.path}::{self.group}"

@@ -1,0 +1,63 @@
+"""What a comparison asked, and what its sign means, in words."""
+
+from coolerdiff.result.record import Record, TermRecord, side_name
+
+
+def title(record: Record) -> str:
+    """Such as "batch 2 against batch 1", or "slope over day"."""
+    term = record.get("term")
+    if term is None:
+        return f"{side_name(record['test'])} against {side_name(record['reference'])}"
+    columns = " and ".join(term["columns"])
+    return {
+        "difference": f"any difference among the {len(term['levels'])} levels of {columns}",
+        "slope": f"slope over {columns}",
+        "interaction": f"interaction of {columns}",
+    }[term["kind"]]
+
+
+def direction(record: Record) -> str:
+    """What follows a word such as "gained" or "stronger": "in condition ko", "as day rises"."""
+    term = record.get("term")
+    if term is None or (term["kind"] == "difference" and len(term["levels"]) == 2):
+        return f"in {side_name(record['test'])}"
+    columns = " and ".join(term["columns"])
+    return {
+        "difference": f"at a later level of {columns}",
+        "slope": f"as {columns} rises",
+        "interaction": f"in the interaction of {columns}",
+    }[term["kind"]]
+
+
+def meaning(record: Record) -> str:
+    """What the effect is, and what gained means, in whole sentences."""
+    term = record.get("term")
+    if term is None or (term["kind"] == "difference" and len(term["levels"]) == 2):
+        reference, test = side_name(record["reference"]), side_name(record["test"])
+        return f"Gained means more contact in {test} than in {reference}."
+    column = term["columns"][0]
+    if term["kind"] == "difference":
+        return (
+            "The effect is the largest difference between two levels. Gained means that the "
+            "later of the two has more contact."
+        )
+    if term["kind"] == "slope":
+        return (
+            f"The effect is the change per unit of {column}. Gained means more contact as "
+            f"{column} rises."
+        )
+    steps = [_step(record, term, k) for k in range(len(term["columns"]))]
+    return (
+        "The effect is a difference of differences. Gained means that the change in contact "
+        f"{steps[-1]} becomes more positive {', and more so '.join(steps[-2::-1])}."
+    )
+
+
+def _step(record: Record, term: TermRecord, k: int) -> str:
+    column = term["columns"][k]
+    if record["columns"][column]["read_as"] == "numbers":
+        return f"per unit of {column}"
+    levels = record["columns"][column]["levels"]
+    if len(levels) == 2:
+        return f"from {column} {levels[0]} to {levels[1]}"
+    return f"from an earlier level of {column} to a later one"

@@ -1,0 +1,79 @@
+"""The test among more than two maps, none of which has a replicate.
+
+Each map is allowed the noise that the test of two maps allows: a count has the variance
+φ(μ + μ²h/2) + μ²·cv², with φ for duplicate reads, h for the error of the bin factors, and cv for
+variation between libraries. The statistic is the deviance, against a chi-squared.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from coolerdiff.stats.background import Bias
+from coolerdiff.stats.binomial import BinomialTest
+from coolerdiff.stats.glm import fit_glm
+from coolerdiff.stats.observations import EvenDraw, Observations
+from coolerdiff.stats.quasi import f_test
+
+# An F with this many degrees of freedom below is a chi-squared.
+_KNOWN_DF = 1e6
+# A negative binomial with this dispersion is a Poisson.
+_LEAST_DISPERSION = 1e-6
+
+
+@dataclass(frozen=True)
+class UnreplicatedTest:
+    """The last ``n_tested`` columns of ``design`` are tested. ``pairs`` say how libraries vary."""
+
+    design: np.ndarray
+    n_tested: int
+    duplication: float
+    pairs: dict[tuple[int, int], BinomialTest]
+    bias: Bias | None
+
+    @classmethod
+    def fit(
+        cls,
+        draw: EvenDraw,
+        design: np.ndarray,
+        n_tested: int,
+        duplication: float,
+        rho: float | None = None,
+        bias: Bias | None = None,
+    ) -> "UnreplicatedTest":
+        # Pairs go by depth, so that the order of the samples does not matter.
+        order = np.argsort(draw.pixels.counts.sum(axis=0), kind="stable").tolist()
+        pairs = {
+            pair: BinomialTest.fit(draw_of_pair(draw, pair), 0, duplication, rho)
+            for pair in pairwise(order)
+        }
+        return cls(design, n_tested, duplication, pairs, bias)
+
+    def significance(self, pixels: Observations, min_lfc: float) -> np.ndarray:
+        phi = self.dispersion(pixels)
+        fit = fit_glm(pixels.counts, pixels.offsets, self.design, phi)
+        variance, df = np.full(len(phi), self.duplication), np.full(len(phi), _KNOWN_DF)
+        return f_test(pixels, self.design, self.n_tested, phi, fit, variance, df, min_lfc)
+
+    def dispersion(self, pixels: Observations) -> np.ndarray:
+        between = self.variation(pixels) ** 2 + (self.bias.variance(pixels) / 2 if self.bias else 0)
+        phi = between / self.duplication + pixels.factor_variance / 2
+        return np.maximum(phi, _LEAST_DISPERSION)
+
+    def variation(self, pixels: Observations) -> np.ndarray:
+        """The coefficient of variation between libraries: the median over the pairs."""
+        each = [test.variation(of_pair(pixels, pair)) for pair, test in self.pairs.items()]
+        return np.median(each, axis=0)
+
+
+def of_pair(pixels: Observations, pair: tuple[int, int]) -> Observations:
+    """The pixels, with the counts of two samples only."""
+    return replace(pixels, counts=pixels.counts[:, pair], offsets=pixels.offsets[:, pair])
+
+
+def draw_of_pair(draw: EvenDraw, pair: tuple[int, int]) -> EvenDraw:
+    pixels = of_pair(draw.pixels, pair)
+    if draw.pixels.counts.shape[1] == 2:
+        return replace(draw, pixels=pixels)
+    return EvenDraw.of(pixels[pixels.mean_count() > 0] if pixels.counts.any() else pixels)
