@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from coolerdiff.analyses.levels.figures import levels
 from coolerdiff.engine.folder import PathLike, staged_file
 from coolerdiff.errors import InputError
 from coolerdiff.io.text.intervals import parse_range
@@ -19,12 +20,13 @@ from coolerdiff.report.charts import draw_decay
 from coolerdiff.report.heatmap import Window
 from coolerdiff.report.reading import Scope, strongest
 from coolerdiff.report.settings import DPI, FORMATS, PANELS
-from coolerdiff.report.style import drawing
+from coolerdiff.report.style import drawing, literal
+from coolerdiff.result import wording
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.record import ROLES, Role
+from coolerdiff.result.record import Role
 from coolerdiff.units import format_bp
 
-__all__ = ["decay", "map", "md", "save", "volcano"]
+__all__ = ["decay", "levels", "map", "md", "save", "volcano"]
 
 MOST_BINS = 4000
 
@@ -134,7 +136,10 @@ def map(
     folder = open_result(result)
     window = _window(folder, region, region2, resolution)
     if show == "log2fc":
-        picture, quantity = heatmap.change_map(folder, window, limit), "log2(test / reference)"
+        picture, quantity = (
+            heatmap.change_map(folder, window, limit),
+            literal(wording.quantity(folder.info)),
+        )
         title = f"Change at {format_bp(window.bins.resolution)}"
     else:
         picture, quantity = heatmap.contact_maps(folder, window)[show], "normalized contacts"
@@ -162,7 +167,7 @@ def save(
     Parameters
     ----------
     kind
-        ``"md"``, ``"map"``, ``"decay"`` or ``"volcano"``.
+        ``"md"``, ``"map"``, ``"levels"``, ``"decay"`` or ``"volcano"``.
     result
         A result or its folder.
     output
@@ -176,7 +181,13 @@ def save(
     **options
         For the function of that kind.
     """
-    functions: dict[str, Any] = {"md": md, "map": map, "decay": decay, "volcano": volcano}
+    functions: dict[str, Any] = {
+        "levels": levels,
+        "md": md,
+        "map": map,
+        "decay": decay,
+        "volcano": volcano,
+    }
     if kind not in functions:
         raise InputError(f"the plot must be one of {', '.join(functions)}, not {kind}")
     extension = Path(output).suffix.lower().removeprefix(".")
@@ -205,8 +216,9 @@ def save(
 def _heading(result: ResultFolder, options: dict[str, Any]) -> str:
     size = result.bins(options.get("resolution")).resolution
     place = f", {marks.label(options['region'])}" if options.get("region") else ""
-    sides = " vs ".join(marks.label(result.side_name(role)) for role in reversed(ROLES))
-    return f"{sides}{place}, {format_bp(size)}"
+    # Other analyses have bin sizes of their own.
+    sized = options.get("table", "pixels") in ("pixels", "features")
+    return literal(wording.title(result.info)) + place + f", {format_bp(size)}" * sized
 
 
 def _window(

@@ -2,8 +2,9 @@
 
 from coolerdiff.analyses.features.analysis import Features
 from coolerdiff.analyses.genes.analysis import Genes
+from coolerdiff.analyses.levels.analysis import Levels
 from coolerdiff.analyses.pixels.analysis import Pixels
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.analyses.published.analysis import Published
 
-ANALYSES: tuple[type[Analysis], ...] = (Pixels, Published, Features, Genes)
+ANALYSES: tuple[type[Analysis], ...] = (Levels, Pixels, Published, Features, Genes)

@@ -110,3 +110,5 @@ def compare(
         click.echo(
             f"\n{result.summary()}\n\n{report}Browse: coolerdiff view {shlex.quote(str(folder))}"
         )
+    if len(results) > 1 and not no_report:
+        click.echo(f"\nAll contrasts: {output / File.REPORT}")

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from coolerdiff.report.settings import DPI, PANELS
+from coolerdiff.report.settings import DPI, LEVEL_TABLES, PANELS
 
 _range = click.option("--range", "region", metavar="RANGE", help="Such as chr5 or chr5:10M-30M.")
 
@@ -49,6 +49,11 @@ def _figure(kind: str, summary: str, *own: Callable[..., Any]) -> None:
 
 
 _figure("md", "Fold change against distance, before and after normalization.", _range)
+_figure(
+    "levels",
+    "What changed under --test, across the levels.",
+    click.option("--table", type=click.Choice(LEVEL_TABLES), default="pixels", show_default=True),
+)
 _figure("volcano", "Significance against fold change.", _range)
 _figure("decay", "Each sample's mean count against distance.")
 _figure(

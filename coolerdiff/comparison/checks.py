@@ -5,7 +5,7 @@ from typing import Any
 
 from coolerdiff.plan.inputs import Inputs, enough_reads
 from coolerdiff.plan.resolutions import better_resolution
-from coolerdiff.result.record import LevelRecord, Record
+from coolerdiff.result.record import LevelRecord, Record, side_name
 from coolerdiff.settings import Settings
 from coolerdiff.units import format_bp
 
@@ -72,7 +72,7 @@ def _duplicates(duplication: float) -> list[str]:
 def _background(record: Record, excess: float) -> list[str]:
     if not excess:
         return []
-    noisy = record["test" if excess > 0 else "reference"]["name"]
+    noisy = side_name(record["test" if excess > 0 else "reference"])
     return [
         f"Unequal background: {noisy} seems to have more random ligations, by about "
         f"{abs(excess):.0%} of its cis reads. That biases fold changes where contacts are weak, "

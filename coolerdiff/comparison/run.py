@@ -10,6 +10,8 @@ from coolerdiff.analyses.protocol import Analysis, save_table
 from coolerdiff.analyses.registry import ANALYSES
 from coolerdiff.comparison import pipeline
 from coolerdiff.comparison.record import Finding, contrast_record, run_record
+from coolerdiff.comparison.several import write_overview
+from coolerdiff.comparison.sheet_record import sheet_notes
 from coolerdiff.comparison.summary import finding_lines
 from coolerdiff.engine.folder import PathLike, staged_folder
 from coolerdiff.engine.jobs import Job, Runner
@@ -63,7 +65,7 @@ def write_report(folder: Path) -> None:
 
     result = ResultFolder(folder)
     sections = [section for kind in ANALYSES if (section := kind.section(result))]
-    write_document(result, finding_lines(result.info), sections)
+    write_document(result, finding_lines(result.info), sections, sheet_notes(result.info))
 
 
 def _test(
@@ -134,6 +136,10 @@ def _illustrate(runner: Runner, context: Context) -> None:
         jobs.append(Job(Key("tracks").of(contrast), "the tracks", _write_tracks, (folder,)))
         if context.settings.report:
             jobs.append(Job(Key("report").of(contrast), "the report", write_report, (folder,), 1))
+    if len(context.contrasts) > 1:
+        names = [contrast.folder for contrast in context.contrasts]
+        arguments = context.output(), names, context.settings.report
+        jobs.append(Job(Key("overview"), "the table of all contrasts", write_overview, arguments))
     runner.run("Drawing", jobs)
 
 

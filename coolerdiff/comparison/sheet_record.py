@@ -1,5 +1,7 @@
 """What ``run.json`` and the summary say of the sheet: how it was read, and who was compared."""
 
+import numpy as np
+
 from coolerdiff.experiment.columns import Column, listed
 from coolerdiff.experiment.contrasts import Contrast, Experiment, Group
 from coolerdiff.result.record import ColumnRecord, Record, Side, side_name
@@ -24,13 +26,18 @@ def describe_design(experiment: Experiment, contrast: Contrast) -> Record:
         "columns": {column.name: _column(column) for column in contrast.columns},
         "not_compared": [name for k, name in enumerate(names) if k not in compared],
         "not_read": list(sheet.unused) if sheet else [],
+        "commented_out": list(sheet.commented_out) if sheet else [],
     }
     if term:
+        last = term.columns[-1]
+        places = np.array(last.numbers or [last.levels.index(value) for value in last.values])
         record["term"] = {
             "kind": term.kind,
             "columns": [column.name for column in term.columns],
             "levels": list(map(side, term.levels)),
             "parts": term.parts,
+            "positions": [float(places[list(level.members)].mean()) for level in term.levels],
+            "span": float(np.prod([np.ptp(own.numbers) for own in term.columns if own.numbers])),
         }
     return record
 
@@ -70,6 +77,8 @@ def sheet_notes(record: Record) -> list[str]:
         notes.append(f"Left out of this contrast, and used only {use}: {names}.")
     if unused := record.get("not_read"):
         notes.append(f"Left out, because they are in no contrast: {listed(unused)}.")
+    if rows := record.get("commented_out"):
+        notes.append(f"Left out, because # makes their rows of the sheet comments: {listed(rows)}.")
     term = record.get("term")
     if term and record["replicated"] and all(len(x["samples"]) == 1 for x in term["levels"]):
         notes.append(

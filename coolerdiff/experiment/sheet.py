@@ -1,5 +1,6 @@
 """Reading a sample sheet."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,23 +13,26 @@ from coolerdiff.engine.folder import expand_home
 from coolerdiff.errors import InputError
 from coolerdiff.experiment.columns import Covariates
 from coolerdiff.experiment.samples import MAX_SAMPLES
-from coolerdiff.io.text.reader import TableLike, column_key, read_table
+from coolerdiff.io.text.reader import Table, TableLike, column_key, is_comment, read_table
 
 MAX_SHEET_BYTES = 2_000_000
 _REQUIRED = ("sample", "path")
+_FILE_NAME = re.compile(r"\S\.[a-z]\w*(::.*)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Sheet:
     """The samples of a sheet. A sample with several ``paths`` has technical replicates.
 
-    ``unused`` names those of its samples that the run does not read.
+    ``unused`` names those of its samples that the run does not read, and ``commented_out`` the
+    comments that look like samples.
     """
 
     source: TableLike
     names: list[str]
     paths: list[list[str]]
     covariates: Covariates
+    commented_out: tuple[str, ...] = ()
     unused: tuple[str, ...] = ()
 
     @classmethod
@@ -44,7 +48,8 @@ class Sheet:
             cells[column] = [", ".join(own) for own in values]
             if differing := [n for n, own in zip(names, values, strict=True) if len(own) > 1]:
                 mixed[column] = differing[0]
-        return cls(source, names, paths, Covariates(names, cells, numeric, labels, mixed))
+        covariates = Covariates(names, cells, numeric, labels, mixed)
+        return cls(source, names, paths, covariates, rows.attrs["commented_out"])
 
     def only(self, kept: Sequence[int]) -> Self:
         """These samples, in this order."""
@@ -69,15 +74,19 @@ class Sheet:
 def read_sheet(source: TableLike) -> pd.DataFrame:
     """The columns ``sample`` and ``path``, then the covariates, all as text.
 
-    Relative paths start from the sheet's folder.
+    Relative paths start from the sheet's folder. ``attrs`` holds what was ``commented_out``.
     """
     table = read_table(
         source,
         "a header with the columns sample and path",
         is_header=lambda fields: set(_REQUIRED) <= set(map(column_key, fields)),
         max_bytes=MAX_SHEET_BYTES,
+        keep_comments=True,
     )
     names = [key if (key := column_key(name)) in _REQUIRED else name for name in table.header or []]
+    commented_out: list[str] = []
+    if not isinstance(source, pd.DataFrame):
+        table, commented_out = _without_comments(table, names)
     table.refuse(
         (table.cells.iloc[:, len(names) :] != "").any(axis=1),
         "there are more fields than column names",
@@ -103,4 +112,26 @@ def read_sheet(source: TableLike) -> pd.DataFrame:
     # A Mac may save an accent as a separate character, which must not make another level.
     levels = {name: sheet[name].str.normalize("NFC") for name in covariates}
     sheet = pd.DataFrame({**sheet, **levels})
-    return sheet.assign(path=paths)[[*_REQUIRED, *covariates]].reset_index(drop=True)
+    sheet = sheet.assign(path=paths)[[*_REQUIRED, *covariates]].reset_index(drop=True)
+    sheet.attrs["commented_out"] = tuple(commented_out)
+    return sheet
+
+
+def _without_comments(table: Table, names: list[str]) -> tuple[Table, list[str]]:
+    """The rows that are samples, and the names in the comments that look like samples.
+
+    A row that names a file and begins with ``#4`` is mouse number 4. Any other ``#`` is a comment.
+    """
+    first = table.cells[0].astype(str)
+    marked = first.map(is_comment).astype(bool)
+    names_a_file = table.cells[names.index("path")].map(_FILE_NAME.search).astype(bool)
+    numbered = marked & names_a_file & first.str.match(r"#\d")
+    if numbered.any() and first[~marked].str.match(r"\d").any():
+        raise table.fault(
+            numbered.idxmax(),
+            f"{first[numbered.idxmax()]} may be a name, or a row made a comment; "
+            "rename it without the #, or delete the row",
+        )
+    comments = marked & ~numbered
+    dropped = table.cells[names.index("sample")][comments & names_a_file]
+    return replace(table, cells=table.cells[~comments]), list(dropped)

@@ -14,6 +14,7 @@ from coolerdiff.higlass.axis import chrom_sizes_text
 from coolerdiff.higlass.catalog import Catalog
 from coolerdiff.higlass.scripts import SCRIPTS
 from coolerdiff.higlass.tiles import Tileset
+from coolerdiff.result.wording import direction
 from coolerdiff.units import format_bp
 
 logger = logging.getLogger(__name__)
@@ -58,7 +59,9 @@ def create_app(
     @app.get("/")
     def page() -> str:
         chosen = request.args.get("resolution", resolution), request.args.get("layout", layout)
-        return render_template("index.html", offline=bool(scripts), **_page(source, *chosen))
+        return render_template(
+            "index.html", offline=bool(scripts), direction=direction, **_page(source, *chosen)
+        )
 
     @app.get("/scripts/<name>")
     def script(name: str) -> Response:

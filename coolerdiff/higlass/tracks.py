@@ -14,9 +14,9 @@ from coolerdiff.higlass.bigwig import write_bigwig
 from coolerdiff.higlass.scene import Place, Scene
 from coolerdiff.higlass.viewconf import Viewconf, load_layout, move_to, set_options
 from coolerdiff.io.text.tables import table_batches
+from coolerdiff.result import wording
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.record import ROLES
 from coolerdiff.units import format_bp
 
 # Of each sign. More would make every tile slow; the BEDPE files hold them all.
@@ -28,6 +28,8 @@ _BIN_COLUMNS = {
     "factor-ratio": "log2_factor_ratio",
 }
 _SIGNS = {"gained": 1, "lost": -1}
+# A slope has the darkest colour if it makes this log2 change over its whole range.
+_SLOPE_RANGE = 2
 _LABEL_CHARACTERS = 30
 
 
@@ -77,13 +79,15 @@ class Tracks:
         ratio = f"{result.test} / {result.reference}"
         names = {"reference": result.reference, "test": result.test}
         names["ratio"] = ratio if len(ratio) <= _LABEL_CHARACTERS else "test / reference"
+        if result.levels:
+            names["ratio"] = result.info["term"]["kind"]
         # The tracks are too low for axes, so their names carry their ranges.
         names |= {uid: f"{limit:g}" for uid, limit in limits.items()}
         viewconf = load_layout(layout, self.files, names)
         first = places[0] if places else self._largest_chromosome()
         move_to(viewconf, *first.window(self.resolution, layout))
         self._set_scales(viewconf, limits)
-        title = " vs ".join(map(result.side_name, reversed(ROLES)))
+        title = wording.title(result.info)
         return Scene(
             title, self._caption(), viewconf, self.files, result.chromsizes, self.resolution, places
         )
@@ -93,6 +97,9 @@ class Tracks:
         zoom = str(sum(size > self.resolution for size in self.result.resolutions))
         for uid in ("reference", "test", "diff"):
             set_options(viewconf, uid, maxZoom=zoom)
+        if self.result.span != 1:
+            end = float(f"{_SLOPE_RANGE / self.result.span:.2g}")
+            set_options(viewconf, "diff", valueScaleMin=-end, valueScaleMax=end)
         for uid, limit in limits.items():
             low = 0 if uid == "n-calls" else -limit
             set_options(viewconf, uid, valueScaleMin=low, valueScaleMax=limit)
@@ -120,7 +127,7 @@ class Tracks:
             places.append(
                 Place(
                     f"{row.chrom1}: {' × '.join(anchors)} Mb",
-                    f"log2 {row.log2fc:+.2f} · {size} · {p}",
+                    f"log2 {row.log2fc:+.3g} · {size} · {p}",
                     1 if row.log2fc > 0 else -1,
                     [offset + row.start2, offset + row.end2],
                     [offset + row.start1, offset + row.end1],

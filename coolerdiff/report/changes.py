@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 
 from coolerdiff.report import marks
 from coolerdiff.report.reading import Scope
-from coolerdiff.report.style import INK, PALETTE
+from coolerdiff.report.style import INK, PALETTE, literal
+from coolerdiff.result.wording import quantity
 
 NOTHING_TESTED = "No pixel was tested"
-_CHANGE = "log2(test / reference)"
 _COLUMNS, _ROWS = 140, 110
 _MOST_CURVES = 25
 _LEAST_FOR_MEDIAN = 30
@@ -35,7 +35,10 @@ class MD:
 
     @classmethod
     def of(cls, scope: Scope) -> "MD":
-        result, pixels, trend = scope.result, scope.pixels(["count"]), scope.trend_ratio()
+        result, stored, named = scope.result, "count", "log2fc"
+        if result.levels:  # What was removed is known for two sides: the last level and the first.
+            stored, named = (f"log2fc_{x}" for x in (result.levels[-1]["stem"], result.test))
+        pixels, trend, calls = scope.pixels([stored]), scope.trend_ratio(), scope.calls(named)
         bin1, bin2, distance = pixels["bin1_id"], pixels["bin2_id"], pixels["distance"]
         fitted = [region["bins"] for region in result.level(scope.resolution)["fitted"]]
         starts, stops = np.array(fitted, np.int64).reshape(-1, 2).T
@@ -49,12 +52,13 @@ class MD:
         sizes = np.bincount(region, minlength=len(starts))
         largest = [k for k in np.argsort(-sizes, kind="stable")[:_MOST_CURVES] if sizes[k]]
         curves = [trend[first_rows[k] :][: reach[k]] for k in largest]
-        after = pixels["count"].astype(float)
-        return cls(scope, distance, after + removed, after, curves, scope.calls())
+        after = pixels[stored].astype(float)
+        return cls(scope, distance, after + removed, after, curves, calls.assign(m=calls[named]))
 
     def draw(self, ax: Axes, show: str) -> None:
         ax.set_title(f"{show.capitalize()} normalization")
-        ax.set(xlabel="D: distance between the two loci", ylabel=f"M: {_CHANGE}")
+        ratio = "last / first level" if self.scope.result.levels else "test / reference"
+        ax.set(xlabel="D: distance between the two loci", ylabel=f"M: log2({ratio})")
         if not len(self.distance):
             return marks.say_empty(ax, NOTHING_TESTED)
         # The papers' axis is linear. The count test makes most calls near the diagonal.
@@ -72,8 +76,8 @@ class MD:
         if show == "before":
             self._draw_curves(ax, edges)
         else:
-            log2fc = self.calls["log2fc"].to_numpy()
-            marks.mark_calls(ax, np.maximum(called, 0.4 * log) * size, log2fc, log2fc)
+            m, log2fc = self.calls[["m", "log2fc"]].to_numpy().T
+            marks.mark_calls(ax, np.maximum(called, 0.4 * log) * size, m, log2fc)
             centres = (edges[1:] + edges[:-1]) / 2 * size
             ax.plot(centres, _medians(counts, levels), color=PALETTE[1], label="median")
         marks.add_legend(ax, "upper left", columns=3)
@@ -81,7 +85,7 @@ class MD:
     def _range(self) -> tuple[float, float]:
         """One range for both panels, that holds every call and leaves room for the legend."""
         low, high = np.quantile([self.before, self.after], [0.0005, 0.9995])
-        log2fc = self.calls["log2fc"].to_numpy()
+        log2fc = self.calls["m"].to_numpy()
         low, high = log2fc.min(initial=min(low, -0.5)), log2fc.max(initial=max(high, 0.5))
         return low - 0.04 * (high - low), high + 0.13 * (high - low)
 
@@ -112,14 +116,14 @@ def _medians(counts: np.ndarray, levels: np.ndarray) -> np.ndarray:
 
 
 def draw_volcano(ax: Axes, scope: Scope) -> None:
-    ax.set(xlabel=_CHANGE, ylabel="−log10 p")
+    ax.set(xlabel=literal(quantity(scope.result.info)), ylabel="−log10 p")
     pixels, calls = scope.pixels(["count", "neglog10_p"]), scope.calls()
     if not len(pixels["count"]):
         return marks.say_empty(ax, NOTHING_TESTED)
     x, y = pixels["count"], np.minimum(pixels["neglog10_p"], _MOST_NEGLOG10_P)
     log2fc = calls["log2fc"].to_numpy()
     strength = -np.log10(np.maximum(calls["pvalue"].to_numpy(), 10.0**-_MOST_NEGLOG10_P))
-    width = 1.05 * max(np.abs(x).max(), np.abs(log2fc).max(initial=0.5))
+    width = 1.05 * max(np.abs(x).max(), np.abs(log2fc).max(initial=0.5 / scope.result.span))
     height = 1.12 * max(y.max(), strength.max(initial=1))
     xs, ys = np.linspace(-width, width, _COLUMNS + 1), np.linspace(0, height, _ROWS + 1)
     marks.scale(ax, "x", -width, width, False)

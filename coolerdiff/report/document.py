@@ -17,6 +17,7 @@ from coolerdiff.report.reading import QUICK, Scope, strongest
 from coolerdiff.report.section import LISTED, Chart, Section
 from coolerdiff.report.similarity import MOST_LABELLED, Similarity
 from coolerdiff.report.style import drawing
+from coolerdiff.result import wording
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.units import format_bp
@@ -25,7 +26,9 @@ _PICTURED, _CANDIDATES = 5, 200
 _MOST_CHROMOSOMES = 40
 
 
-def write_document(result: ResultFolder, findings: list[str], sections: list[Section]) -> None:
+def write_document(
+    result: ResultFolder, findings: list[str], sections: list[Section], notes: list[str]
+) -> None:
     """Write the report of a result's leading resolution into its folder."""
     scope, level = Scope(result, result.resolution, budget=QUICK), result.level()
     regions = scope.regions()
@@ -43,11 +46,13 @@ def write_document(result: ResultFolder, findings: list[str], sections: list[Sec
         figures=figures,
         drawn={"pixels": len(changes.distance), "calls": len(changes.calls)},
         middle_distance=changes.calls["distance"].median() * result.resolution,
-        middle_fold=2 ** changes.calls["log2fc"].abs().median(),
+        middle_fold=2 ** (changes.calls["log2fc"].abs().median() * result.span),
         regions=list(best[:LISTED].itertuples()),
         pictures=_pictures(result, best),
         chromosomes=_chromosomes(result, regions),
         findings=findings,
+        sheet_notes=notes,
+        wording=wording,
         sections=sections,
         picture=_picture,
         similarity=similarity,

@@ -114,8 +114,9 @@ def change_map(result: ResultFolder, window: Window, limit: float | None = None)
     with result.open_diff(window.bins.resolution) as group:
         values = window.read(group, np.nan)
     if limit is None:
-        sizes = np.abs(values[np.isfinite(values)])
+        sizes = np.abs(values[np.isfinite(values)]) * result.span
         limit = max(np.ceil(2 * np.quantile(sizes, 0.99)) / 2, 1) if len(sizes) else 1
+        limit = float(f"{limit / result.span:.2g}")
     return Heatmap(values, _CHANGE_COLOURS, Normalize(-limit, limit))
 
 

@@ -68,10 +68,10 @@ class Scope:
         pixels = {name: np.concatenate(values) for name, values in parts.items()}
         return pixels | {"distance": pixels["bin2_id"] - pixels["bin1_id"]}
 
-    def calls(self) -> pd.DataFrame:
+    def calls(self, *more: str) -> pd.DataFrame:
         """The calls, or an even sample of them. ``distance`` is in bins."""
         path = self.result.path / File.CALLS.at(self.resolution)
-        columns = ("chrom1", "start1", "start2", "log2fc", "pvalue")
+        columns = list(dict.fromkeys(("chrom1", "start1", "start2", "log2fc", "pvalue", *more)))
         # A sample of the whole genome could miss a small region altogether.
         whole = self.region is not None or path.stat().st_size <= self.budget.call_bytes
         calls = load_table(path if whole else _some_lines(path, self.budget.call_bytes), columns)

@@ -1,11 +1,26 @@
 """The choices of ``coolerdiff plot``, apart from the code that needs matplotlib."""
 
+from coolerdiff.result.files import File
+
 PANELS = {
+    "levels": ("lines", "heatmap"),
     "md": ("before", "after"),
     "map": ("reference", "test", "log2fc"),
     "decay": ("raw", "normalized", "relative"),
 }
 """What each plot can ``show``. A saved figure has all of them side by side."""
+
+LEVEL_TABLES = {
+    "decay": File.DECAY,
+    "compartments": File.COMPARTMENTS,
+    "boundaries": File.BOUNDARIES,
+    "domains": File.DOMAINS,
+    "loops": File.LOOPS,
+    "features": File.FEATURES,
+    "pixels": File.CALLS,
+    "trans": File.TRANS,
+}
+"""The tables whose changed rows ``plot levels`` can follow."""
 
 FORMATS = ("pdf", "png", "svg")
 DPI = 200

@@ -146,6 +146,11 @@ class ResultFolder:
         """The levels of ``--test``, in their order. A contrast of two sides has none."""
         return self.info["term"]["levels"] if "term" in self.info else []
 
+    @property
+    def span(self) -> float:
+        """What makes a slope a change over its column's whole range. For other effects it is 1."""
+        return self.info["term"]["span"] if "term" in self.info else 1.0
+
     def bins(self, resolution: int | str | None = None) -> Bins:
         size = self.resolution if resolution is None else parse_bp(resolution)
         if size not in self.resolutions:
@@ -188,9 +193,15 @@ class ResultFolder:
         return pd.concat(self.table_chunks(region, resolution), ignore_index=True)
 
     def table_chunks(
-        self, region: str | None = None, resolution: int | str | None = None
+        self,
+        region: str | None = None,
+        resolution: int | str | None = None,
+        among: np.ndarray | None = None,
     ) -> Iterator[pd.DataFrame]:
-        """:meth:`table` in pieces, of which there is at least one."""
+        """:meth:`table` in pieces, of which there is at least one.
+
+        ``among`` keeps only some pixels, each given as bin1 × the number of bins + bin2.
+        """
         bins = self.bins(resolution)
         extent = (
             (0, len(bins)) if region is None else bins.extent(*parse_range(region, self.chromsizes))
@@ -202,6 +213,9 @@ class ResultFolder:
                 end = min(at + _ROWS_AT_ONCE, stop)
                 pixels = {name: read_range(data, at, end) for name, data in group["pixels"].items()}
                 inside = pixels["bin2_id"] < extent[1]
+                if among is not None:
+                    keys = pixels["bin1_id"].astype(np.int64) * len(bins) + pixels["bin2_id"]
+                    inside &= pd.Index(keys).isin(among)
                 pixels = {name: values[inside] for name, values in pixels.items()}
                 yield pixel_table(pixels, bins, model, self.samples, levels)
 

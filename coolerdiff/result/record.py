@@ -24,12 +24,16 @@ class ColumnRecord(TypedDict):
 
 
 class TermRecord(TypedDict):
-    """``parts`` gives, for each level, the level of each column that it combines."""
+    """For each level, ``parts`` gives the level of each column that it combines, and ``positions``
+    its place along the last column. ``span`` is the product of the numeric columns' ranges.
+    """
 
     kind: str
     columns: list[str]
     levels: list[Side]
     parts: list[list[str]]
+    positions: list[float]
+    span: float
 
 
 class SampleRecord(TypedDict):
@@ -78,6 +82,7 @@ class Record(TypedDict, total=False):
     columns: dict[str, ColumnRecord]
     not_compared: list[str]
     not_read: list[str]
+    commented_out: list[str]
     replicated: bool
     duplication: float
     leading_resolution: int

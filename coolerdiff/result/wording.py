@@ -4,15 +4,15 @@ from coolerdiff.result.record import Record, TermRecord, side_name
 
 
 def title(record: Record) -> str:
-    """Such as "batch 2 against batch 1", or "slope over day"."""
+    """Such as "batch 2 against batch 1", or "Slope over day"."""
     term = record.get("term")
     if term is None:
         return f"{side_name(record['test'])} against {side_name(record['reference'])}"
     columns = " and ".join(term["columns"])
     return {
-        "difference": f"any difference among the {len(term['levels'])} levels of {columns}",
-        "slope": f"slope over {columns}",
-        "interaction": f"interaction of {columns}",
+        "difference": f"Any difference among the {len(term['levels'])} levels of {columns}",
+        "slope": f"Slope over {columns}",
+        "interaction": f"Interaction of {columns}",
     }[term["kind"]]
 
 
@@ -26,6 +26,18 @@ def direction(record: Record) -> str:
         "difference": f"at a later level of {columns}",
         "slope": f"as {columns} rises",
         "interaction": f"in the interaction of {columns}",
+    }[term["kind"]]
+
+
+def quantity(record: Record) -> str:
+    """What ``log2fc`` holds, as the label of an axis."""
+    term = record.get("term")
+    if term is None:
+        return "log2(test / reference)"
+    return {
+        "difference": "largest log2 difference",
+        "slope": f"log2 change per unit of {term['columns'][0]}",
+        "interaction": "log2 difference of differences",
     }[term["kind"]]
 
 

@@ -170,7 +170,7 @@ def test_names_stay_text_and_the_controls_work(browser, scripts, result, changes
     with serving(result, port=0) as url, opened(browser, url, from_cdn) as viewer:
         page = viewer.page
         viewer.settle()
-        assert page.inner_text("h1") == f"{result.test} vs {result.reference}"
+        assert page.inner_text("h1") == f"{result.test} against {result.reference}"
         label = page.evaluate("higlass.getTrackObject('test', 'test-map').labelText.text")
         assert label == result.test
         at = viewer.geometry("diff-map")

@@ -85,6 +85,10 @@ def whole_number(text: str) -> int | None:
     return int(value) if abs(value) < 10**18 and value == int(value) else None
 
 
+def is_comment(line: str) -> bool:
+    return bool(_COMMENT.match(line))
+
+
 def column_key(name: str) -> str:
     """A column's name without letter case, blanks or punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
@@ -143,8 +147,12 @@ def read_table(
     is_header: Callable[[Fields], bool] | None = None,
     is_row: Callable[[Fields], bool] | None = None,
     max_bytes: int = MAX_TEXT_BYTES,
+    keep_comments: bool = False,
 ) -> Table:
-    """Read a whole table as text. The arguments are those of :func:`find_layout`."""
+    """Read a whole table as text. The first arguments are those of :func:`find_layout`.
+
+    With ``keep_comments``, lines below the header that begin with ``#`` are rows too.
+    """
     if isinstance(source, pd.DataFrame):
         name, lines = "the table", source.to_csv(sep="\t", index=False).split("\n")
     else:
@@ -152,7 +160,7 @@ def read_table(
     layout = _layout(lines[:_PREAMBLE_LINES], name, expected, is_header, is_row)
     rows, width = {}, len(layout.header or [])
     for number, line in enumerate(lines[layout.skip :], layout.skip + 1):
-        if not _COMMENT.match(line):
+        if keep_comments or not is_comment(line):
             fields = split_line(line, layout.separator)
             if fields and fields != layout.header:  # Joined files repeat their header.
                 rows[number], width = fields, max(width, len(fields))

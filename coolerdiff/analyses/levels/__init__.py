@@ -1,0 +1,1 @@
+"""What changed under ``--test``, shown across the levels."""
