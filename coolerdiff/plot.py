@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from coolerdiff.analyses.compartments.figures import compartments, saddle
+from coolerdiff.analyses.decay.figures import scaling
 from coolerdiff.analyses.levels.figures import levels
 from coolerdiff.engine.folder import PathLike, staged_file
 from coolerdiff.errors import InputError
@@ -19,14 +21,14 @@ from coolerdiff.report.changes import MD, draw_volcano
 from coolerdiff.report.charts import draw_decay
 from coolerdiff.report.heatmap import Window
 from coolerdiff.report.reading import Scope, strongest
-from coolerdiff.report.settings import DPI, FORMATS, PANELS
+from coolerdiff.report.settings import DPI, FORMATS, OWNERS, PANELS
 from coolerdiff.report.style import drawing, literal
 from coolerdiff.result import wording
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import Role
 from coolerdiff.units import format_bp
 
-__all__ = ["decay", "levels", "map", "md", "save", "volcano"]
+__all__ = ["compartments", "decay", "levels", "map", "md", "saddle", "save", "scaling", "volcano"]
 
 MOST_BINS = 4000
 
@@ -167,7 +169,7 @@ def save(
     Parameters
     ----------
     kind
-        ``"md"``, ``"map"``, ``"levels"``, ``"decay"`` or ``"volcano"``.
+        The name of a function of this module, such as ``"md"`` or ``"saddle"``.
     result
         A result or its folder.
     output
@@ -181,13 +183,7 @@ def save(
     **options
         For the function of that kind.
     """
-    functions: dict[str, Any] = {
-        "levels": levels,
-        "md": md,
-        "map": map,
-        "decay": decay,
-        "volcano": volcano,
-    }
+    functions: dict[str, Any] = {name: globals()[name] for name in __all__ if name != "save"}
     if kind not in functions:
         raise InputError(f"the plot must be one of {', '.join(functions)}, not {kind}")
     extension = Path(output).suffix.lower().removeprefix(".")
@@ -201,20 +197,20 @@ def save(
     panels = [{"show": name} for name in names] or [{}]
     with staged_file(output, force=force) as stage, drawing():
         height = 3.9 if kind == "map" else 3.6
-        figure = Figure(
-            figsize=(4.8 * len(panels), height), layout=ConstrainedLayoutEngine(wspace=0.07)
-        )
+        width = 9.6 if kind == "compartments" else 4.8 * len(panels)
+        figure = Figure(figsize=(width, height), layout=ConstrainedLayoutEngine(wspace=0.07))
         for ax, panel in zip(
             figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
         ):
             functions[kind](folder, ax, **panel, **options)
         if kind != "map":
-            figure.suptitle(_heading(folder, options), fontsize="medium", fontweight="bold")
+            figure.suptitle(_heading(kind, folder, options), fontsize="medium", fontweight="bold")
         figure.savefig(stage.path, format=extension, dpi=dpi, bbox_inches="tight")
 
 
-def _heading(result: ResultFolder, options: dict[str, Any]) -> str:
-    size = result.bins(options.get("resolution")).resolution
+def _heading(kind: str, result: ResultFolder, options: dict[str, Any]) -> str:
+    found = result.findings(OWNERS[kind]) if kind in OWNERS else None
+    size = found["resolution"] if found else result.bins(options.get("resolution")).resolution
     place = f", {marks.label(options['region'])}" if options.get("region") else ""
     # Other analyses have bin sizes of their own.
     sized = options.get("table", "pixels") in ("pixels", "features")

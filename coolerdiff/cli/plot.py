@@ -4,9 +4,12 @@ from typing import Any
 
 import click
 
-from coolerdiff.report.settings import DPI, LEVEL_TABLES, PANELS
+from coolerdiff.report.settings import DPI, LEVEL_TABLES, OWNERS, PANELS
 
 _range = click.option("--range", "region", metavar="RANGE", help="Such as chr5 or chr5:10M-30M.")
+_resolution = click.option(
+    "-r", "--resolution", metavar="BP", help="[default: the one with the most calls]"
+)
 
 
 @click.group(short_help="Draw a figure of a result, as PDF, PNG or SVG.")
@@ -37,9 +40,7 @@ def _figure(kind: str, summary: str, *own: Callable[..., Any]) -> None:
         ),
         *([show] if kind in PANELS else []),
         *own,
-        click.option(
-            "-r", "--resolution", metavar="BP", help="[default: the one with the most calls]"
-        ),
+        *([] if kind in OWNERS else [_resolution]),
         click.option("--dpi", default=DPI, show_default=True, help="Dots per inch."),
         click.option("-f", "--force", is_flag=True, help="Replace the file if it exists."),
     ]
@@ -56,6 +57,9 @@ _figure(
 )
 _figure("volcano", "Significance against fold change.", _range)
 _figure("decay", "Each sample's mean count against distance.")
+_figure("scaling", "Contact probability by distance, its slope, and its tested change.")
+_figure("compartments", "Both sides' compartment scores along the genome.", _range)
+_figure("saddle", "Saddle plots of both sides, and their difference.")
 _figure(
     "map",
     "Heatmaps of both sides and their difference.\n\nWithout --range, of the strongest region.",

@@ -101,7 +101,8 @@ class Inputs:
             sheet.source if sheet else None,
             *(getattr(self.settings, name) for name in TABLES),
         ]
-        tables = [Path(source) for source in given if isinstance(source, str | os.PathLike)]
+        named = (os.fspath(source) for source in given if isinstance(source, str | os.PathLike))
+        tables = [Path(name.partition("::")[0]) for name in named]
         return [sample.finest.path for sample in libraries(self.experiment.samples)] + tables
 
     def identity(self, analyses: Sequence[Any]) -> dict[str, Any]:

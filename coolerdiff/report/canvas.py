@@ -1,6 +1,6 @@
 """What every public plotting function does first."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
@@ -13,6 +13,13 @@ if TYPE_CHECKING:
 
 def open_result(result: PathLike | ResultFolder) -> ResultFolder:
     return result if isinstance(result, ResultFolder) else ResultFolder(result)
+
+
+def require_findings(result: ResultFolder, analysis: str) -> dict[str, Any]:
+    if found := result.findings(analysis):
+        return found
+    reason = result.info.get("analyses", {}).get(analysis, {}).get("skipped", "it was not run")
+    raise InputError(f"{result.path} holds no analysis of {analysis}: {reason}")
 
 
 def axis(ax: "Axes | None") -> "Axes":

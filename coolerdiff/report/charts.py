@@ -40,12 +40,7 @@ def draw_decay(ax: Axes, result: ResultFolder, table: pd.DataFrame, show: str) -
         ax.axhline(0, color=INK, linewidth=0.6)
     else:
         marks.scale(ax, "y", low / 1.5, high * 1.5, True)
-    # One broken line a side draws far faster than one line a sample.
-    distance, values = np.append(distance, np.nan), np.vstack([values, values[:1] * np.nan])
-    width = 1.5 if len(result.samples) <= 12 else 0.5
-    for title, colour, members in marks.sample_groups(result, result.samples):
-        x, y = np.tile(distance, len(members)), values[:, members].T.ravel()
-        ax.plot(x, y, color=colour, linewidth=width, alpha=0.85, label=title)
+    marks.sample_lines(ax, result, distance, values)
     marks.add_legend(ax, "upper left" if show == "relative" else "upper right")
 
 

@@ -118,6 +118,16 @@ def side_label(result: ResultFolder, role: Role) -> str:
     return role if name == role else f"{role}: {label(name)}"
 
 
+def sample_lines(ax: Axes, result: ResultFolder, distance: np.ndarray, values: np.ndarray) -> None:
+    """A line for each sample's column of ``values``, in the colour of its side."""
+    # One broken line a side draws far faster than one line a sample.
+    distance, values = np.append(distance, np.nan), np.vstack([values, values[:1] * np.nan])
+    width = 1.5 if len(result.samples) <= 12 else 0.5
+    for title, colour, members in sample_groups(result, result.samples):
+        x, y = np.tile(distance, len(members)), values[:, members].T.ravel()
+        ax.plot(x, y, color=colour, linewidth=width, alpha=0.85, label=title)
+
+
 def sample_groups(result: ResultFolder, names: Sequence[str]) -> list[tuple[str, str, list[int]]]:
     """Label, colour and positions in ``names`` of each side, and of the samples on neither."""
     groups, rest = [], set(names)

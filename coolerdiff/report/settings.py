@@ -7,6 +7,8 @@ PANELS = {
     "md": ("before", "after"),
     "map": ("reference", "test", "log2fc"),
     "decay": ("raw", "normalized", "relative"),
+    "scaling": ("probability", "slope", "log2fc"),
+    "saddle": ("reference", "test", "log2fc"),
 }
 """What each plot can ``show``. A saved figure has all of them side by side."""
 
@@ -21,6 +23,9 @@ LEVEL_TABLES = {
     "trans": File.TRANS,
 }
 """The tables whose changed rows ``plot levels`` can follow."""
+
+OWNERS = {"scaling": "decay", "compartments": "compartments", "saddle": "compartments"}
+"""The plots that show an analysis. They have its bin size, and take no resolution."""
 
 FORMATS = ("pdf", "png", "svg")
 DPI = 200

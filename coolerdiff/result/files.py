@@ -20,8 +20,11 @@ class File(StrEnum):
     CONTRASTS = "contrasts.{}.bedpe"
     FEATURES = "features.{}.bedpe"
     DECAY = "decay.tsv"
+    DECAY_TRACK = "tracks/decay_{}.bw"
 
     COMPARTMENTS = "compartments.tsv"
+    COMPARTMENT_STRENGTH = "compartment_strength.tsv"
+    SADDLE = "saddle.tsv"
     COMPARTMENT_TRACK = "tracks/compartments_{}.bw"
 
     BOUNDARIES = "boundaries.tsv"

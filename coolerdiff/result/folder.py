@@ -246,6 +246,22 @@ class ResultFolder:
             raise InputError(f"{self.path} was made without the analysis that writes {file}")
         return load_table(self.path / file)
 
+    def scaling(self) -> pd.DataFrame:
+        """P(s): each sample's share of its reads and its slope by band of distance, tested."""
+        return self.load(File.DECAY)
+
+    def compartments(self) -> pd.DataFrame:
+        """Each bin's compartment score in each sample, and the test of its change."""
+        return self.load(File.COMPARTMENTS)
+
+    def compartment_strength(self) -> pd.DataFrame:
+        """One row: each sample's compartment strength, and the test of its change."""
+        return self.load(File.COMPARTMENT_STRENGTH)
+
+    def saddle(self) -> pd.DataFrame:
+        """Observed over expected between classes of bins, from the most B to the most A."""
+        return self.load(File.SADDLE)
+
     def genes(self) -> pd.DataFrame:
         """What changed at each gene, ranked. It needs a run with ``genes``."""
         return self.load(File.GENES)

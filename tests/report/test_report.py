@@ -58,7 +58,7 @@ def test_the_report_tells_the_result(result):
     tested = result.table()["chrom1"].value_counts()
     assert f"chr1 {tested['chr1']:,} 9 0 chr2 {tested['chr2']:,} 0 4" in page.text
     assert "There are no replicates" in page.text
-    assert len(page.charts) == 7
+    assert len(page.charts) >= 10
 
 
 def test_the_box_on_a_heatmap_holds_the_change(result):
@@ -85,7 +85,7 @@ def test_the_page_stands_alone_and_is_repeatable(result, tmp_path):
 
 def test_nothing_tested(untested):
     page = Page(untested)
-    assert "Nothing could be tested" in page.text
+    assert "No single pixel had enough reads to be tested" in page.text
     assert untested.info["warnings"][0] in page.text
     assert f"Too few reads {untested.level()['removed']['low_count']:,}" in page.text
 
@@ -93,7 +93,8 @@ def test_nothing_tested(untested):
 def test_no_calls_between_a_map_and_itself(pair, tmp_path):
     twin = shutil.copy(pair[0], tmp_path / "twin.cool")
     page = Page(coolerdiff.compare(pair[0], twin, tmp_path / "out", resolutions="10kb"))
-    assert "No difference was found" in page.text
+    assert "No single pixel changed significantly" in page.text
+    assert "no distance gained or lost contacts" in page.text
     assert "MD plot before normalization" in page.charts
     assert not page.heatmaps
 

@@ -31,6 +31,7 @@ _COMMENT = re.compile(
 )
 # A number, or what stands where one is missing. Neither names a column.
 _VALUE = re.compile(rf"[+-]?\d[\d,.]*(e[+-]?\d+)?|n/?a|nan|-?inf|{_FAILED_CELL}", re.IGNORECASE)
+_MISSING = rf"(n/?a|nan|null|none|\.|-|{_FAILED_CELL})?"
 # 1.000 may be one or a thousand, and a spreadsheet's 1.08E+08 has lost digits. R's 1e+06 has not.
 _WHOLE = re.compile(
     r"(?!\d{1,3}\.\d{3}$)[+-]?(\d{1,3}(,\d{3})+|\d{1,18})(\.\d{1,18})?(e\+?\d{1,2})?", re.ASCII
@@ -74,6 +75,18 @@ class Table:
             cause = f"{name} is {texts[row]!r}; write it as a whole number, in plain digits"
             raise self.fault(self.cells.index[row], cause)
         return np.array(values, np.int64)
+
+    def numbers(self, column: int, name: str) -> np.ndarray:
+        """NaN where a cell is missing. A comma is a decimal one, unless all group thousands."""
+        cells = self.cells[column]
+        commas = cells[cells.str.contains(",", regex=False)]
+        grouped = commas.str.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?").all()
+        plain = commas.str.replace(",", "" if grouped else ".")
+        values = pd.to_numeric(cells.mask(cells.index.isin(commas.index), plain), errors="coerce")
+        unread = cells[values.isna()]
+        for line, text in unread[~unread.str.fullmatch(_MISSING, case=False)][:1].items():
+            raise self.fault(line, f"{name} is {text!r}, which is not a number")
+        return values.to_numpy(float)
 
 
 def whole_number(text: str) -> int | None:

@@ -1,0 +1,1 @@
+"""Which bins changed compartment, and whether compartments became stronger."""

@@ -1,0 +1,211 @@
+"""Figures of compartments, and their part of the report."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from coolerdiff.analyses.compartments import wording
+from coolerdiff.analyses.compartments.saddle import CLASSES
+from coolerdiff.engine.folder import PathLike
+from coolerdiff.errors import InputError
+from coolerdiff.io.text.intervals import parse_range
+from coolerdiff.report import marks
+from coolerdiff.report.canvas import axis, check_panel, open_result, require_findings
+from coolerdiff.report.section import Chart, Hits, Section
+from coolerdiff.report.style import GAINED, INK, LOST, MUTED, PALETTE
+from coolerdiff.result.files import File
+from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.record import ROLES
+
+_SCORES = [f"score_{role}" for role in ROLES]
+# The report's picture along the genome shows at most this many bins, which can still be told apart.
+_SHOWN_BINS = 600
+
+
+def compartments(result: PathLike, ax: Axes | None = None, *, region: str | None = None) -> Axes:
+    """Both sides' compartment scores along the genome, shaded where they changed.
+
+    Parameters
+    ----------
+    result
+        A result or its folder.
+    ax
+        Where to draw; by default on a new pyplot figure.
+    region
+        A range such as ``"chr5"`` or ``"chr5:10M-30M"``; by default, around the largest change.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> coolerdiff.plot.compartments("out/", region="chr5")
+    """
+    folder = open_result(result)
+    require_findings(folder, "compartments")
+    table = folder.compartments()
+    if region is None:
+        rows = _around_largest(table)
+    else:
+        chrom, start, end = parse_range(region, folder.chromsizes)
+        rows = table[(table["chrom"] == chrom) & (table["end"] > start) & (table["start"] < end)]
+        if rows["delta"].isna().all():
+            raise InputError(f"no bin of {region} has a compartment score")
+    _draw_along(ax := axis(ax), folder, rows)
+    return ax
+
+
+def saddle(result: PathLike, ax: Axes | None = None, *, show: str = "log2fc") -> Axes:
+    """The saddle plot: observed over expected between bins, ordered from B to A.
+
+    Parameters
+    ----------
+    result, ax
+        As for :func:`compartments`.
+    show
+        The ``"reference"`` or the ``"test"`` side, on one colour scale, or their ``"log2fc"``.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> coolerdiff.plot.saddle("out/", show="test")
+    """
+    check_panel("saddle", show)
+    folder = open_result(result)
+    require_findings(folder, "compartments")
+    _draw_saddle(ax := axis(ax), folder, folder.saddle(), show)
+    return ax
+
+
+def section(result: ResultFolder) -> Section:
+    found, table = require_findings(result, "compartments"), result.compartments()
+    draw = partial(_draw_saddle, result=result, table=result.saddle())
+    charts = [
+        Chart(
+            "Compartment scores along the genome",
+            lambda ax: _draw_along(ax, result, _around_largest(table)),
+            "Scores around the largest change. Bins that changed are shaded.",
+            wide=True,
+        ),
+        *(
+            Chart(
+                f"Saddle plot of the {role} side",
+                partial(draw, show=role),
+                "Bins are in the order of their score. Red corners mean that like meets like.",
+            )
+            for role in ROLES
+        ),
+        Chart(
+            "Change of the saddle plot",
+            partial(draw, show="log2fc"),
+            "Red corners on the diagonal mean stronger compartments on the test side.",
+        ),
+        Chart(
+            "Scores of one side against the other",
+            lambda ax: _draw_sides(ax, result, table),
+            "A dot is a bin. Those in the upper left and lower right switched compartment.",
+        ),
+    ]
+    shown = dict(zip(_SCORES, ("Reference", "Test"), strict=True))
+    hits = Hits.changed("The largest changes", _summits(table), "delta", File.COMPARTMENTS, **shown)
+    text = [wording.sentence(result.info), wording.method(found)]
+    return Section("compartments", "Compartments", text, charts, [hits])
+
+
+def _directions(table: pd.DataFrame) -> np.ndarray:
+    """1 or -1 in the bins that changed, and 0 in the others."""
+    return np.where(table["change"].isin(list(wording.CHANGES)), np.sign(table["delta"]), 0)
+
+
+def _summits(table: pd.DataFrame) -> pd.DataFrame:
+    """The bin that changed most in each run of changed bins, so that a list shows many loci."""
+    directions = pd.Series(_directions(table), table.index)
+    runs = ((directions.diff() != 0) | (table["start"] != table["end"].shift())).cumsum()
+    return table.loc[table["delta"].abs()[directions != 0].groupby(runs).idxmax()]
+
+
+def _around_largest(table: pd.DataFrame) -> pd.DataFrame:
+    best = np.lexsort((table["delta"].abs().fillna(-1), _directions(table) != 0))[-1]
+    own = table[table["chrom"] == table["chrom"].iloc[best]]
+    first = min(best - own.index[0] - _SHOWN_BINS // 2, len(own) - _SHOWN_BINS)
+    return own[max(first, 0) :][:_SHOWN_BINS]
+
+
+def _draw_along(ax: Axes, result: ResultFolder, rows: pd.DataFrame) -> None:
+    phased = bool(rows["phased"].all())
+    ax.set_title("Compartment score" + (": A is positive" if phased else ", of arbitrary sign"))
+    ax.set(xlabel=marks.label(rows["chrom"].iloc[0]), ylabel="score")
+    limit = 1.05 * np.nanmax(rows[_SCORES].abs().to_numpy())
+    marks.scale(ax, "x", rows["start"].min(), rows["end"].max(), False, marks.length)
+    marks.scale(ax, "y", -limit, 1.35 * limit, False)
+    # Every bin is followed by a gap, which is empty unless the view leaves one there.
+    edges = rows[["start", "end"]].to_numpy().ravel()
+    joins = np.append(edges[2::2] == edges[1:-1:2], False)
+
+    def steps(values: np.ndarray) -> np.ndarray:
+        return np.column_stack([values, np.where(joins, values, np.nan)]).ravel()[:-1]
+
+    for role, colour in zip(ROLES, PALETTE, strict=False):
+        values, title = steps(rows[f"score_{role}"].to_numpy()), marks.side_label(result, role)
+        ax.stairs(values, edges, baseline=None, color=colour, linewidth=0.9, label=title)
+    for sign, colour, title in _kinds(phased):
+        if (own := _directions(rows) == sign).any():
+            low, high = (steps(np.where(own, rows[name], np.nan)) for name in _SCORES)
+            style: dict[str, Any] = {"color": colour, "alpha": 0.35, "lw": 0, "label": title}
+            ax.stairs(high, edges, baseline=np.nan_to_num(low), fill=True, **style)
+    ax.axhline(0, color=INK, linewidth=0.6)
+    marks.add_legend(ax, "upper right", columns=4)
+
+
+def _kinds(phased: bool) -> list[tuple[int, str, str]]:
+    titles = ("towards A", "towards B") if phased else ("score rose", "score fell")
+    return list(zip((1, -1), (GAINED, LOST), titles, strict=True))
+
+
+def _draw_sides(ax: Axes, result: ResultFolder, table: pd.DataFrame) -> None:
+    ax.set_title("Each bin's score")
+    ax.set(xlabel=marks.side_label(result, "reference"), ylabel=marks.side_label(result, "test"))
+    (x, y), directions = table[_SCORES].to_numpy().T, _directions(table)
+    limit = 1.05 * np.nanmax(np.abs([x, y]))
+    for which in "xy":
+        marks.scale(ax, which, -limit, limit, False)
+    size = float(np.clip(8 - 1.6 * np.log10(len(x)), 1, 4))
+    for sign, colour, title in [(0, MUTED, "not called"), *_kinds(bool(table["phased"].all()))]:
+        if (own := directions == sign).any():
+            ax.plot(x[own], y[own], "o", color=colour, ms=size, mew=0, label=title, rasterized=True)
+    ax.plot([-limit, limit, np.nan, 0, 0], [0, 0, np.nan, -limit, limit], color=INK, linewidth=0.6)
+    marks.add_legend(ax, "upper left")
+
+
+def _draw_saddle(ax: Axes, result: ResultFolder, table: pd.DataFrame, show: str) -> None:
+    found = require_findings(result, "compartments")
+    sides = np.full((CLASSES, CLASSES, 2), np.nan)
+    ratios = table[[f"ratio_{role}" for role in ROLES]].to_numpy()
+    sides[table["class1"], table["class2"]] = np.log2(np.where(ratios > 0, ratios, np.nan))
+    pictures = {role: sides[..., k] for k, role in enumerate(ROLES)}
+    for role in ROLES:
+        if show == role:
+            strength = found["strength"].get(f"strength_{role}", np.nan)
+            ax.set_title(f"{marks.side_label(result, role)}; strength {strength:.2f}")
+            values, ranged, quantity = pictures[role], sides, "log2(observed / expected)"
+    if show == "log2fc":
+        ax.set_title("Change")
+        values = ranged = sides[..., 1] - sides[..., 0]
+        quantity = "log2(test / reference)"
+    limit = max(float(np.nanquantile(np.abs(ranged), 0.99)), 0.25)
+    image = ax.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="none")
+    ends = ["B", "A"] if any(found["correlation"].values()) else ["one", "other"]
+    ax.set_xticks([0, CLASSES - 1], ends)
+    ax.set_yticks([0, CLASSES - 1], ends)
+    ax.set_xlabel("bins by compartment score")
+    ax.spines[:].set_visible(False)
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.05, 1)), label=quantity)
+    bar.outline.set(visible=False)
+    marks.scale(bar.ax, "y", -limit, limit, False)

@@ -1,0 +1,60 @@
+"""All that is measured in one region while its pixels are at hand."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from coolerdiff.analyses.compartments.eigenvector import find_pattern
+from coolerdiff.analyses.compartments.expected import LEAST_BINS, Expected, Sums
+from coolerdiff.analyses.compartments.saddle import region_saddle
+from coolerdiff.analyses.compartments.scores import Scores, at_equal_strength, score_bins
+from coolerdiff.normalization.region import FittedRegion
+from coolerdiff.plan.context import Context
+
+# Domains and loops shape the contacts within this distance, or this part of a short region.
+_NEAREST_BP, _NEAREST_PART, _NEAREST_BINS = 2_000_000, 0.1, 3
+
+
+@dataclass(frozen=True)
+class Measured:
+    """``scores`` and ``saddles`` are pairs: as observed, and at equal background."""
+
+    name: str
+    start: int
+    correlation: float
+    scores: list[Scores]
+    saddles: list[Sums]
+
+
+def measure(region: FittedRegion, context: Context, track: np.ndarray) -> Measured | None:
+    """None if the region is too small or too sparse, or shows no compartments."""
+    testable, blocks, shares = region.fit.testable, region.blocks, _shares(context)
+    if testable.sum() < LEAST_BINS:
+        return None
+    nearest = min(_NEAREST_BP / region.bins.resolution, _NEAREST_PART * testable.sum())
+    nearest = max(int(nearest), _NEAREST_BINS, context.settings.ignore_diags)
+    if (expected := Expected.fit(blocks, testable, len(shares), nearest)) is None:
+        return None
+    if (pattern := find_pattern(blocks, expected, shares, track)) is None:
+        return None
+    # The pooled scores are the pattern once more, but bin by bin and not tile by tile.
+    pooled = score_bins(blocks, expected, pattern.values).values @ shares
+    if min(np.sum(pooled > 0), np.sum(pooled < 0)) < 2 or np.isfinite(pooled).sum() < LEAST_BINS:
+        return None
+    both, phased = (expected, expected.with_equal_background()), pattern.correlation > 0
+    scores = [score_bins(blocks, own, np.nan_to_num(pooled)) for own in both]
+    return Measured(
+        region.name,
+        region.start,
+        pattern.correlation,
+        [at_equal_strength(own, shares) for own in scores],
+        [region_saddle(blocks, own, pooled, phased) for own in both],
+    )
+
+
+def _shares(context: Context) -> np.ndarray:
+    """Each sample's weight in the pool. The sides weigh alike, whatever their size and depth."""
+    shares = np.zeros(len(context.names))
+    for group in context.groups:
+        shares[list(group.members)] += 1 / len(group.members)
+    return shares / shares.sum()

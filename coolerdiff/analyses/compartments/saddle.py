@@ -1,0 +1,55 @@
+"""The saddle: observed over expected between classes of bins, from the most B to the most A."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from coolerdiff.analyses.compartments.expected import Expected, Sums
+from coolerdiff.analyses.compartments.scores import Scores
+from coolerdiff.block import Block
+
+CLASSES = 20
+# Strength is measured in the corners, on this many classes at either end: a fifth of the bins.
+_CORNER = 4
+
+
+def region_saddle(
+    blocks: Iterable[Block], expected: Expected, pooled: np.ndarray, phased: bool
+) -> Sums:
+    """The classes are quantiles of the ``pooled`` scores, so all samples share them."""
+    known = np.isfinite(pooled)
+    classes = np.zeros(len(pooled), np.int64)
+    ranks = np.argsort(np.argsort(pooled[known]))
+    classes[known] = (ranks + 0.5) * CLASSES // len(ranks)
+    ratio, variance, weight = replace(expected, by_bin=expected.by_bin * known).sums(
+        blocks, classes, classes
+    )
+    # Regions count by their bins, whatever their depth.
+    sums = Sums(ratio, variance, weight * (known.sum() / weight.sum()))
+    if phased:
+        return sums
+    # Either end may be A, so the region counts half each way.
+    half = Sums(ratio, 2 * variance, sums.weight / 2)
+    return joined([half, Sums(*(values[::-1, ::-1] for values in half))])
+
+
+def joined(parts: Sequence[Sums]) -> Sums:
+    ratio, variance, weight = map(np.array, zip(*parts, strict=True))
+    total = weight.sum(axis=0)
+    shares = (weight / np.where(total > 0, total, 1))[..., None]
+    return Sums((shares * ratio).sum(axis=0), (shares**2 * variance).sum(axis=0), total)
+
+
+def strength(saddle: Sums) -> Scores:
+    """One row: log2 of (AA + BB) / (AB + BA)."""
+    low, high = slice(_CORNER), slice(-_CORNER, None)
+    corners = []
+    for corner in ((low, low), (high, high), (low, high)):
+        shares = (saddle.weight[corner] / saddle.weight[corner].sum())[..., None]
+        mean = (shares * saddle.ratio[corner]).sum(axis=(0, 1))
+        corners.append((mean, (shares**2 * saddle.variance[corner]).sum(axis=(0, 1))))
+    (bb, bb_variance), (aa, aa_variance), (ab, ab_variance) = corners
+    # The corners on the diagonal hold each pixel twice.
+    variance = 2 * (aa_variance + bb_variance) / (aa + bb) ** 2 + ab_variance / ab**2
+    return Scores(np.log2((aa + bb) / (2 * ab))[None], variance[None] / np.log(2) ** 2)

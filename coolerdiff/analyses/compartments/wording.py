@@ -1,0 +1,57 @@
+"""What the summary and the report say of compartments."""
+
+from typing import Any
+
+from coolerdiff.result.record import Record
+from coolerdiff.result.wording import direction
+from coolerdiff.units import format_bp
+
+CHANGES = {
+    "A_to_B": "went from A to B",
+    "B_to_A": "went from B to A",
+    "more_A": "became more A",
+    "more_B": "became more B",
+    "switched": "switched",
+    "shifted": "shifted",
+}
+_NAMED = 3
+
+
+def sentence(record: Record) -> str:
+    found = record["analyses"]["compartments"]
+    counts, size = found["bins"], format_bp(found["resolution"])
+    changed = sum(counts[word] for word in CHANGES)
+    among = f"of {changed + counts['none']:,} bins of {size}"
+    kinds = ", ".join(f"{counts[word]:,} {verb}" for word, verb in CHANGES.items() if counts[word])
+    bins = f"{changed:,} {among} changed ({kinds})" if changed else f"none {among} changed"
+    naming = _naming(found) if counts["switched"] + counts["shifted"] else ""
+    return f"Compartments: {bins}. {_strength(found['strength'], record)} {naming}".strip()
+
+
+def method(found: dict[str, Any]) -> str:
+    return (
+        "A bin's score is log2 of its long-range contact with A over that with B. All samples are "
+        "scored against one eigenvector and brought to the same strength, which is tested apart. "
+        "Strength is (AA + BB) / (AB + BA), in the fifth of the bins at either end. "
+        + (_naming(found) or f"A is where {found['phasing']} is higher.")
+    )
+
+
+def _strength(found: dict[str, Any], record: Record) -> str:
+    if found["change"] == "untested":
+        return "Their strength could not be measured."
+    values = f"{found['strength_reference']:.2f} to {found['strength_test']:.2f}"
+    if found["change"] == "none":
+        return f"Their strength did not change significantly ({values})."
+    return f"Overall they are {found['change']} {direction(record)} (strength {values})."
+
+
+def _naming(found: dict[str, Any]) -> str:
+    """Why A is not told from B, where it is not."""
+    if found["phasing"] is None:
+        return "To tell A from B, give --phasing-track or --genes."
+    if not (names := [name for name, r in found["correlation"].items() if not r]):
+        return ""
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    places = ", ".join(names[:_NAMED]) + more
+    return f"A is not told from B on {places}, where {found['phasing']} does not follow them."

@@ -1,0 +1,1 @@
+"""How contact falls with distance, and where that changed."""

@@ -1,0 +1,50 @@
+"""A region's raw reads, summed by diagonal and by bin."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from coolerdiff.block import Block
+from coolerdiff.jit import kernel
+
+
+class Reads(NamedTuple):
+    """Each has a column per sample. ``near`` and ``far`` have a row per bin."""
+
+    by_diagonal: np.ndarray
+    near: np.ndarray
+    far: np.ndarray
+
+
+def sum_reads(
+    blocks: Iterable[Block], usable: np.ndarray, n_samples: int, nearest: int, cut: int
+) -> Reads:
+    """Reads between ``usable`` bins from the diagonal ``nearest`` on; far ones begin at ``cut``."""
+    sums = np.zeros((3, len(usable), n_samples))
+    for block in blocks:
+        _add(*block, usable, nearest, cut, sums)
+    return Reads(*sums)
+
+
+@kernel
+def _add(
+    first: int,
+    indptr: np.ndarray,
+    cols: np.ndarray,
+    counts: np.ndarray,
+    usable: np.ndarray,
+    nearest: int,
+    cut: int,
+    sums: np.ndarray,
+) -> None:
+    for r in range(len(indptr) - 1):
+        i = first + r
+        for p in range(indptr[r], indptr[r + 1]):
+            j = cols[p]
+            if usable[i] and usable[j] and j - i >= nearest:
+                part = 1 if j - i < cut else 2
+                for k in range(counts.shape[1]):
+                    sums[0, j - i, k] += counts[p, k]
+                    sums[part, i, k] += counts[p, k]
+                    sums[part, j, k] += counts[p, k]

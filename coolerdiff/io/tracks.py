@@ -1,0 +1,158 @@
+"""Reading a track along the genome, as one value per bin: from a table, a bigWig or a FASTA."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from coolerdiff.engine.folder import PathLike
+from coolerdiff.errors import InputError
+from coolerdiff.io.bins import Bins
+from coolerdiff.io.chromosomes import match_names
+from coolerdiff.io.text.intervals import read_valued_intervals
+from coolerdiff.io.text.reader import TableLike, open_text
+
+_BIGWIG, _FASTA = r"\.(bw|bigwig)$", r"\.(fa|fasta|fna|fas)(\.gz)?$"
+_CHARACTERS_AT_ONCE = 1 << 22
+_KINDS_OF_BASE = bytes(1 if c in b"ATat" else 2 if c in b"GCgc" else 0 for c in range(256))
+# Assemblies of one name differ in their mitochondria, so short sequences are not compared.
+_SHORTEST_COMPARED = 100_000
+
+
+def read_track(source: TableLike, bins: Bins) -> np.ndarray:
+    """The track's mean in each bin, or NaN. That of a FASTA is its share of G and C.
+
+    ``file.tsv::GC`` names a table's column, as in cooltools.
+    """
+    name = "the track" if isinstance(source, pd.DataFrame) else str(source)
+    if isinstance(source, pd.DataFrame):
+        values = _from_table(source, None, name, bins)
+    elif re.search(_BIGWIG, name, re.IGNORECASE):
+        values = _from_bigwig(name, bins)
+    elif re.search(_FASTA, name, re.IGNORECASE):
+        values = _from_fasta(name, bins)
+    else:
+        path, _, column = name.partition("::")
+        values = _from_table(path, column or None, path, bins)
+    if not np.isfinite(values).any():
+        raise InputError(f"{name} has no values on the chromosomes of the maps")
+    return values
+
+
+def _from_table(source: TableLike, column: str | None, name: str, bins: Bins) -> np.ndarray:
+    rows = read_valued_intervals(source, bins.chromsizes, column)
+    if rows["value"].nunique() == 1:
+        raise InputError(f"{name} has the same value in every row; name another column with ::")
+    means = np.full(len(bins), np.nan)
+    for chrom, own in rows.sort_values("start").groupby("chrom", sort=False):
+        start, end, value = (own[key].to_numpy() for key in ("start", "end", "value"))
+        length, widths = bins.chromsizes[str(chrom)], end - start
+        # Equal bins and then a shorter one end where their chromosome does.
+        if len(own) > 2 and np.all(widths[:-1] == widths[0]) and widths[-1] < widths[0]:
+            _require_length(name, str(chrom), int(end[-1]), bins)
+        elif length > _SHORTEST_COMPARED and start[-1] >= length + _slack(length, bins):
+            raise InputError(
+                f"{name} has a row at {chrom}:{start[-1]:,}, but in the maps that chromosome has "
+                f"{length:,} bp; is this another assembly?"
+            )
+        first, stop = bins.extent(str(chrom))
+        edges, known = np.arange(stop - first + 1) * bins.resolution, np.isfinite(value)
+        total, covered = (
+            _overlaps(edges, start[known], end[known], weights[known])
+            for weights in (value, np.ones(len(own)))
+        )
+        means[first:stop] = total / np.where(covered >= 1, covered, np.nan)
+    return means
+
+
+def _overlaps(
+    edges: np.ndarray, start: np.ndarray, end: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """For each bin, the sum over intervals of their weight times their overlap with it."""
+    places, steps = np.r_[start, end], np.r_[weights, -weights]
+    inside = np.minimum(np.searchsorted(edges, places, side="right") - 1, len(edges) - 1)
+    entering = np.cumsum(np.bincount(inside, steps, len(edges)))
+    before = np.bincount(inside, steps * (places - edges[inside]), len(edges))
+    return entering[:-1] * np.diff(edges) - before[:-1]
+
+
+def _from_bigwig(path: str, bins: Bins) -> np.ndarray:
+    import pybigtools
+
+    means = np.full(len(bins), np.nan)
+    try:
+        with Path(path).open("rb") as handle, pybigtools.open(handle) as file:
+            lengths = file.chroms()
+            for own, chrom in _twins(path, lengths, bins).items():
+                _require_length(path, chrom, lengths[own], bins)
+                first, stop = bins.extent(chrom)
+                end = (stop - first) * bins.resolution
+                means[first:stop] = file.values(own, 0, end, bins=stop - first, fillna=None)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    except pybigtools.BBIReadError:
+        raise InputError(f"{path} is truncated, or is not a bigWig file") from None
+    return means
+
+
+def _from_fasta(path: str, bins: Bins) -> np.ndarray:
+    counts = np.zeros((len(bins), 2))
+    lengths: dict[str, int] = {}
+    for own, text in _sequence_pieces(path):
+        if text is None and own in lengths:
+            raise InputError(f"{path} has two sequences named {own}")
+        if text is None:
+            lengths[own], chrom = 0, match_names([own], bins.names).get(own)
+            continue
+        kinds = np.frombuffer(text.encode().translate(_KINDS_OF_BASE, b" \t\n"), np.uint8)
+        at, size = lengths[own], bins.resolution
+        lengths[own] += len(kinds)
+        first, stop = bins.extent(chrom, at, lengths[own]) if chrom else (0, 0)
+        pieces = np.split(kinds, range(size - at % size, len(kinds), size))
+        for row, piece in zip(range(first, stop), pieces, strict=False):
+            counts[row] += np.count_nonzero(piece == 2), np.count_nonzero(piece)
+    for own, chrom in _twins(path, lengths, bins).items():
+        _require_length(path, chrom, lengths[own], bins)
+    return counts[:, 0] / np.where(counts[:, 1] > 0, counts[:, 1], np.nan)
+
+
+def _sequence_pieces(path: PathLike) -> Iterator[tuple[str, str | None]]:
+    """Each sequence's name with None, and then with each piece of its text."""
+    name = None
+    with open_text(path) as file:
+        while text := file.read(_CHARACTERS_AT_ONCE):
+            if text.rfind(">") > text.rfind("\n"):
+                text += file.readline()
+            rest, *records = re.split(r">(.*)", text)
+            if name is not None:
+                yield name, rest
+            elif rest.strip():
+                raise InputError(f"{path} is not a FASTA file, which begins with > and a name")
+            for title, sequence in zip(records[::2], records[1::2], strict=True):
+                name = next(iter(title.split()), "")
+                yield from ((name, None), (name, sequence))
+
+
+def _twins(name: str, lengths: Mapping[str, int], bins: Bins) -> dict[str, str]:
+    if twins := match_names(lengths, bins.names):
+        return twins
+    raise InputError(
+        f"no chromosome of {name} ({next(iter(lengths), 'none')}, ...) is in the maps "
+        f"({bins.names[0]}, ...)"
+    )
+
+
+def _require_length(name: str, chrom: str, stated: int, bins: Bins) -> None:
+    length = bins.chromsizes[chrom]
+    if length > _SHORTEST_COMPARED and abs(stated - length) > _slack(length, bins):
+        raise InputError(
+            f"{name} says that {chrom} has {stated:,} bp, but in the maps it has {length:,}; "
+            "is this another assembly?"
+        )
+
+
+def _slack(length: int, bins: Bins) -> float:
+    """A map that was made from text ends at a whole bin, the last one with reads."""
+    return 1 if length % 1000 else bins.resolution + 0.005 * length
