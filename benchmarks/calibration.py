@@ -13,12 +13,11 @@ import tempfile
 from pathlib import Path
 
 import click
-import numpy as np
 import pandas as pd
 
 import coolerdiff
 from coolerdiff.evaluation.metrics import true_at_false_share
-from coolerdiff.evaluation.truth import is_true
+from coolerdiff.evaluation.simulation import Simulation
 from coolerdiff.evaluation.zoom import write_mcool
 from coolerdiff.experiment.samples import open_samples
 from coolerdiff.io.cool.reader import read_blocks
@@ -59,7 +58,7 @@ def trial(replicates: int, cv: float, resolution: str, depth: float, seed: int) 
         for name, result in (("count", ours), ("hiccompare", theirs)):
             score = made.score(result.calls(), size)
             row[f"true_{name}"], row[f"false_share_{name}"] = score.true_calls, score.false_share
-        ranked, rival = (candidates(result, made.truth, size) for result in (ours, theirs))
+        ranked, rival = (candidates(result, made, size) for result in (ours, theirs))
     deep = rival[rival.filter(like="normalized_").mean(axis=1) >= DEEP]
     return row | {
         "best_count": most_true(ranked, "pvalue"),
@@ -69,13 +68,10 @@ def trial(replicates: int, cv: float, resolution: str, depth: float, seed: int) 
     }
 
 
-def candidates(result: coolerdiff.Result, truth: pd.DataFrame, resolution: int) -> pd.DataFrame:
+def candidates(result: coolerdiff.Result, made: Simulation, resolution: int) -> pd.DataFrame:
     """The tested pixels, and whether each would be a `true` call."""
     table = result.table()
-    near = (table["start2"] - table["start1"] <= (truth["end2"] - truth["start1"]).max()).to_numpy()
-    true = np.zeros(len(table), bool)
-    true[near] = is_true(truth, table[near], resolution)
-    return table.assign(true=true)
+    return table.assign(true=made.is_true(table, resolution))
 
 
 def most_true(table: pd.DataFrame, column: str) -> int:

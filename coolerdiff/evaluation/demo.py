@@ -17,6 +17,7 @@ from coolerdiff.units import format_bp
 logger = logging.getLogger(__name__)
 
 _INPUT = "simulated"
+_DISTANCE_BIAS = 0.1  # The usual one would drown the planted change of decay.
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,27 @@ def demo(output: PathLike = DEMO_FOLDER, *, force: bool = False) -> Demo:
         Becomes a result folder, with the simulated maps and their truth in ``simulated/``.
     force
         Replace an earlier output.
+
+    Returns
+    -------
+    Demo
+        The ``simulation`` and its ``result``.
+
+    Examples
+    --------
+    >>> print(coolerdiff.demo().summary())
     """
     with staged_folder(output, force=force) as stage:
         (stage.path / _INPUT).mkdir()
-        simulation = write_realistic(Realistic(), stage.path / _INPUT)
+        simulation = write_realistic(Realistic(distance_bias=_DISTANCE_BIAS), stage.path / _INPUT)
         logger.info(simulation.summary())
         result = compare(
-            simulation.reference, simulation.test, stage.scratch / "result", report=False
+            simulation.reference,
+            simulation.test,
+            stage.scratch / "result",
+            genes=simulation.genes,
+            phasing_track=simulation.phasing_track,
+            report=False,
         )
         for path in result.path.iterdir():
             if path.name != MANIFEST:
@@ -63,6 +78,8 @@ def demo(output: PathLike = DEMO_FOLDER, *, force: bool = False) -> Demo:
         record["settings"]["report"] = True
         for sample in record["samples"]:
             sample["path"] = str(simulation.path.absolute() / Path(sample["path"]).name)
+        record["settings"]["genes"] = str(simulation.genes.absolute())
+        record["settings"]["phasing_track"] = str(simulation.phasing_track.absolute())
         write_json(record, stage.path / File.RECORD)
         write_report(stage.path)
     return Demo(simulation, Result(output))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coolerdiff.evaluation.means import Rates, stretch
 from coolerdiff.jit import kernel
 
 OUTLIER_FOLD = 4.0
@@ -18,26 +19,11 @@ _DENSE = 1.0
 _ROOT_3 = math.sqrt(3)
 
 
-class Rates(NamedTuple):
-    """The mean of pixel (i, j) is ``bias[i] * bias[j] * (1 + compartment[i] * compartment[j])``
-
-    times ``trans``, or in cis times ``decay[j - i]`` and the ``strength`` of each box it is in.
-    The boxes that cross row i are entries ``box_ptr[i]:box_ptr[i + 1]``.
-    """
-
-    chrom_end: np.ndarray
-    bias: np.ndarray
-    compartment: np.ndarray
-    decay: np.ndarray
-    trans: float
-    box_ptr: np.ndarray
-    left: np.ndarray
-    right: np.ndarray
-    strength: np.ndarray
-
-
 class Noise(NamedTuple):
-    """Variation beyond Poisson. Samples with the same key share that effect, pixel by pixel."""
+    """Variation beyond Poisson. Samples with the same key share that effect.
+
+    ``pairs`` is the SD of an effect on each pair of chromosomes; the others act on each pixel.
+    """
 
     cv: float = 0.0
     cv_spread: float = 0.0
@@ -45,6 +31,8 @@ class Noise(NamedTuple):
     outliers: float = 0.0
     batch: float = 0.0
     batch_key: int = 0
+    pairs: float = 0.0
+    pairs_key: int = 0
 
 
 def draw_pixels(
@@ -53,9 +41,10 @@ def draw_pixels(
     """The sample's pixels in order, some whole rows at a time."""
     n_bins = len(rates.bias)
     ceiling = np.maximum.accumulate(rates.decay[::-1])[::-1].copy()
-    # By the sign of the row's compartment; a bound on what the column and the batch contribute.
-    top = np.abs(rates.compartment).max() * np.array([[-1], [1]]) * rates.compartment
-    most = (rates.bias * (1 + top.clip(0))).max() * math.exp(_ROOT_3 * noise.batch)
+    # For each row, a bound on what the column, the batch and the pair of chromosomes contribute.
+    strength = np.abs(rates.compartment)
+    most = rates.bias.max() * (1 + strength * strength.max())
+    most *= math.exp(_ROOT_3 * (noise.batch + noise.pairs))
     row = 0
     while row < n_bins:
         out = np.empty((3, _PIXELS_AT_ONCE + n_bins), np.int32)
@@ -69,32 +58,30 @@ def _draw_rows(
     rates: Rates,
     noise: Noise,
     ceiling: np.ndarray,
-    most: float,
+    most: np.ndarray,
     rng: np.random.Generator,
     out: np.ndarray,
 ) -> tuple[int, int]:
-    chrom_end, bias, compartment, decay, trans, box_ptr, left, right, strength = rates
+    chrom_end, bias, compartment, decay = rates[:4]
     n_bins, size = len(bias), 0
     while i < n_bins and size < _PIXELS_AT_ONCE:
         j = i
         while j < n_bins:
-            # The next stretch of the row, over which no box begins or ends.
-            cis = j < chrom_end[i]
-            stop, level = (chrom_end[i], bias[i]) if cis else (n_bins, bias[i] * trans)
-            for b in range(box_ptr[i], box_ptr[i + 1]):
-                if j < left[b]:
-                    stop = min(stop, left[b])
-                elif j < right[b]:
-                    stop, level = min(stop, right[b]), level * strength[b]
+            cis, background = j < chrom_end[i], bias[i] * rates.background
+            stop, level = stretch(rates, i, j)
             while j < stop and level > 0:
-                bound = level * most * (ceiling[j - i] if cis else 1.0)
+                bound = most[i] * (level * (ceiling[j - i] if cis else 1.0) + background)
                 if bound < _DENSE:
                     jump = rng.standard_exponential() / bound
                     if not jump < stop - j:
                         break
                     j += int(jump)
-                mean = level * bias[j] * (1 + compartment[i] * compartment[j])
-                mean, variance = _vary(mean * decay[j - i] if cis else mean, i, j, noise)
+                mean = level * (1 + compartment[i] * compartment[j])
+                if cis:
+                    mean *= decay[j - i]
+                else:
+                    mean *= _factor(noise.pairs, chrom_end[i], chrom_end[j], noise.pairs_key)
+                mean, variance = _vary(bias[j] * (mean + background), i, j, noise)
                 if bound < _DENSE:
                     count = _sparse_count(mean, variance, -math.expm1(-bound) * rng.random())
                 else:
@@ -116,13 +103,18 @@ def _draw_rows(
 def _vary(mean: float, i: int, j: int, noise: Noise) -> tuple[float, float]:
     """The pixel's mean in this batch, and its squared biological CV."""
     variance = noise.cv**2
-    if noise.batch > 0:
-        mean *= math.exp(noise.batch * _ROOT_3 * (2 * _uniform(i, j, noise.batch_key) - 1))
+    mean *= _factor(noise.batch, i, j, noise.batch_key)
     if noise.cv_spread > 0:
         radius = math.sqrt(-2 * math.log1p(-_uniform(i, j, noise.cv_key)))
         normal = radius * math.cos(2 * math.pi * _uniform(i, j, noise.cv_key + 1))
         variance *= math.exp(2 * noise.cv_spread * (normal - noise.cv_spread))
     return mean, variance
+
+
+@kernel
+def _factor(sd: float, i: int, j: int, key: int) -> float:
+    """Its log is uniform, so that it has a bound."""
+    return math.exp(sd * _ROOT_3 * (2 * _uniform(i, j, key) - 1)) if sd > 0 else 1.0
 
 
 @kernel

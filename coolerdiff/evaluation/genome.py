@@ -1,4 +1,4 @@
-"""What the samples of the realistic model have in common, and what is changed between them."""
+"""What the two conditions of the realistic model have in common."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,41 +9,38 @@ import numpy as np
 import pandas as pd
 
 from coolerdiff.errors import InputError
+from coolerdiff.evaluation.means import BOX
 from coolerdiff.evaluation.settings import Realistic, whole
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.text.intervals import read_chromsizes
 
 MAX_BINS = 20_000_000
 _COMPARTMENT_BP = 2_500_000
-_COMPARTMENT_STRENGTH = 0.55
 _DOMAIN_BP = 700_000
 _BP_A_LOOP = 300_000
 _LOOP_SPANS_BP = (60_000, 1_500_000)
-_COPY_NUMBER_BP = 3_000_000
 _VISIBILITY_SD = 0.2
 _UNMAPPABLE = 0.01
 
 
 @dataclass(frozen=True)
 class Genome:
-    """Arrays have one value a bin.
+    """Arrays have one value a bin, and tables are boxes as ``MeanMap`` takes them.
 
     Attributes
     ----------
     compartment
-        Contacts are multiplied by ``1 + compartment[i] * compartment[j]``.
-    copies
-        Copy number of the test condition over that of the reference.
-    features
-        Loops and domains, as half-open boxes of bins ``top, bottom, left, right``, with their
-        ``kind``, their ``strength`` in the reference, and the ``log2fc`` of the test condition.
+        Above 0 in A, and the same throughout a domain.
+    boundaries
+        Each is the box of contacts between the two domains that it parts.
     """
 
     bins: Bins
     visibility: np.ndarray
     compartment: np.ndarray
-    copies: np.ndarray
-    features: pd.DataFrame
+    domains: pd.DataFrame
+    boundaries: pd.DataFrame
+    loops: pd.DataFrame
 
 
 def build_genome(model: Realistic, rng: np.random.Generator) -> Genome:
@@ -54,17 +51,26 @@ def build_genome(model: Realistic, rng: np.random.Generator) -> Genome:
         )
     visibility = log_normal(rng, _VISIBILITY_SD, len(bins))
     visibility[rng.random(len(bins)) < _UNMAPPABLE] = 0
-    sizes = np.diff(_segments(bins, _COMPARTMENT_BP, rng))
-    compartment = (-1) ** np.arange(len(sizes)) * rng.uniform(0.6, 1, len(sizes))
-    domains = _domains(bins, model, rng)
-    loops = _loops(bins, model, visibility, domains, rng)
+    edges = segment_edges(bins, _DOMAIN_BP, rng)
+    start, stop = edges[:-1], edges[1:]
+    sign = (-1) ** np.searchsorted(segment_edges(bins, _COMPARTMENT_BP, rng), start, "right")
+    neighbours = boxes("boundary", (start[:-1], stop[:-1], start[1:], stop[1:]), 1.0)
     return Genome(
         bins,
         visibility,
-        np.repeat(_COMPARTMENT_STRENGTH * compartment, sizes),
-        _copies(bins, model.copy_number, rng),
-        pd.concat([domains, loops], ignore_index=True),
+        np.repeat(sign * rng.uniform(0.25, 0.75, len(start)), stop - start),
+        boxes("domain", (start, stop, start, stop), rng.uniform(1.5, 2.3, len(start))),
+        neighbours[~np.isin(start[1:], bins.offsets)],
+        _loops(bins, model, edges, rng),
     )
+
+
+def boxes(kind: str, corners: Any, strength: Any) -> pd.DataFrame:
+    return pd.DataFrame(dict(zip(BOX, corners, strict=True)) | {"kind": kind, "strength": strength})
+
+
+def in_bins(bins: Bins, length: float) -> int:
+    return max(round(length / bins.resolution), 1)
 
 
 def log_normal(rng: np.random.Generator, sd: float, size: int) -> np.ndarray:
@@ -90,7 +96,7 @@ def _chromsizes(given: Any) -> dict[str, int]:
     return sizes
 
 
-def _segments(bins: Bins, typical_bp: int, rng: np.random.Generator) -> np.ndarray:
+def segment_edges(bins: Bins, typical_bp: int, rng: np.random.Generator) -> np.ndarray:
     """Edges that cut each chromosome into pieces of log-normal size."""
     typical = max(typical_bp / bins.resolution, 6)
     sizes = np.ceil(typical * log_normal(rng, 0.45, int(4 * len(bins) / typical) + 1))
@@ -98,75 +104,22 @@ def _segments(bins: Bins, typical_bp: int, rng: np.random.Generator) -> np.ndarr
     return np.union1d(edges[edges < len(bins)], bins.offsets)
 
 
-def _changes(
-    eligible: np.ndarray, number: int, fold: float, what: str, rng: np.random.Generator
-) -> np.ndarray:
-    """A log2 fold change for each candidate: gains and losses in turn for the chosen, else 0."""
-    if number > eligible.sum():
-        raise InputError(
-            f"{what} is {number:,}, but this genome has room for {eligible.sum():,}; "
-            "ask for fewer, or for longer chromosomes"
-        )
-    log2fc = np.zeros(len(eligible))
-    chosen = rng.choice(np.flatnonzero(eligible), number, replace=False)
-    log2fc[chosen] = np.log2(fold) * (-1) ** np.arange(number)
-    return log2fc
-
-
-def _domains(bins: Bins, model: Realistic, rng: np.random.Generator) -> pd.DataFrame:
-    edges = _segments(bins, _DOMAIN_BP, rng)
-    start, stop = edges[:-1], edges[1:]
-    return pd.DataFrame(
-        {
-            "top": start,
-            "bottom": stop,
-            "left": start,
-            "right": stop,
-            "kind": "domain",
-            "strength": rng.uniform(1.5, 2.3, len(start)),
-            "log2fc": _changes(
-                stop - start >= 4, model.domains, model.domain_fold, "--domains", rng
-            ),
-        }
-    )
-
-
 def _loops(
-    bins: Bins,
-    model: Realistic,
-    visibility: np.ndarray,
-    domains: pd.DataFrame,
-    rng: np.random.Generator,
+    bins: Bins, model: Realistic, edges: np.ndarray, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Loops lie on a grid of their own width, so that no two overlap."""
-    width = max(round(model.loop_width / bins.resolution), 1)
+    """Loops lie on a grid of their own width, so that no two overlap. Each domain holds one."""
+    width = in_bins(bins, model.loop_width)
     cell = width * bins.resolution
-    number = max(int(bins.lengths.sum()) // max(_BP_A_LOOP, 2 * cell), 2 * model.loops + 20)
     nearest = max(_LOOP_SPANS_BP[0] / cell, 3)
     farthest = max(_LOOP_SPANS_BP[1] / cell, 20)
+    sizes = np.diff(edges)
+    inner = np.column_stack([edges[:-1] + sizes // 4, edges[1:] - sizes // 4]) // width
+    inner = inner[inner[:, 1] - inner[:, 0] >= nearest]
+    number = int(bins.lengths.sum()) // max(_BP_A_LOOP, 2 * cell) - len(inner)
+    number = max(number, 2 * int(model.amount("loops")) + 20)
     rows = rng.integers(0, len(bins) // width + 1, number)
     spans = np.exp(rng.uniform(np.log(nearest), np.log(farthest), number)).astype(np.int64)
-    corners = width * np.unique(np.column_stack([rows, rows + spans]), axis=0)
+    corners = width * np.unique(np.vstack([inner, np.column_stack([rows, rows + spans])]), axis=0)
     top, left = corners[bins.chrom_of(corners[:, 0]) == bins.chrom_of(corners[:, 1] + width - 1)].T
     top, left = top[left + width <= len(bins)], left[left + width <= len(bins)]
-
-    # Inside a changed domain, a loop's own change could cancel or hide.
-    in_changed = np.repeat(domains["log2fc"].to_numpy() != 0, domains["bottom"] - domains["top"])
-    eligible = ~in_changed[top + width - 1] & (visibility[top] * visibility[left] > 0)
-    return pd.DataFrame(
-        {
-            "top": top,
-            "bottom": top + width,
-            "left": left,
-            "right": left + width,
-            "kind": "loop",
-            "strength": rng.uniform(2, 4, len(top)),
-            "log2fc": _changes(eligible, model.loops, model.fold, "--loops", rng),
-        }
-    )
-
-
-def _copies(bins: Bins, number: int, rng: np.random.Generator) -> np.ndarray:
-    sizes = np.diff(_segments(bins, _COPY_NUMBER_BP, rng))
-    direction = _changes(sizes > 0, number, 2, "--copy-number", rng)
-    return np.repeat(1 + direction / 2, sizes)
+    return boxes("loop", (top, top + width, left, left + width), rng.uniform(2, 4, len(top)))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,15 @@ FORMAT_VERSION = 1
 
 def write_settings(settings: Options, path: Path, **more: Any) -> None:
     record = {"format_version": FORMAT_VERSION, "coolerdiff": __version__, **more}
-    write_json(record | {"settings": vars(settings)}, path)
+    values = {field.name: getattr(settings, field.name) for field in fields(settings)}
+    write_json(record | {"settings": values}, path)
+
+
+def given(arguments: dict[str, Any], *others: str) -> dict[str, Any]:
+    """Of a public function's arguments, the options that the caller set."""
+    return {
+        key: value for key, value in arguments.items() if key not in others and value is not None
+    }
 
 
 def files_among(values: Iterable[Any]) -> list[str]:

@@ -1,9 +1,11 @@
 """``evaluate``: how well each method finds planted changes."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from coolerdiff.engine.folder import PathLike, Stage, staged_folder
@@ -13,11 +15,12 @@ from coolerdiff.evaluation.experiments import Study, run_on_replicates, run_on_s
 from coolerdiff.evaluation.ledger import Ledger
 from coolerdiff.evaluation.paper_model import paper_settings
 from coolerdiff.evaluation.power import reach
-from coolerdiff.evaluation.record import files_among, write_settings
+from coolerdiff.evaluation.record import files_among, given, write_settings
 from coolerdiff.evaluation.settings import OnReplicates, OnSimulated
-from coolerdiff.experiment.contrasts import as_list
+from coolerdiff.experiment.contrasts import Maps, as_list
 from coolerdiff.experiment.samples import open_samples, refuse_repeats
 from coolerdiff.io.text.tables import write_table
+from coolerdiff.settings import Resolutions
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +45,36 @@ class Evaluation:
 
 
 def evaluate(
-    first: Any = None,
-    second: Any = None,
+    first: Maps | None = None,
+    second: Maps | None = None,
     output: PathLike | None = None,
     *,
+    folds: Sequence[float] | float | str | None = None,
+    seeds: int | None = None,
+    resolutions: Resolutions | None = None,
+    chroms: Sequence[str] | str | None = None,
+    share: float | None = None,
+    resolution: int | str | None = None,
+    like: Any = None,
+    size: int | None = None,
+    level: float | None = None,
+    decay: float | None = None,
+    spread: float | None = None,
+    spread_decay: float | None = None,
+    zero_slope: float | None = None,
+    changes: int | None = None,
+    direction: str | None = None,
+    scale: float | None = None,
+    bump_height: float | None = None,
+    bump_center: float | None = None,
+    bump_variance: float | None = None,
+    bias: Callable[[np.ndarray], np.ndarray] | None = None,
+    seed: int | None = None,
     force: bool = False,
-    **options: Any,
 ) -> Evaluation:
     """Plant changes, and measure how well each normalization and test finds them.
+
+    An option that is None has the default that ``coolerdiff evaluate -h`` gives.
 
     Parameters
     ----------
@@ -58,15 +83,33 @@ def evaluate(
         random. With none, the maps are simulated as in the HiCdiff paper.
     output
         The folder to write.
+    folds, seeds
+        The fold changes to plant, and how many times each is planted.
+    resolutions, chroms, share
+        With maps: the bin sizes, the chromosomes to use, and the share of pixels that change.
+    resolution, like, size, level, decay, spread, spread_decay, zero_slope, changes, direction
+        Without maps: the paper's model, as in :func:`simulate`.
+    scale, bump_height, bump_center, bump_variance, bias
+        Its biases, as in :func:`simulate`.
+    seed
+        Fixes the random numbers.
     force
         Replace an earlier output.
-    **options
-        The options of the command: the fields of ``OnSimulated`` or of ``OnReplicates`` in
-        :mod:`coolerdiff.evaluation.settings`.
+
+    Returns
+    -------
+    Evaluation
+        The scores of each method and, with maps, the power by distance.
+
+    Examples
+    --------
+    >>> done = coolerdiff.evaluate("wt1.mcool", "wt2.mcool", "power/", folds=[2, 4])
+    >>> done.study.power.head()
     """
+    options = given(locals(), "first", "second", "output", "force")
     if output is None:
         raise InputError("name the folder to write, as output")
-    maps = [uri for given in (first, second) if given is not None for uri in as_list(given)]
+    maps = [uri for side in (first, second) if side is not None for uri in as_list(side)]
     if len(maps) > 2:
         raise InputError(f"evaluate takes two replicates or one map, not {len(maps)}")
     ledger, study = Ledger(), None
@@ -83,8 +126,6 @@ def evaluate(
 
 
 def _on_simulated(options: dict[str, Any], ledger: Ledger, stage: Stage) -> None:
-    if "fold" in options:
-        raise InputError("evaluate takes a list of fold changes, as folds")
     settings = paper_settings(OnSimulated, options, "evaluate without maps")
     run_on_simulated(settings, ledger, stage.scratch)
     write_settings(settings, stage.path / "evaluation.json")

@@ -5,6 +5,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, Self
 
 from coolerdiff.errors import InputError, flag
@@ -51,20 +52,20 @@ class Options:
             if f.metadata["many"]:
                 items = value.split(",") if isinstance(value, str) else value
                 items = items if hasattr(items, "__iter__") else [items]
-                value = tuple(_checked(f.name, item, **f.metadata) for item in items)
+                value = tuple(_checked(flag(f.name), item, **f.metadata) for item in items)
                 if not value:
                     raise InputError(f"{flag(f.name)} is empty")
             else:
-                value = _checked(f.name, value, **f.metadata)
+                value = _checked(flag(f.name), value, **f.metadata)
             object.__setattr__(self, f.name, value)
 
 
 def _checked(
-    name: str, value: Any, low: float, high: float, parse: Any, choices: tuple, **_: Any
+    name: str, value: Any, low: float, high: float, parse: Any, choices: tuple = (), **_: Any
 ) -> Any:
     if choices:
         if (word := str(value).strip().lower()) not in choices:
-            raise InputError(f"{flag(name)} must be one of {', '.join(choices)}, not {value}")
+            raise InputError(f"{name} must be one of {', '.join(choices)}, not {value}")
         return word
     if parse is None:
         return value
@@ -75,8 +76,33 @@ def _checked(
     if not (low <= number <= high and math.isfinite(number)):
         kind = "a number" if parse is float else "a whole number"
         limits = f"of {low:,} or more" if high == math.inf else f"from {low:,} to {high:,}"
-        raise InputError(f"{flag(name)} must be {kind} {limits}, not {value}")
+        raise InputError(f"{name} must be {kind} {limits}, not {value}")
     return number
+
+
+_NUMBER, _LENGTH = (0, 10**7, whole), (0, 10**10, whole)
+CHANGES: dict[str, tuple[float, tuple]] = {
+    "decay": (0.6, (0.05, 20, float)),
+    "switches": (4, _NUMBER),
+    "shifts": (4, _NUMBER),
+    "boundaries": (8, _NUMBER),
+    "domains": (4, _NUMBER),
+    "stripes": (4, _NUMBER),
+    "loops": (60, _NUMBER),
+    "strength": (0.8, (0.05, 1.5, float)),
+    "far": (8_000_000, _LENGTH),
+    "blocks": (10, (0, 10**5, whole)),
+    "translocation": (0.5, (0, 1, float)),
+    "deletion": (10_000_000, _LENGTH),
+    "gain": (5_000_000, _LENGTH),
+    "monosomy": (1, _NUMBER),
+    "trisomy": (1, _NUMBER),
+    "visibility": (10_000_000, _LENGTH),
+    "trans": (0.3, (0.001, 0.95, float)),
+    "background": (0.2, (0, 0.95, float)),
+}
+"""What ``--plant`` takes: each kind's usual amount, and the limits and type of another."""
+_BY_DEFAULT = ("decay", "switches", "shifts", "boundaries", "domains", "stripes", "loops")
 
 
 @dataclass(frozen=True)
@@ -99,12 +125,19 @@ class Realistic(Options):
     trans: float = option(0.15, "Share of reads between chromosomes.", 0, 0.95, float)
     replicates: int = option(2, "Samples a condition.", 1, 500, whole)
     cv: float = option(0.05, "Biological CV of a pixel between samples.", 0, 2, float)
+    variation: Any = option(
+        None,
+        "SD of a compartment score between samples; all structures vary in step.  [default: --cv]",
+        0,
+        2,
+        float,
+    )
     cv_spread: float = option(0.0, "SD of log CV from pixel to pixel.", 0, 1, float)
     outliers: float = option(
         0.0, "Share of well-covered pixels that are 4 times off in a sample.", 0, 0.5, float
     )
     batch: float = option(
-        0.0, "SD of a log pixel effect that odd, and even, replicates share.", 0, 1, float
+        0.0, "SD of a log effect that odd, and even, replicates share.", 0, 1, float
     )
     bin_bias: float = option(0.1, "SD of each sample's own log bin biases.", 0, 1, float)
     distance_bias: float = option(
@@ -113,12 +146,47 @@ class Realistic(Options):
     copy_number: int = option(
         0, "Segments with 1 or 3 copies, not 2, in the test samples.", 0, 10**4, whole
     )
-    loops: int = option(60, "Loops that change.", 0, 10**7, whole)
-    fold: float = option(3.0, "Fold by which they rise or fall.", 1, 100, float)
+    plant: Any = option(
+        None,
+        f"What changes: none, or kinds with optional amounts, as in boundaries=20,deletion=5Mb. "
+        f"Kinds: {', '.join(CHANGES)}.  [default: {','.join(_BY_DEFAULT)}; "
+        "with --loops or --domains, only those two]",
+        many=True,
+    )
+    loops: Any = option(None, "Loops that change.  [default: 60]", *_NUMBER)
+    fold: float = option(3.0, "Fold of changed loops, stripes and trans blocks.", 1, 100, float)
     loop_width: int = option(40_000, "Side of a loop; at least one bin.", 1, 10**7, whole)
-    domains: int = option(4, "Domains that change.", 0, 10**6, whole)
-    domain_fold: float = option(1.6, "Fold by which they rise or fall.", 1, 100, float)
+    domains: Any = option(None, "Domains that change.  [default: 4]", *_NUMBER)
+    domain_fold: float = option(2.0, "Their fold, before coverage is restored.", 1, 100, float)
+    boundary_fold: float = option(1.5, "Fold of contacts across a changed boundary.", 1, 100, float)
     seed: int = option(0, "Seed of the random numbers.", parse=whole)
+
+    @cached_property
+    def planted(self) -> dict[str, float | None]:
+        """The kinds that change, each with its amount if the user gave one."""
+        named = {kind: n for kind in ("loops", "domains") if (n := getattr(self, kind)) is not None}
+        amounts: dict[str, float | None] = {}
+        for item in self.plant or (("loops", "domains") if named else _BY_DEFAULT):
+            kind, given, amount = (part.strip() for part in str(item).lower().partition("="))
+            if kind in amounts or (given and kind in named):
+                raise InputError(f"--plant {kind} is given twice")
+            if kind in CHANGES:
+                rules = CHANGES[kind][1]
+                amounts[kind] = _checked(f"--plant {kind}", amount, *rules) if given else None
+            elif kind != "none":
+                raise InputError(f"--plant takes none, or some of {', '.join(CHANGES)}; not {kind}")
+        if not self.trans and (needy := sorted({"blocks", "translocation"} & set(amounts))):
+            raise InputError(f"--plant {needy[0]} needs trans contacts, but --trans is 0")
+        return amounts | named
+
+    def amount(self, kind: str) -> float:
+        """How much of a kind is planted, or 0."""
+        given = self.planted.get(kind, 0)
+        return CHANGES[kind][0] if given is None else given
+
+    @property
+    def structure_sd(self) -> float:
+        return self.cv if self.variation is None else self.variation
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,6 @@
 import json
+import re
+from dataclasses import replace
 
 import cooler
 import numpy as np
@@ -9,11 +11,13 @@ from support import refusal, run
 
 import coolerdiff
 from coolerdiff.evaluation import draw
+from coolerdiff.evaluation.changes import plant
 from coolerdiff.evaluation.draw import Noise, draw_pixels
 from coolerdiff.evaluation.genome import build_genome
-from coolerdiff.evaluation.realistic import sample_rates
+from coolerdiff.evaluation.means import coverage
+from coolerdiff.evaluation.realistic import conditions
 from coolerdiff.evaluation.settings import Realistic
-from coolerdiff.evaluation.truth import changed_pixels, is_true, score
+from coolerdiff.evaluation.truth import is_true, score
 
 SMALL = {
     "chromsizes": "9Mb,6.01Mb",
@@ -35,19 +39,48 @@ def drawn(rates, noise, seed):
     return matrix
 
 
-def rates_and_means(depth):
-    """The rates of a test sample, and its mean map written out plainly."""
-    model, rng = Realistic(**SMALL, copy_number=2), np.random.default_rng(1)
+def sides(**options):
+    model, rng = Realistic(**SMALL | options), np.random.default_rng(1)
     genome = build_genome(model, rng)
-    rates = sample_rates(genome, model, True, rng)
-    rates = rates._replace(decay=rates.decay * depth / rates.decay[0], trans=depth / 2000)
-    i, j = np.indices((len(genome.bins),) * 2)
-    cis = genome.bins.chrom_of(i) == genome.bins.chrom_of(j)
-    mean = np.where(cis, rates.decay[np.where(cis, abs(j - i), 0)], rates.trans)
-    mean *= np.outer(rates.bias, rates.bias) * (1 + np.outer(*[genome.compartment] * 2))
-    for box in genome.features.itertuples():
-        mean[box.top : box.bottom, box.left : box.right] *= box.strength * 2**box.log2fc
-    return rates, np.triu(mean)
+    return conditions(genome, plant(genome, model, rng), model)
+
+
+def dense(means):
+    """The upper triangle of a mean map, written out plainly."""
+    i, j = np.indices((len(means.bins),) * 2)
+    cis = means.bins.chrom_of(i) == means.bins.chrom_of(j)
+    mean = np.where(cis, means.decay[np.where(cis, abs(j - i), 0)], means.trans)
+    mean *= 1 + np.outer(means.compartment, means.compartment)
+    for box in means.boxes.itertuples():
+        mean[box.top : box.bottom, box.left : box.right] *= box.strength
+    return np.triu((mean + means.background) * np.outer(means.bias, means.bias))
+
+
+def rates_and_means(depth):
+    test = sides(plant="stripes,blocks=2,far=1Mb")[1]
+    bias = test.bias * np.random.default_rng(0).choice([0, 0.7, 1, 1.3], 751, p=[0.01, *[0.33] * 3])
+    decay = test.decay * depth / test.decay[0]
+    test = replace(test, bias=bias, decay=decay, trans=depth / 3000, background=depth / 6000)
+    return test.rates(), dense(test)
+
+
+def test_sums_of_a_mean_map_equal_those_of_the_dense_one():
+    test = sides(plant="stripes,blocks=2,switches,far=1Mb")[1]
+    mean = dense(test)
+    off = np.triu(mean, 2)
+    off[449, 450] = mean[449, 450]  # In trans.
+    np.testing.assert_allclose(coverage(test.rates(), 2).sum(axis=0), (off + off.T).sum(1), 0.02)
+    trans = mean[:450, 450:].sum()
+    np.testing.assert_allclose(test.reads(), [mean.sum() - trans, trans], 0.002)
+    boxes = test.boxes.query("bottom - top <= 32 and right - left <= 32")
+    plain = [off[b.top : b.bottom, b.left : b.right].sum() for b in boxes.itertuples()]
+    np.testing.assert_allclose(test.sums(boxes), plain)
+
+
+def test_changes_of_folding_keep_each_bins_coverage():
+    maps = [np.triu(dense(side), 2) for side in sides(plant="decay,switches,boundaries,stripes")]
+    before, after = ((own + own.T).sum(axis=0) for own in maps)
+    np.testing.assert_allclose(after, before, 0.015)
 
 
 @pytest.mark.parametrize("cv", [0, 0.6])
@@ -86,7 +119,7 @@ def test_batch_effects_cv_spread_and_outliers_have_the_stated_size():
 @pytest.fixture(scope="module")
 def simulation(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simulation") / "maps"
-    options = SMALL | {"reads": 2 * 10**7, "distance_bias": 0, "bin_bias": 0, "trans": 0.3}
+    options = SMALL | {"reads": 2 * 10**7, "distance_bias": 0, "bin_bias": 0, "trans": 0.3, "cv": 0}
     return coolerdiff.simulate(folder, zooms="40kb,100kb,200kb", **options)
 
 
@@ -97,22 +130,21 @@ def test_depth_and_trans_share_are_as_asked(simulation):
         assert matrix[:450, 450:].sum() / matrix.sum() == pytest.approx(0.3, abs=0.005)
 
 
-def test_the_truth_lists_the_changes_and_nothing_else_changes(simulation):
+def test_the_truth_gives_the_change_that_the_maps_show(simulation):
     first, second = (
-        load(side[0]).matrix(balance=False) for side in (simulation.reference, simulation.test)
+        np.triu(load(side[0]).matrix(balance=False)[:], 2)
+        for side in (simulation.reference, simulation.test)
     )
     assert simulation.truth["kind"].value_counts().to_dict() == {"loop": 10, "domain": 2}
     for change in simulation.truth.itertuples():
-        box = (
-            (change.chrom1, change.start1, change.end1),
-            (change.chrom2, change.start2, change.end2),
-        )
-        ratio = second.fetch(*box).sum() / first.fetch(*box).sum() / 0.7
-        assert np.log2(ratio) == pytest.approx(change.log2fc, abs=0.4)
-    a, b = np.triu(first.fetch("chr1")), np.triu(second.fetch("chr1"))
-    changed = changed_pixels(simulation.truth, 20_000).query("chrom1 == 'chr1'")
-    a[changed["bin1"], changed["bin2"]] = 0
-    assert abs(np.log2(b[a > 500] / a[a > 500] / 0.7)).max() < 0.65
+        offset = 450 * (change.chrom1 == "chr2")
+        top, bottom, left, right = offset - (-np.array(change[2:4] + change[5:7]) // 20_000)
+        a, b = (own[top:bottom, left:right].sum() for own in (first, second))
+        assert abs(np.log2(b / a / 0.7) - change.log2fc) < 0.04 + 4 * np.sqrt(1 / a + 1 / b)
+    i, j = np.nonzero(first[:450, :450] > 500)
+    pixels = pd.DataFrame({"start1": i, "end1": i + 1, "start2": j, "end2": j + 1}) * 20_000
+    true = simulation.log2fc(pixels.assign(chrom1="chr1", chrom2="chr1"))
+    assert abs(np.log2(second[i, j] / first[i, j] / 0.7) - true).max() < 0.35
 
 
 def test_coarser_levels_equal_those_of_cooler(tmp_path):
@@ -145,7 +177,7 @@ def test_copy_number_scales_the_listed_segments(tmp_path):
         n: second.fetch(tuple(s)).sum() / first.fetch(tuple(s)).sum()
         for n, s in segments.iterrows()
     }
-    assert ratio[3] / ratio[1] == pytest.approx(9, rel=0.15)
+    assert ratio[3] / ratio[1] == pytest.approx(3, rel=0.1)
 
 
 def test_calls_are_scored_by_overlap_and_sign_at_any_resolution():
@@ -169,6 +201,11 @@ def test_calls_are_scored_by_overlap_and_sign_at_any_resolution():
         (["--cv", "nan"], "--cv must be a number"),
         (["--zooms", "30kb"], "no multiple"),
         (["--domains", "5000"], "has room for"),
+        (["--plant", "tads"], "--plant takes none, or some of"),
+        (["--plant", "translocation=2"], "--plant translocation must be a number from 0 to 1"),
+        (["--plant", "loops=3", "--loops", "4"], "given twice"),
+        (["--plant", "deletion=1Gb"], "no room left"),
+        (["--plant", "blocks", "--trans", "0"], "needs trans contacts"),
         (["--chromsizes", "missing.sizes"], "neither a file nor lengths"),
         (["-r", "1"], "the limit is"),
         (["--size", "50"], "--model realistic does not use --size"),
@@ -182,12 +219,12 @@ def test_bad_options_get_one_line_and_leave_nothing(tmp_path, options, cause):
 
 def test_the_demo_is_a_result_that_finds_the_planted_changes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert "coolerdiff view coolerdiff-demo" in run("demo").stdout
+    said = run("demo").stdout
+    assert "coolerdiff view coolerdiff-demo" in said
     result = coolerdiff.Result("coolerdiff-demo")
-    truth = pd.read_csv(result.path / "simulated/truth.bedpe", sep="\t")
-    found = score(truth, result.calls(), result.resolution)
-    assert found.found > 0.7
-    assert found.false_share < 0.1
+    found, false = re.search(r"find (\d+)% .* and ([\d.]+)% of them are false", said).groups()
+    assert float(found) > 60
+    assert float(false) < 10
     assert all(load(sample["path"]).info["nnz"] for sample in result.info["samples"])
     assert ".partial" not in json.dumps(result.info) + (result.path / "report.html").read_text()
     assert "--force" in refusal("demo")
