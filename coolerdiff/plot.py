@@ -9,9 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from coolerdiff.analyses.boundaries.figures import boundaries, domains, insulation
 from coolerdiff.analyses.compartments.figures import compartments, saddle
 from coolerdiff.analyses.decay.figures import scaling
 from coolerdiff.analyses.levels.figures import levels
+from coolerdiff.analyses.loops.figures import loops, pileup
 from coolerdiff.engine.folder import PathLike, staged_file
 from coolerdiff.errors import InputError
 from coolerdiff.io.text.intervals import parse_range
@@ -28,7 +30,22 @@ from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import Role
 from coolerdiff.units import format_bp
 
-__all__ = ["compartments", "decay", "levels", "map", "md", "saddle", "save", "scaling", "volcano"]
+__all__ = [
+    "boundaries",
+    "compartments",
+    "decay",
+    "domains",
+    "insulation",
+    "levels",
+    "loops",
+    "map",
+    "md",
+    "pileup",
+    "saddle",
+    "save",
+    "scaling",
+    "volcano",
+]
 
 MOST_BINS = 4000
 
@@ -196,8 +213,8 @@ def save(
     names = [show] if isinstance(show, str) else show or usual
     panels = [{"show": name} for name in names] or [{}]
     with staged_file(output, force=force) as stage, drawing():
-        height = 3.9 if kind == "map" else 3.6
-        width = 9.6 if kind == "compartments" else 4.8 * len(panels)
+        height = {"map": 3.9, "pileup": 4.4}.get(kind, 3.6)
+        width = 9.6 if kind in ("compartments", "insulation") else 4.8 * len(panels)
         figure = Figure(figsize=(width, height), layout=ConstrainedLayoutEngine(wspace=0.07))
         for ax, panel in zip(
             figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True

@@ -1,5 +1,6 @@
 """Summing pixels over rectangles of a map, as the pixels stream by."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import NamedTuple, Self
 
@@ -24,9 +25,10 @@ class Boxes(NamedTuple):
     def around(cls, bin1: np.ndarray, bin2: np.ndarray, flank: np.ndarray | int) -> "Boxes":
         return cls(bin1 - flank, bin1 + flank + 1, bin2 - flank, bin2 + flank + 1)
 
-    def farthest(self) -> int:
-        """The last diagonal that any box touches."""
-        return int((self.right - 1 - self.top).max(initial=0))
+    def pixels(self, region: FittedRegion, band: tuple[int, int]) -> Iterator[Pixels]:
+        """The pixels on those diagonals of ``band`` that a box reaches."""
+        if len(self.top):
+            yield from region.pixels(band[0], min(band[1], int(np.max(self.right - 1 - self.top))))
 
     def add(self, sums: np.ndarray, bin1: np.ndarray, bin2: np.ndarray, values: np.ndarray) -> None:
         """Add each sorted pixel's row of ``values`` to the row of ``sums`` of every box around it.
@@ -57,7 +59,7 @@ class Reads:
     def within(cls, boxes: Boxes, region: FittedRegion, band: tuple[int, int]) -> Self:
         """The reads of each box that lie on the diagonals of ``band``."""
         reads = cls.empty(len(boxes.top), region.fit.reads.shape[1])
-        for pixels in region.pixels(band[0], min(band[1], boxes.farthest())):
+        for pixels in boxes.pixels(region, band):
             reads.add(boxes, pixels)
         return reads
 
@@ -92,11 +94,11 @@ class Reads:
 
 def pooled_signal(pixels: Pixels) -> np.ndarray:
     """Each pixel's reads in all samples, over their factors. The balancing weights apply to it."""
-    return _row_sums(pixels.counts) / _row_sums(pixels.factors)
+    return row_sums(pixels.counts) / row_sums(pixels.factors)
 
 
 def factor_variance(boxes: Boxes, region: FittedRegion) -> np.ndarray:
-    """What the error of the bin factors adds to the variance of a natural log ratio of two sums.
+    """What the error of the bin factors adds to the variance of each sample's log2 ratio.
 
     A box averages the factors of its rows, and those of its columns.
     """
@@ -107,7 +109,10 @@ def factor_variance(boxes: Boxes, region: FittedRegion) -> np.ndarray:
         n_bins = np.maximum(range_sums(testable, start, stop), 1)
         total += range_sums(variance, start, stop) / n_bins**2
     # On the diagonal, rows and columns are the same bins, so their errors do not cancel.
-    return total * np.where(boxes.top == boxes.left, 2, 1)
+    total *= np.where(boxes.top == boxes.left, 2, 1)
+    # The model sums this variance over the samples, of which the shallow ones bring the most.
+    shares = 1 / np.maximum(region.fit.reads.sum(axis=0), 1)
+    return np.outer(total, shares / shares.sum()) / np.log(2) ** 2
 
 
 def range_sums(values: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
@@ -116,8 +121,8 @@ def range_sums(values: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.nd
     return running.take(stop, mode="clip") - running.take(start, mode="clip")
 
 
-def _row_sums(values: np.ndarray) -> np.ndarray:
-    # Several times faster than sum(axis=1) over few columns.
+def row_sums(values: np.ndarray) -> np.ndarray:
+    """``values.sum(axis=1)``, but several times faster over few columns."""
     return sum(values.T[1:], values[:, 0].astype(float))
 
 

@@ -60,6 +60,11 @@ _figure("decay", "Each sample's mean count against distance.")
 _figure("scaling", "Contact probability by distance, its slope, and its tested change.")
 _figure("compartments", "Both sides' compartment scores along the genome.", _range)
 _figure("saddle", "Saddle plots of both sides, and their difference.")
+_figure("insulation", "Both sides' insulation along a range, with what changed there.", _range)
+_figure("boundaries", "Each boundary's insulation on one side against the other.")
+_figure("domains", "Each domain's fold change against its length.")
+_figure("loops", "Each loop's enrichment on one side against the other.")
+_figure("pileup", "The mean map around the gained, the lost and the other loops.")
 _figure(
     "map",
     "Heatmaps of both sides and their difference.\n\nWithout --range, of the strongest region.",

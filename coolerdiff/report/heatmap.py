@@ -19,7 +19,7 @@ from coolerdiff.report.style import INK, LOST
 from coolerdiff.result.folder import ResultFolder
 
 _UNTESTED = "#d2d2d2"
-_CHANGE_COLOURS = LinearSegmentedColormap.from_list(
+CHANGE_COLOURS = LinearSegmentedColormap.from_list(
     "change", [LOST, "white", "#b2182b"], 255
 ).with_extremes(bad=_UNTESTED)
 _CONTACT_COLOURS = LinearSegmentedColormap.from_list(
@@ -117,7 +117,7 @@ def change_map(result: ResultFolder, window: Window, limit: float | None = None)
         sizes = np.abs(values[np.isfinite(values)]) * result.span
         limit = max(np.ceil(2 * np.quantile(sizes, 0.99)) / 2, 1) if len(sizes) else 1
         limit = float(f"{limit / result.span:.2g}")
-    return Heatmap(values, _CHANGE_COLOURS, Normalize(-limit, limit))
+    return Heatmap(values, CHANGE_COLOURS, Normalize(-limit, limit))
 
 
 def contact_maps(result: ResultFolder, window: Window) -> dict[str, Heatmap]:

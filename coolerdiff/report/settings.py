@@ -24,7 +24,16 @@ LEVEL_TABLES = {
 }
 """The tables whose changed rows ``plot levels`` can follow."""
 
-OWNERS = {"scaling": "decay", "compartments": "compartments", "saddle": "compartments"}
+OWNERS = {
+    "scaling": "decay",
+    "compartments": "compartments",
+    "saddle": "compartments",
+    "insulation": "boundaries",
+    "boundaries": "boundaries",
+    "domains": "domains",
+    "loops": "loops",
+    "pileup": "loops",
+}
 """The plots that show an analysis. They have its bin size, and take no resolution."""
 
 FORMATS = ("pdf", "png", "svg")

@@ -32,6 +32,8 @@ class File(StrEnum):
     INSULATION_TRACK = "tracks/insulation_{}.bw"
 
     LOOPS = "loops.bedpe"
+    LOOP_TRACK = "tracks/loops.bedpe"
+    PILEUPS = "pileups.tsv"
 
     TRANS = "trans.bedpe"
     CHROMOSOME_PAIRS = "chromosome_pairs.tsv"

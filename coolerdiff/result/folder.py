@@ -262,6 +262,22 @@ class ResultFolder:
         """Observed over expected between classes of bins, from the most B to the most A."""
         return self.load(File.SADDLE)
 
+    def boundaries(self) -> pd.DataFrame:
+        """Each boundary, with both sides' insulation and the test of their difference."""
+        return self.load(File.BOUNDARIES)
+
+    def domains(self) -> pd.DataFrame:
+        """Each domain, with the test of the contacts within it."""
+        return self.load(File.DOMAINS)
+
+    def loops(self) -> pd.DataFrame:
+        """Each loop, with the test of its enrichment over its surroundings."""
+        return self.load(File.LOOPS)
+
+    def pileups(self) -> pd.DataFrame:
+        """Each side's mean observed over expected around the gained, lost and other loops."""
+        return self.load(File.PILEUPS)
+
     def genes(self) -> pd.DataFrame:
         """What changed at each gene, ranked. It needs a run with ``genes``."""
         return self.load(File.GENES)

@@ -90,7 +90,7 @@ class Windows:
             reads.observed[filled],
             logs - logs.mean(axis=1, keepdims=True),
             distance[filled],
-            factor_variance(boxes, region)[filled],
+            factor_variance(boxes, region)[filled].sum(axis=1) * np.log(2) ** 2,
             keys[filled],
         )
         return WindowSums(observations, pd.Series(reasons, keys)[keys < self.n_features])

@@ -70,6 +70,21 @@ def read_blacklist(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int
     return _frame(chrom, start, end, chromsizes)[chrom >= 0].reset_index(drop=True)
 
 
+def read_domains(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]) -> pd.DataFrame:
+    """Every row's ``chrom``, ``start``, ``end`` and ``name``, also on other chromosomes."""
+    table, columns = _read(source, BED)
+    chrom, start, end = _intervals(table, columns, chromsizes)
+    _require_known(table, columns[0], chrom, chromsizes)
+    # Callers round the last domain's end up to a whole bin.
+    beyond = (chrom >= 0) & ((start + end) // 2 > np.array(list(chromsizes.values()))[chrom])
+    table.refuse(beyond, "the domain lies beyond its chromosome; is this another assembly?")
+    domains = _frame(chrom, start, end, chromsizes)
+    domains["chrom"] = np.where(chrom < 0, table.cells[columns[0]], domains["chrom"])
+    named = _find(table.header or [], {"name": "name"}) or [-1 if table.header else 3]
+    names = table.cells.get(named[0])
+    return domains.assign(name="." if names is None else names.to_numpy())
+
+
 def read_features(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]) -> FeatureList:
     table, columns = _read(source, BEDPE)
     first, second = (_intervals(table, own, chromsizes) for own in (columns[:3], columns[3:]))

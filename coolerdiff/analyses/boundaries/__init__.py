@@ -1,0 +1,1 @@
+"""Insulation, the boundaries at its minima, and the domains between them."""

@@ -1,0 +1,1 @@
+"""Loops, found on the pooled maps and tested against their surroundings."""
