@@ -13,16 +13,20 @@ design <- read("design.txt")
 y <- DGEList(read("counts.txt"))
 y$offset <- read("offsets.txt") + mean(log(y$samples$lib.size))
 fit <- glmQLFit(estimateDisp(y, design, tagwise = FALSE), design, robust = TRUE)
-write(glmQLFTest(fit, coef = ncol(design))$table$PValue, "p.txt", ncolumns = 1)
+write(glmQLFTest(fit, coef = tail(seq_len(ncol(design)), n_tested))$table$PValue, "p.txt", ncolumns = 1)
 """
 
 
-def edger_p(counts, offsets, design, folder):
+def edger_p(counts, offsets, design, folder, n_tested=1):
     need(shutil.which("Rscript"), "R with edgeR")
     for name, values in (("counts", counts), ("offsets", offsets), ("design", design)):
         np.savetxt(folder / f"{name}.txt", values, fmt="%.9g")
     done = subprocess.run(
-        ["Rscript", "-"], input=SCRIPT, cwd=folder, text=True, capture_output=True
+        ["Rscript", "-"],
+        input=f"n_tested <- {n_tested}{SCRIPT}",
+        cwd=folder,
+        text=True,
+        capture_output=True,
     )
     need("no package called" not in done.stderr, "R with edgeR")
     assert done.returncode == 0, done.stderr

@@ -36,10 +36,12 @@ class Outcome:
         """From the ``tested`` coefficients, and from a value for each level of the term."""
         if contrast.term is None or levels is None:
             return cls(tested[:, 0], neglog10_p)
-        effect = np.zeros(len(tested))
+        size = np.zeros(len(tested))
         for difference in contrast.term.differences:
-            own = tested @ difference
-            effect = np.where(np.abs(own) > np.abs(effect), own, effect)
+            size = np.maximum(size, np.abs(tested @ difference))
+        # The level farthest from the first gives the sign. That of the difference itself would be
+        # a toss-up wherever a change is later undone, as in wild type, knockout and rescue.
+        effect = np.copysign(size, tested[np.arange(len(size)), np.abs(tested).argmax(axis=1)])
         names = [level.name for level in contrast.term.levels[1:]]
         return cls(effect, neglog10_p, dict(zip(names, levels.T[1:] - levels.T[0], strict=True)))
 

@@ -23,7 +23,7 @@ def direction(record: Record) -> str:
         return f"in {side_name(record['test'])}"
     columns = " and ".join(term["columns"])
     return {
-        "difference": f"at a later level of {columns}",
+        "difference": f"relative to {side_name(record['reference'])}",
         "slope": f"as {columns} rises",
         "interaction": f"in the interaction of {columns}",
     }[term["kind"]]
@@ -50,8 +50,8 @@ def meaning(record: Record) -> str:
     column = term["columns"][0]
     if term["kind"] == "difference":
         return (
-            "The effect is the largest difference between two levels. Gained means that the "
-            "later of the two has more contact."
+            "The effect is the largest difference between two levels. Gained means more contact "
+            f"than in {side_name(record['reference'])}, at the level that differs most from it."
         )
     if term["kind"] == "slope":
         return (
@@ -72,4 +72,4 @@ def _step(record: Record, term: TermRecord, k: int) -> str:
     levels = record["columns"][column]["levels"]
     if len(levels) == 2:
         return f"from {column} {levels[0]} to {levels[1]}"
-    return f"from an earlier level of {column} to a later one"
+    return f"from {column} {levels[0]} to another level"

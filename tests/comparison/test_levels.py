@@ -1,0 +1,196 @@
+"""Whole runs from a sheet: ``--test``, groups without replicates, and technical replicates."""
+
+import re
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+import pytest
+from maps import contents, dense, draw, intensity, sparse, split, write_cool
+from matplotlib.figure import Figure
+from support import refusal, run
+
+import coolerdiff
+from coolerdiff import plot
+from coolerdiff.io.text.tables import load_table
+
+DAYS, GENOTYPES = (0, 2, 6), ("+/+", "-/-")
+SIZES = {"chr1": 1_200_000}
+# The corner of each planted block, and its log2 change by day and genotype.
+RISING, PASSING, RESPONDING = (20, 35), (50, 70), (85, 100)
+PLANTED = {
+    RISING: lambda day, genotype: day / 4,
+    PASSING: lambda day, genotype: -1.5 * (day == 2),
+    RESPONDING: lambda day, genotype: day / 4 * (genotype == "-/-"),
+}
+
+
+@pytest.fixture(scope="module")
+def sheet(tmp_path_factory):
+    folder, rows = tmp_path_factory.mktemp("course"), []
+    for day in DAYS:
+        for genotype in GENOTYPES * 2:
+            means = intensity(SIZES, depth=2000 + 150 * len(rows))
+            for (i, j), change in PLANTED.items():
+                means[i : i + 3, j : j + 3] *= 2 ** change(day, genotype)
+            name = f"s{len(rows)}"
+            path = write_cool(folder / f"{name}.cool", sparse(draw(means, len(rows))), SIZES)
+            rows.append((name, str(path), day, genotype))
+    return pd.DataFrame(rows, columns=["sample", "path", "day", "genotype"])
+
+
+@pytest.fixture(scope="module")
+def any_day(sheet, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("any")
+    sheet[::-1].to_csv(folder / "sheet.csv", index=False)
+    options = "--design", "~ genotype + day", "--test", "day"
+    run("compare", "--samples", folder / "sheet.csv", *options, "-o", folder / "out")
+    return coolerdiff.Result(folder / "out")
+
+
+@pytest.fixture
+def pixels(compare):
+    return lambda *sides, **options: compare(*sides, analyses="pixels", **options)
+
+
+def block(table, corner):
+    rows, columns = (table[f"start{k}"] // 10_000 - x for k, x in zip("12", corner, strict=True))
+    return table[rows.between(0, 2) & columns.between(0, 2)]
+
+
+def test_any_difference_finds_a_change_that_is_undone(any_day):
+    calls = any_day.calls()
+    passing = block(calls, PASSING)
+    assert len(passing) == len(block(calls, RISING)) == 9
+    assert (passing["log2fc"] < 0).all()
+    assert passing[["log2fc_2", "log2fc_6"]].mean().tolist() == pytest.approx([-1.5, 0], abs=0.2)
+    assert len(calls) <= 27 + 4
+    pd.testing.assert_frame_equal(
+        block(any_day.table(), PASSING)[["log2fc", "log2fc_2"]].reset_index(drop=True),
+        passing[["log2fc", "log2fc_2"]].reset_index(drop=True),
+        check_dtype=False,
+    )
+    assert {path.stem for path in (any_day.path / "normalized").iterdir()} == {"0", "2", "6"}
+
+
+def test_the_summary_record_and_report_say_how_the_sheet_was_read(any_day):
+    page = (any_day.path / "report.html").read_text()
+    for text in (any_day.summary(), page):
+        assert "Any difference among the 3 levels of day" in text
+        assert "day was read as 3 labels: 0, 2, 6. If they are amounts" in text
+        assert "--numeric day" in text
+    assert "Across the levels" in page
+    assert any_day.info["columns"]["genotype"]["levels"] == ["-/-", "+/+"]
+
+
+def test_the_plot_follows_the_calls_across_the_levels(any_day, tmp_path):
+    ax = plot.levels(any_day, Figure().subplots())
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["0", "2", "6"]
+    lost = next(line for line in ax.lines if line.get_label() == "lost")
+    assert lost.get_ydata() == pytest.approx([0, -1.5, 0], abs=0.25)
+    run("plot", "levels", any_day.path, "-o", tmp_path / "levels.png")
+    missing = refusal(
+        "plot", "levels", any_day.path, "--table", "features", "-o", tmp_path / "x.png"
+    )
+    assert "without the analysis of features" in missing
+
+
+@pytest.mark.parametrize("unit", [1, 86_400])
+def test_a_slope_is_per_unit_of_its_column(sheet, pixels, unit):
+    result = pixels(samples=sheet.assign(day=sheet["day"] * unit), term="day", numeric="day")
+    rising = block(result.calls(), RISING)
+    assert len(rising) == 9
+    assert rising["log2fc"].mean() * unit == pytest.approx(1 / 4, rel=0.1)
+    assert "more contact as day rises" in result.summary()
+
+
+def test_an_interaction_finds_only_what_responds_differently(sheet, pixels):
+    features = pd.DataFrame([("chr1", 860_000, 870_000, "chr1", 1_010_000, 1_020_000)])
+    result = pixels(samples=sheet, term="genotype:day", numeric="day", features=features)
+    calls = result.calls()
+    assert len(block(calls, RESPONDING)) == 9
+    assert len(calls) <= 9 + 2
+    for table in (block(calls, RESPONDING), result.features()):
+        assert table["log2fc"].mean() == pytest.approx(1 / 4, rel=0.15)
+        assert table[["log2fc_+/+_6", "log2fc_-/-_6"]].mean().tolist() == pytest.approx(
+            [0, 1.5], abs=0.2
+        )
+    assert len(plot.levels(result, Figure().subplots()).get_legend().get_lines()) >= 2
+
+
+def test_groups_without_replicates_are_compared_as_two_maps_are(sheet, pixels):
+    single = sheet[::4]
+    alone = pixels(single["path"][8], single["path"][0])
+    result = pixels(samples=single, contrast=("day", 6, 0))
+    pd.testing.assert_frame_equal(result.table(), alone.table())
+    assert "in no contrast: s4" in result.summary()
+
+    among = pixels(samples=single, term="day")
+    assert len(block(among.calls(), PASSING)) >= 8
+    assert "Without replicates" in among.summary()
+    assert "scatter around the slope" in pixels(samples=single, term="day", numeric="day").summary()
+
+
+def test_rows_of_one_sample_are_summed(sheet, pixels, tmp_path):
+    whole = sheet[:4]
+    first, second = split(whole["path"][1], tmp_path, 0.3)
+    # A map that stores both triangles is rewritten before it is read.
+    both = pd.DataFrame(dense(second)).stack().rename_axis(["bin1_id", "bin2_id"])
+    write_cool(second, both.reset_index(name="count"), SIZES, symmetric_upper=False)
+    lanes = whole.iloc[[0, 1, 2, 3, 1]].assign(
+        path=[*whole["path"].replace(whole["path"][1], first), second]
+    )
+    summed, plain = (pixels(samples=x, contrast=("genotype", *GENOTYPES)) for x in (lanes, whole))
+    assert contents(summed.path) == contents(plain.path)
+    assert "summed as technical replicates: s1 (2 files)" in summed.summary()
+    assert "Test:      genotype -/- (s1, s3)" in summed.summary()
+    assert summed.maps["-/-"].name == "minus_minus.mcool"
+
+
+@pytest.mark.parametrize("step", [1, 4], ids=["replicates", "single"])
+def test_several_contrasts_get_a_wide_table_and_a_page(sheet, tmp_path, step):
+    days = sheet[::step].assign(day=lambda x: x["day"].map({0: "0", 2: "2 #<b>", 6: "6"}))
+    contrasts = [("day", "0", "2 #<b>"), ("day", "0", "6")]
+    out = tmp_path / "out"
+    results = coolerdiff.compare_contrasts(days, contrasts, out, analyses="pixels", maps=False)
+    wide, place = load_table(out / "contrasts.10000.bedpe"), ["start1", "start2"]
+    assert len(wide) == len(pd.concat(r.calls() for r in results).drop_duplicates(place))
+    for result in results:
+        name, own = result.path.name, wide[place].merge(result.table())
+        np.testing.assert_allclose(wide[f"log2fc_{name}"], own["log2fc"], rtol=1e-6)
+        np.testing.assert_allclose(wide[f"qvalue_{name}"], own["qvalue"], rtol=1e-5)
+        assert np.sum(wide[f"change_{name}"] != "none") == len(result.calls())
+    assert (block(wide, PASSING)["change_2 #<b>_vs_0"] == "lost").sum() >= 8
+    assert "Left out of this contrast" in results[1].summary()
+
+    page = (out / "report.html").read_text()
+    links = {out / unquote(link) for link in re.findall(r'<a href="([^"#]+)"', page)}
+    assert links == {result.path / "report.html" for result in results}
+    assert "day 6 against day 0" in page
+    assert "<b>" not in page
+
+
+def test_options_that_do_not_go_together(sheet, tmp_path):
+    sheet.to_csv(tmp_path / "sheet.csv", index=False)
+    given = "compare", "-o", tmp_path / "out", "--samples", tmp_path / "sheet.csv", "--test", "day"
+    assert "not both" in refusal(*given, "--contrast", "day", 0, 2, "--contrast", "day", 0, 6)
+    assert "--min-lfc is a limit on one effect" in refusal(*given, "--min-lfc", 1)
+    assert "need a sample sheet" in refusal(*given[:3], *sheet["path"][:2], "--test", "day")
+    with pytest.raises(coolerdiff.InputError, match="with term"):
+        coolerdiff.compare(samples=sheet, test="day")
+
+
+def test_made_up_groups_of_real_replicates_give_few_calls(data, pixels):
+    names = [f"r{k}" for k in range(1, 7)]
+    paths = [data / f"hic/hct116_chr22_100kb/{name}.cool" for name in names]
+    sheet = pd.DataFrame({"sample": names, "path": paths, "batch": list("111222")})
+    for groups in ("abcabc", "abcbca", "abccab"):
+        result = pixels(
+            samples=sheet.assign(group=list(groups)),
+            design="~ batch + group",
+            term="group",
+            resolutions="100kb",
+            maps=False,
+        )
+        assert result.level()["tested"] > 10_000
+        assert len(result.calls()) <= 10
