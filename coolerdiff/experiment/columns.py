@@ -32,11 +32,20 @@ class Column:
 
     @property
     def levels(self) -> list[str]:
-        """In the order of their numbers if all have one, and otherwise in that of the sheet."""
+        """In the order of their numbers if each has its own, and otherwise in that of the sheet."""
         levels = list(dict.fromkeys(self.values))
         numbers = np.array(list(map(_number, levels)))
-        known = np.isfinite(numbers).all()
-        return [levels[k] for k in np.argsort(numbers, kind="stable")] if known else levels
+        known = np.isfinite(numbers).all() and len(set(numbers)) == len(levels)
+        return [levels[k] for k in numbers.argsort()] if known and not _unclear(levels) else levels
+
+    @property
+    def looks_like_amounts(self) -> bool:
+        """Whole numbers that count up are batches or donors. Others may be ages, read as labels."""
+        levels = self.levels
+        if not self.doubtful or self.numbers is not None or len(levels) < 3:
+            return False
+        skips = _number(levels[-1]) - _number(levels[0]) >= len(levels)
+        return skips or len(levels) == len(self.values)
 
     def level(self, wanted: str) -> str:
         """A level as the sheet spells it."""

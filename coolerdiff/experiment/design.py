@@ -220,16 +220,10 @@ def _require_replicate(matrix: np.ndarray, others: Blocks, used: Sequence[Column
 
 
 def _refuse_amounts(columns: Sequence[Column], alone: bool) -> None:
-    """Whole numbers that count up are batches or donors. Others may be ages, read as labels.
-
-    With ``alone``, only those of which some label has one sample, which then counts for nothing.
-    """
+    """With ``alone``, only a column in which some label has a single sample."""
     for column in columns:
-        if not column.doubtful or column.numbers is not None or len(column.levels) < 3:
-            continue
-        first, *_, last = (float(level.replace(",", ".")) for level in column.levels)
         single = 1 in Counter(column.values).values()
-        if last - first >= len(column.levels) and (single or not alone):
+        if column.looks_like_amounts and (single or not alone):
             why = "a sample with a label of its own counts for nothing"
             raise InputError(
                 f"{column.name} ({listed(column.levels)}) was read as labels, as whole numbers "

@@ -136,7 +136,9 @@ def test_rows_of_one_sample_are_summed(sheet, pixels, tmp_path):
     first, second = split(whole["path"][1], tmp_path, 0.3)
     # A map that stores both triangles is rewritten before it is read.
     both = pd.DataFrame(dense(second)).stack().rename_axis(["bin1_id", "bin2_id"])
-    write_cool(second, both.reset_index(name="count"), SIZES, symmetric_upper=False)
+    write_cool(
+        second, both.reset_index(name="count"), SIZES, symmetric_upper=False, triucheck=False
+    )
     lanes = whole.iloc[[0, 1, 2, 3, 1]].assign(
         path=[*whole["path"].replace(whole["path"][1], first), second]
     )

@@ -56,7 +56,7 @@ def read_blocks(
         # A block has a value for every sample in every pixel that any of them fills.
         room = _BLOCK_VALUES // len(streams)
         chunksize = min(chunksize * max(1, len(streams) // 2), max(chunksize, _BLOCK_VALUES // 8))
-        columns = np.cumsum([not source.summed for source in sources]) - 1
+        columns = np.cumsum([0, *(not source.summed for source in sources[1:])])
         lo = 0
         while lo < stop - first:
             start = sum(int(stream.starts[lo]) for stream in streams)
