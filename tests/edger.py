@@ -13,7 +13,8 @@ design <- read("design.txt")
 y <- DGEList(read("counts.txt"))
 y$offset <- read("offsets.txt") + mean(log(y$samples$lib.size))
 fit <- glmQLFit(estimateDisp(y, design, tagwise = FALSE), design, robust = TRUE)
-write(glmQLFTest(fit, coef = tail(seq_len(ncol(design)), n_tested))$table$PValue, "p.txt", ncolumns = 1)
+tested <- tail(seq_len(ncol(design)), n_tested)
+write(glmQLFTest(fit, coef = tested)$table$PValue, "p.txt", ncolumns = 1)
 """
 
 

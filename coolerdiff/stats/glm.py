@@ -56,56 +56,64 @@ def adjusted_likelihood(
     return likelihood - np.log(pivots).sum(axis=1)
 
 
-def _blocked(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each sample's block, and the other columns, as rows."""
+def split_blocks(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns of the blocks, and the others."""
     (covered,) = np.nonzero((np.cumsum(design, axis=1) == 1).all(axis=0))
     if not len(covered) or not np.isin(design[:, : covered[0] + 1], (0, 1)).all():
         raise ValueError("a design must begin with an intercept, or with a column for each block")
-    blocks, others = np.hsplit(design, [covered[0] + 1])
-    return blocks.argmax(axis=1).astype(np.uint32), np.array(others.T, float, order="C")
+    return design[:, : covered[0] + 1], design[:, covered[0] + 1 :]
+
+
+def _blocked(design: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The samples in the order of their blocks; in that order, the blocks' edges and the others."""
+    blocks, others = split_blocks(design)
+    order = np.argsort(blocks.argmax(axis=1), kind="stable")
+    edges = np.r_[0, np.cumsum(blocks.sum(axis=0))].astype(np.uint64)
+    return order, edges, np.array(others[order], float, order="C")
 
 
 @kernel
 def _fit(
     counts: np.ndarray,
     offsets: np.ndarray,
-    block: np.ndarray,
+    order: np.ndarray,
+    edges: np.ndarray,
     others: np.ndarray,
     dispersion: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n_samples, n_blocks = len(block), int(block.max()) + 1
-    n_terms = n_blocks + len(others)
+    n_samples, n_terms = len(order), len(edges) - 1 + others.shape[1]
     coefficients, means = np.zeros((len(counts), n_terms)), np.empty(counts.shape)
-    deviances, reads = np.empty(len(counts)), np.empty(n_blocks)
-    weights, pull, step = np.empty(n_samples), np.empty(n_samples), np.empty(n_terms)
-    totals, centres, lower = _workspace(block, others)
+    deviances, step, beta = np.empty(len(counts)), np.empty(n_terms), np.empty(n_terms)
+    y, offset, mu = np.empty(n_samples), np.empty(n_samples), np.empty(n_samples)
+    weights, pull = np.empty(n_samples), np.empty(n_samples)
+    totals, centres, lower = _workspace(edges, others)
     for pixel in range(len(counts)):
-        y, offset, beta, mu = counts[pixel], offsets[pixel], coefficients[pixel], means[pixel]
-        phi, reads[:] = dispersion[pixel], 0
+        phi = dispersion[pixel]
         # Start from weighted least squares on the logs.
         for k in range(n_samples):
+            y[k], offset[k] = counts[pixel, order[k]], offsets[pixel, order[k]]
             weights[k] = (y[k] + 0.5) / (1 + phi * (y[k] + 0.5))
             pull[k] = weights[k] * (math.log(y[k] + 0.5) - offset[k])
-            reads[block[k]] += y[k]
-        _factorize(block, others, weights, totals, centres, lower)
-        _solve(block, others, pull, totals, centres, lower, beta)
-        for b in range(n_blocks):
-            beta[b] = beta[b] if reads[b] else _EMPTY
-        _means(block, others, beta, offset, mu)
+        _factorize(edges, others, weights, totals, centres, lower)
+        _solve(edges, others, pull, totals, centres, lower, beta)
+        for b in range(len(totals)):
+            if not y[edges[b] : edges[b + 1]].any():
+                beta[b] = _EMPTY
+        _means(edges, others, beta, offset, mu)
         for _ in range(_MAX_STEPS):
             for k in range(n_samples):
                 shrink = 1 / (1 + phi * mu[k])
                 weights[k] = mu[k] * (1 + phi * y[k]) * shrink * shrink
                 pull[k] = (y[k] - mu[k]) * shrink
-            _factorize(block, others, weights, totals, centres, lower)
-            gain = _solve(block, others, pull, totals, centres, lower, step)
+            _factorize(edges, others, weights, totals, centres, lower)
+            gain = _solve(edges, others, pull, totals, centres, lower, step)
             # Near the optimum a full step is safe, and the logs of the deviance can be spared.
             careful = gain > 0.5
             before = _deviance(y, mu, phi) if careful else 0.0
             for _ in range(_MAX_HALVINGS):
                 for a in range(n_terms):
                     beta[a] += step[a]
-                _means(block, others, beta, offset, mu)
+                _means(edges, others, beta, offset, mu)
                 if not careful or _deviance(y, mu, phi) <= before:
                     break
                 for a in range(n_terms):
@@ -114,19 +122,24 @@ def _fit(
             if gain < _TOLERANCE:
                 break
         deviances[pixel] = _deviance(y, mu, phi)
+        for a in range(n_terms):
+            coefficients[pixel, a] = beta[a]
+        for k in range(n_samples):
+            means[pixel, order[k]] = mu[k]
     return coefficients, means, deviances
 
 
 @kernel
 def _means(
-    block: np.ndarray, others: np.ndarray, beta: np.ndarray, offset: np.ndarray, mu: np.ndarray
+    edges: np.ndarray, others: np.ndarray, beta: np.ndarray, offset: np.ndarray, mu: np.ndarray
 ) -> None:
-    n_blocks = len(beta) - len(others)
-    for k in range(len(mu)):
-        eta = offset[k] + beta[block[k]]
-        for a in range(len(others)):
-            eta += others[a, k] * beta[n_blocks + a]
-        mu[k] = math.exp(min(max(eta, -100.0), 100.0))
+    n_blocks = len(edges) - 1
+    for b in range(n_blocks):
+        for k in range(edges[b], edges[b + 1]):
+            eta = offset[k] + beta[b]
+            for a in range(others.shape[1]):
+                eta += others[k, a] * beta[n_blocks + a]
+            mu[k] = math.exp(min(max(eta, -100.0), 100.0))
 
 
 @kernel
@@ -140,14 +153,14 @@ def _deviance(y: np.ndarray, mu: np.ndarray, phi: float) -> float:
 
 
 @kernel
-def _workspace(block: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n_blocks, n_others = int(block.max()) + 1, len(others)
-    return np.empty(n_blocks), np.empty((n_others, n_blocks)), np.empty((n_others, n_others))
+def _workspace(edges: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    n_blocks, n_others = len(edges) - 1, others.shape[1]
+    return np.empty(n_blocks), np.empty((n_blocks, n_others)), np.empty((n_others, n_others))
 
 
 @kernel
 def _factorize(
-    block: np.ndarray,
+    edges: np.ndarray,
     others: np.ndarray,
     weights: np.ndarray,
     totals: np.ndarray,
@@ -156,21 +169,22 @@ def _factorize(
 ) -> None:
     """Each block's weight and mean of the other columns, and the Cholesky factor of the rest."""
     for b in range(len(totals)):
-        totals[b] = _RIDGE
-    for k in range(len(weights)):
-        totals[block[k]] += weights[k]
+        total = _RIDGE
+        for k in range(edges[b], edges[b + 1]):
+            total += weights[k]
+        totals[b] = total
+        for a in range(len(lower)):
+            value = 0.0
+            for k in range(edges[b], edges[b + 1]):
+                value += weights[k] * others[k, a]
+            centres[b, a] = value / total
     for a in range(len(lower)):
-        for b in range(len(totals)):
-            centres[a, b] = 0.0
-        for k in range(len(weights)):
-            centres[a, block[k]] += weights[k] * others[a, k]
-        for b in range(len(totals)):
-            centres[a, b] /= totals[b]
         for c in range(a + 1):
             value = 0.0
-            for k in range(len(weights)):
-                own = weights[k] * (others[a, k] - centres[a, block[k]])
-                value += own * (others[c, k] - centres[c, block[k]])
+            for b in range(len(totals)):
+                first, second = centres[b, a], centres[b, c]
+                for k in range(edges[b], edges[b + 1]):
+                    value += weights[k] * (others[k, a] - first) * (others[k, c] - second)
             for d in range(c):
                 value -= lower[a, d] * lower[c, d]
             lower[a, c] = math.sqrt(max(value, 0.0) + _RIDGE) if a == c else value / lower[c, c]
@@ -178,7 +192,7 @@ def _factorize(
 
 @kernel
 def _solve(
-    block: np.ndarray,
+    edges: np.ndarray,
     others: np.ndarray,
     pull: np.ndarray,
     totals: np.ndarray,
@@ -189,16 +203,16 @@ def _solve(
     """Solve X'WX·out = X'pull, and return the fall in deviance that such a step promises."""
     n_blocks, gain = len(totals), 0.0
     for b in range(n_blocks):
-        out[b] = 0.0
-    for k in range(len(pull)):
-        out[block[k]] += pull[k]
-    for b in range(n_blocks):
-        out[b] /= totals[b]
-        gain += out[b] ** 2 * totals[b]
+        value = 0.0
+        for k in range(edges[b], edges[b + 1]):
+            value += pull[k]
+        out[b] = value / totals[b]
+        gain += out[b] * value
     for a in range(len(lower)):
         value = 0.0
-        for k in range(len(pull)):
-            value += (others[a, k] - centres[a, block[k]]) * pull[k]
+        for b in range(n_blocks):
+            for k in range(edges[b], edges[b + 1]):
+                value += (others[k, a] - centres[b, a]) * pull[k]
         for c in range(a):
             value -= lower[a, c] * out[n_blocks + c]
         out[n_blocks + a] = value / lower[a, a]
@@ -208,17 +222,21 @@ def _solve(
             out[n_blocks + a] -= lower[c, a] * out[n_blocks + c]
         out[n_blocks + a] /= lower[a, a]
         for b in range(n_blocks):
-            out[b] -= centres[a, b] * out[n_blocks + a]
+            out[b] -= centres[b, a] * out[n_blocks + a]
     return gain
 
 
 @kernel
-def _pivots(weights: np.ndarray, block: np.ndarray, others: np.ndarray) -> np.ndarray:
+def _pivots(
+    weights: np.ndarray, order: np.ndarray, edges: np.ndarray, others: np.ndarray
+) -> np.ndarray:
     """For each row of ``weights``, the diagonal of the Cholesky factor of the whole X'WX."""
-    totals, centres, lower = _workspace(block, others)
-    pivots = np.empty((len(weights), len(totals) + len(lower)))
+    totals, centres, lower = _workspace(edges, others)
+    pivots, own = np.empty((len(weights), len(totals) + len(lower))), np.empty(len(order))
     for pixel in range(len(weights)):
-        _factorize(block, others, weights[pixel], totals, centres, lower)
+        for k in range(len(order)):
+            own[k] = weights[pixel, order[k]]
+        _factorize(edges, others, own, totals, centres, lower)
         for b in range(len(totals)):
             pivots[pixel, b] = math.sqrt(totals[b])
         for a in range(len(lower)):

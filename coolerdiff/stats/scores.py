@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from coolerdiff.stats.glm import split_blocks
+
 # Fewer scores than this cannot teach a prior. The assumed τ then stands in, with little weight.
 _LEAST_FOR_PRIOR, _ASSUMED_DF = 30, 4.0
 # More scores than this would not improve the estimate of τ.
@@ -73,11 +75,19 @@ def fit_scores(
 def _least_squares(
     scores: np.ndarray, weights: np.ndarray, design: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's coefficients, their unscaled covariance, and the weighted residual squares."""
-    n_terms = design.shape[1]
-    products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
-    covariance = np.linalg.inv((weights @ products).reshape(-1, n_terms, n_terms))
-    coefficients = np.einsum("iab,ib->ia", covariance, (weights * scores) @ design)
+    """Each row's coefficients, the unscaled covariance of those that follow the blocks, and the
+    weighted residual squares. Blocks are swept out as in :mod:`coolerdiff.stats.glm`.
+    """
+    blocks, others = split_blocks(design)
+    totals, weighted = weights @ blocks, weights * scores
+    means = weighted @ blocks / totals
+    sums = np.tensordot(weights, others[:, :, None] * blocks[:, None, :], 1)
+    centres = sums / totals[:, None, :]
+    products = np.tensordot(weights, others[:, :, None] * others[:, None, :], 1)
+    covariance = np.linalg.inv(products - sums @ centres.transpose(0, 2, 1))
+    pull = weighted @ others - np.einsum("iab,ib->ia", sums, means)
+    slopes = np.einsum("iab,ib->ia", covariance, pull)
+    coefficients = np.hstack([means - np.einsum("iab,ia->ib", centres, slopes), slopes])
     squares = np.sum(weights * (scores - coefficients @ design.T) ** 2, axis=1)
     return coefficients, covariance, squares
 

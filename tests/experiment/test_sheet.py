@@ -117,7 +117,9 @@ def test_a_marked_number_among_plain_numbers_is_ambiguous(tmp_path):
 
 
 def test_technical_replicates_must_agree_in_the_columns_that_are_used():
-    sheet = sheet_with(sample=list("abacd"), condition="wt ko wt ko wt".split(), lane=list("11212"))
+    sheet = sheet_with(
+        sample=list("abacd"), condition=["wt", "ko", "wt", "ko", "wt"], lane=list("11212")
+    )
     assert read_study(sheet, None, CONTRAST).sheet.paths[:2] == [
         ["s0.cool", "s2.cool"],
         ["s1.cool"],

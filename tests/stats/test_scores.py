@@ -45,3 +45,11 @@ def test_a_limit_moves_the_null_hypothesis():
     scores[:, 3:] += 0.5
     p = 10 ** -fit_scores(scores, counting, two_sides(3), 0.05, limit=0.5).neglog10_p
     assert np.mean(p < 0.05) == pytest.approx(0.05, abs=0.015)
+
+
+def test_a_paired_design_gives_the_weighted_least_squares():
+    scores, counting = noisy(np.random.default_rng(0), 5, 12, 0.1)
+    design = np.column_stack([np.tile(np.eye(4), (3, 1)), np.repeat(np.eye(3)[:, 1:], 4, axis=0)])
+    fit = fit_scores(scores, counting, design, 0.1, n_tested=2)
+    for row, variance, found in zip(scores, counting + 0.01, fit.all_coefficients, strict=True):
+        np.testing.assert_allclose(found, sm.WLS(row, design, 1 / variance).fit().params)
