@@ -1,10 +1,14 @@
 """The form in which pixels travel between the readers, the statistics and the writers."""
 
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from coolerdiff.jit import kernel
+
+_VALUES_IN_CACHE = 100_000
 
 
 class Block(NamedTuple):
@@ -37,6 +41,20 @@ class Block(NamedTuple):
         """The part on these diagonals, and between them."""
         indptr, kept = _band(self.first, self.indptr, self.cols, nearest, farthest)
         return Block(self.first, indptr, self.cols[kept], self.counts.take(kept, axis=0))
+
+
+def pieces(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The same rows, in runs so short that what is computed from them stays in the CPU's cache."""
+    for block in blocks:
+        marks = np.arange(0, len(block.cols), max(_VALUES_IN_CACHE // block.counts.shape[1], 1))
+        if len(marks) < 2:
+            yield block
+            continue
+        cuts = np.unique([*np.searchsorted(block.indptr, marks), len(block.indptr) - 1]).tolist()
+        for first, stop in pairwise(cuts):
+            indptr = block.indptr[first : stop + 1]
+            own = slice(indptr[0], indptr[-1])
+            yield Block(block.first + first, indptr - indptr[0], block.cols[own], block.counts[own])
 
 
 def unrolled(n_samples: int) -> Any:

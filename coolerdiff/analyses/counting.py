@@ -8,7 +8,6 @@ from coolerdiff.analyses.outcome import Outcome
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.normalization.level import FittedLevel
 from coolerdiff.plan.context import Context
-from coolerdiff.stats.background import Bias
 from coolerdiff.stats.binomial import BinomialTest
 from coolerdiff.stats.observations import EvenDraw, Observations
 from coolerdiff.stats.quasi import QuasiLikelihoodTest, padded_fit
@@ -29,17 +28,16 @@ class CountTest:
         contrast: Contrast,
         duplication: float = 1.0,
         rho: float | None = None,
-        bias: Bias | None = None,
     ) -> "CountTest":
         """``duplication`` and ``rho`` describe the noise where there are no replicates."""
         design, n_tested = contrast.design, contrast.n_tested
         if design is None:
             draw = draw_of_pair(draw, _pair(contrast))
-            return cls(contrast, BinomialTest.fit(draw, 0, duplication, rho, bias))
+            return cls(contrast, BinomialTest.fit(draw, 0, duplication, rho))
         if contrast.replicated:
             sides = [list(group.members) for group in contrast.groups]
-            return cls(contrast, QuasiLikelihoodTest.fit(draw, design, sides, bias, n_tested))
-        return cls(contrast, UnreplicatedTest.fit(draw, design, n_tested, duplication, rho, bias))
+            return cls(contrast, QuasiLikelihoodTest.fit(draw, design, sides, n_tested))
+        return cls(contrast, UnreplicatedTest.fit(draw, design, n_tested, duplication, rho))
 
     def outcome(self, pixels: Observations, min_lfc: float = 0) -> Outcome:
         """log2 fold changes, and p against changes of at most ``min_lfc``."""
@@ -88,10 +86,8 @@ def compare_counts(
 
 
 def fit_test(draw: EvenDraw, level: FittedLevel, contrast: Contrast, context: Context) -> CountTest:
-    """The test of Hi-C pixels or their sums, which also allows for unequal background."""
-    excess, _ = level.excess_background(contrast)
-    bias = Bias(excess, *level.decay.mean_total()) if excess else None
-    return CountTest.fit(draw, contrast, context.duplication, context.settings.dispersion, bias)
+    """The test of Hi-C pixels or their sums, under the run's settings."""
+    return CountTest.fit(draw, contrast, context.duplication, context.settings.dispersion)
 
 
 def _pair(contrast: Contrast) -> tuple[int, int]:

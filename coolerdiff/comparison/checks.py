@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from coolerdiff.normalization.background import NOTABLE
 from coolerdiff.plan.inputs import Inputs, enough_reads
 from coolerdiff.plan.resolutions import better_resolution
 from coolerdiff.result.record import LevelRecord, Record, side_name
@@ -70,21 +71,21 @@ def _duplicates(duplication: float) -> list[str]:
 
 
 def _background(record: Record, excess: float) -> list[str]:
-    if not excess:
+    if abs(excess) < NOTABLE / 2:
         return []
     noisy = side_name(record["test" if excess > 0 else "reference"])
     return [
         f"Unequal background: {noisy} seems to have more random ligations, by about "
-        f"{abs(excess):.0%} of its cis reads. That biases fold changes where contacts are weak, "
-        "so the count test asks for larger changes."
+        f"{abs(excess):.0%} of its cis reads. Fold changes and maps are corrected for this, "
+        "but weak contacts are harder to test."
     ]
 
 
 def _lost_bins(runs: list[dict[str, Any]]) -> list[str]:
     meanings = {
         "empty": "Nearly empty in {} only, as after a deletion, and so not tested: {}.",
-        "fewer": "Far fewer long-range reads in {}, as after a change in copy number or "
-        "compartment. The bin factors took this out, so read calls there with care: {}.",
+        "fewer": "Far fewer reads in {} at all distances, as after a change in copy number. The "
+        "normalization took this out: {}.",
     }
     places: dict[tuple[str, str], list[str]] = {}
     for run in sorted(runs, key=lambda run: run["start"] - run["end"]):

@@ -14,29 +14,40 @@ from coolerdiff.normalization.decay import Decay
 from coolerdiff.normalization.level import SpanReport
 from coolerdiff.normalization.loess import fit_loess
 from coolerdiff.normalization.model import MODEL, Model
-from coolerdiff.normalization.region import MIN_BINS, FittedRegion, Skipped, fit_region
+from coolerdiff.normalization.overview import Overview, surroundings
+from coolerdiff.normalization.region import MIN_BINS, Absent, FittedRegion, Skipped, fit_region
 from coolerdiff.normalization.tally import Tally
+from coolerdiff.normalization.trans import add_trans
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.spans import Region, Span
 
 
-def fit_span(span: Span, context: Context, analyses: list[Analysis]) -> SpanReport:
+def fit_span(
+    span: Span, context: Context, analyses: list[Analysis], overview: Overview | None
+) -> SpanReport:
     settings, scratch, n_samples = context.settings, context.scratch, len(context.names)
-    report = SpanReport(Tally.empty(n_samples, len(context.groups)), Decay.empty(n_samples))
+    by_chromosome = np.zeros((len(span.bins.names), n_samples))
+    report = SpanReport(
+        Tally.empty(n_samples, len(context.groups)), Decay.empty(n_samples), by_chromosome
+    )
     model, listed = Model.blank(span.first, span.stop, n_samples), span.blacklisted()
+    trans = np.zeros(model.trend.shape)
 
     with ExitStack() as stack:
         keepers = [stack.enter_context(scratch.appending(a.key(span))) for a in analyses]
-        for region, blocks in _by_region(_read(span, context, report), span, scratch.folder):
+        for region, blocks in _by_region(_read(span, context, report, trans), span, scratch.folder):
             rows = slice(region.start - span.first, region.stop - span.first)
+            around = surroundings(overview, span.resolution, rows, trans)
             try:
-                fit = fit_region(blocks, listed[rows], context.names, settings)
+                fit = fit_region(blocks, listed[rows], context.names, settings, around)
                 if settings.published:
                     fit = fit_loess(blocks, fit, listed[rows], context, span.resolution)
             except Skipped as reason:
                 report.skipped[region.name] = str(reason)
+                if isinstance(reason, Absent):
+                    report.absent.append(((region.start, region.stop), reason.lacking))
                 continue
-            fit.record(model, rows)
+            model.insert(fit.model, region.start)
             fitted = FittedRegion(region.name, region.start, span.bins, blocks, fit, model)
             notes = {"masked_bins": int(np.sum(~fit.testable)), **fit.notes}
             if settings.maps and span.resolution in context.resolutions:
@@ -44,20 +55,21 @@ def fit_span(span: Span, context: Context, analyses: list[Analysis]) -> SpanRepo
             for analysis, keep in zip(analyses, keepers, strict=True):
                 for piece in analysis.collect(fitted, context):
                     keep(piece)
-            if fit.shares.background is not None:
-                report.background.append(fit.shares.background)
-            report.decay += Decay.of(fit.usable, fit.reads, fit.shares.trend)
+            report.decay += Decay.of(fit.usable, fit.reads, fit.model.trend)
             report.fitted.append({"name": region.name, "bins": [region.start, region.stop]} | notes)
 
-    model.low[listed] = False
+    np.add.at(by_chromosome, span.bins.chrom_of(np.arange(span.first, span.stop)), trans)
     scratch.save(MODEL.of(span), model)
     return report
 
 
-def _read(span: Span, context: Context, report: SpanReport) -> Iterator[Block]:
-    whole = context.settings.whole_counts
-    for block in read_blocks(span.sources, span.bins, *span.filled, context.chunksize, whole=whole):
-        report.tally.add(block, span.bins, context.groups)
+def _read(span: Span, context: Context, report: SpanReport, trans: np.ndarray) -> Iterator[Block]:
+    """The span's blocks. On the way they are tallied, and their ``trans`` reads summed by row."""
+    bins, whole = span.bins, context.settings.whole_counts
+    chroms = np.repeat(np.arange(len(bins.names), dtype=np.int32), np.diff(bins.offsets))
+    for block in read_blocks(span.sources, bins, *span.filled, context.chunksize, whole=whole):
+        report.tally.add(block, bins, context.groups)
+        add_trans(block, bins, chroms, trans[block.first - span.first :], report.trans)
         yield block
 
 

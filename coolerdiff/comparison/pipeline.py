@@ -18,6 +18,7 @@ from coolerdiff.io.cool.reader import is_aligned
 from coolerdiff.io.cool.restack import restack
 from coolerdiff.io.cool.source import Source, find_sources
 from coolerdiff.normalization.level import FittedLevel, SpanReport
+from coolerdiff.normalization.overview import SMALL_REGION, Overview, look_over
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.plan.space import disk_space
@@ -65,8 +66,9 @@ def normalized(
                 fit_span,
                 context,
                 [analysis for analysis in analyses if span.resolution in analysis.resolutions],
+                overview and overview.of(span),
             )
-            for spans in levels
+            for spans, overview in zip(levels, _overviews(levels, runner, context), strict=True)
             for span in spans
         ]
         reports = iter(runner.run("Normalizing", jobs))
@@ -88,6 +90,18 @@ def link(source: Path | str, target: Path | str) -> None:
 def publish(context: Context, stage: Stage) -> None:
     """The scratch folder stays whole, so that a run killed even now can resume."""
     shutil.copytree(context.output(), stage.path, copy_function=link, dirs_exist_ok=True)
+
+
+def _overviews(levels: list[list[Span]], runner: Runner, context: Context) -> list[Overview | None]:
+    """One for each level, unless the method has no use for it or the genome is a single region."""
+    first = levels[0][0]
+    alone = len(first.bins.names) == 1 and all(
+        region.stop - region.start >= SMALL_REGION for region in levels[-1][0].regions
+    )
+    if context.settings.published or alone:
+        return [None] * len(levels)
+    jobs = [spans[0].job(Key[Overview]("overview"), look_over, context) for spans in levels]
+    return list(runner.run("Sampling", jobs))
 
 
 def _aligned(

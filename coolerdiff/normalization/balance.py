@@ -1,11 +1,13 @@
 """Balancing the pooled samples of one region, so that every row sums to 1."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from coolerdiff.block import Block, unrolled
 from coolerdiff.jit import kernel
+from coolerdiff.normalization.model import Model
 from coolerdiff.stats.iterate import fixed_point
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
 
@@ -15,11 +17,10 @@ _DAMPING, _MAX_PASSES = 0.65, 40
 _RUNAWAY, _MAX_ATTEMPTS = 50, 4
 
 
-def pool(block: Block, usable: np.ndarray, trend: np.ndarray, bins: np.ndarray) -> Block:
-    """The samples' common signal: their reads over their factors (not logs), in one column."""
-    values = np.zeros((len(block.cols), 1), np.float32)
-    _pool(*block, unrolled(bins.shape[1]), usable, trend, bins, values)
-    return block._replace(counts=values)
+def pool(block: Block, model: Model, usable: np.ndarray) -> Block:
+    """The samples' reads over their factors, in the pixels that balancing counts."""
+    factors = model.factors(block.rows(), block.cols, block.counts)
+    return Block(block.first, *_pool(*block, unrolled(factors.shape[1]), factors, usable))
 
 
 def balance(pooled: Iterable[Block], n_bins: int) -> tuple[np.ndarray, float]:
@@ -76,22 +77,24 @@ def _pool(
     indptr: np.ndarray,
     cols: np.ndarray,
     counts: np.ndarray,
-    samples: np.ndarray,
+    samples: Any,
+    factors: np.ndarray,
     usable: np.ndarray,
-    trend: np.ndarray,
-    bins: np.ndarray,
-    values: np.ndarray,
-) -> None:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    ends, n = np.zeros(len(indptr), np.int64), np.uint64(0)
+    kept, values = np.empty(len(cols) + 1, np.int32), np.empty((len(cols) + 1, 1), np.float32)
     for r in range(len(indptr) - 1):
         i = np.uint32(first + r)
-        for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1])):
-            j = np.uint32(cols[p])
-            if usable[i] and usable[j] and j - i >= ARTEFACT_DIAGONALS:
-                total = norm = 0.0
-                for k in range(len(samples)):
-                    total += counts[p, k]
-                    norm += trend[j - i, k] * bins[i, k] * bins[j, k]
-                values[p, 0] = total / norm
+        for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1] if usable[i] else 0)):
+            j, total, norm = np.uint32(cols[p]), 0.0, 0.0
+            for k in range(len(samples)):
+                total += counts[p, k]
+                norm += factors[p, k]
+            # Always writing, and advancing only for a pixel that counts, avoids a random branch.
+            kept[n], values[n, 0] = j, total / norm
+            n += np.uint64(usable[j] & (j - i >= ARTEFACT_DIAGONALS))
+        ends[r + 1] = n
+    return ends, kept[:n].copy(), values[:n].copy()
 
 
 @kernel

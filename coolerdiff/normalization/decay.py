@@ -19,7 +19,7 @@ class Decay:
     @classmethod
     def of(cls, usable: np.ndarray, reads: np.ndarray, trend: np.ndarray) -> "Decay":
         n, pairs = len(usable), usable_pairs(usable)
-        columns = [pairs, pairs * np.arange(n), reads, reads / np.exp(trend)]
+        columns = [pairs, pairs * np.arange(n), reads, reads / trend]
         return cls(group_sums(distance_groups(n), np.column_stack(columns)))
 
     @classmethod
@@ -40,12 +40,6 @@ class Decay:
         table.insert(1, "n_pixels", sums[:, 0].astype(np.int64))
         table.insert(2, "n_tested", self._grouped(tested).astype(np.int64))
         return table
-
-    def mean_total(self) -> tuple[np.ndarray, np.ndarray]:
-        """Distances in bins, and the samples' summed reads in a mean pixel there."""
-        sums = self.sums[self.sums[:, 0] > 0]
-        raw, _ = np.hsplit(sums[:, 2:], 2)
-        return sums[:, 1] / sums[:, 0], raw.sum(axis=1) / sums[:, 0]
 
     def reach(self, tested: np.ndarray, first_diagonal: int) -> int:
         """The distance in bins up to which most pixels were tested, or 0."""

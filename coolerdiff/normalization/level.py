@@ -6,26 +6,35 @@ from functools import reduce
 from operator import add
 from typing import Any
 
+import numpy as np
+
 from coolerdiff.engine.jobs import Job
-from coolerdiff.engine.scratch import Key
+from coolerdiff.engine.scratch import Key, Scratch
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.bins import Bins
 from coolerdiff.normalization.decay import Decay
+from coolerdiff.normalization.model import MODEL, Model, side_difference
 from coolerdiff.normalization.tally import Tally
 from coolerdiff.plan.spans import Span
-from coolerdiff.stats.background import Marks
 from coolerdiff.units import format_bp
+
+Absence = tuple[tuple[int, int], np.ndarray]
+"""The first bin of a region and its end, and which samples lack it."""
 
 
 @dataclass
 class SpanReport:
-    """The small part of a span's fit, which the main process gathers."""
+    """The small part of a span's fit, which the main process gathers.
+
+    ``trans`` holds the trans reads of the span's rows by chromosome and sample, at both their ends.
+    """
 
     tally: Tally
     decay: Decay
+    trans: np.ndarray
     fitted: list[dict[str, Any]] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
-    background: list[Marks] = field(default_factory=list)
+    absent: list[Absence] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -58,13 +67,23 @@ class FittedLevel:
     def skipped(self) -> dict[str, str]:
         return {name: why for report in self.reports for name, why in report.skipped.items()}
 
-    def excess_background(self, contrast: Contrast) -> tuple[float, float]:
-        """The test side's extra background, in a pixel and as a share of the reads."""
-        if not (parts := [marks for report in self.reports for marks in report.background]):
-            return 0.0, 0.0
-        marks = Marks.join(parts)
-        excess = marks.excess(contrast.reference.members, contrast.test.members)
-        return excess, marks.share(excess)
+    @property
+    def absent(self) -> list[Absence]:
+        return [own for report in self.reports for own in report.absent]
+
+    def model(self, scratch: Scratch) -> Model:
+        """The model of the whole genome."""
+        return Model.join([scratch.load(MODEL.of(span)) for span in self.spans])
+
+    def excess_background(self, contrast: Contrast) -> float:
+        """The test side's extra background, as a share of its reads in the mean region."""
+        sizes = [region["bins"][1] - region["bins"][0] for region in self.fitted]
+        shares = [
+            side_difference(np.array(region["background"]), contrast) * size
+            for region, size in zip(self.fitted, sizes, strict=True)
+            if "background" in region
+        ]
+        return float(sum(shares) / max(sum(sizes), 1))
 
     def job(self, key: Key, function: Callable[..., Any], *args: Any) -> Job:
         """``function(level, *args)``, whose result is kept under ``key.of(level.bins)``."""

@@ -34,9 +34,8 @@ class LoessPixels:
         bin1, bin2, counts = (np.concatenate(column) for column in zip(*parts, strict=True))
         if context.settings.normalize != "joint":
             return cls(bin1, bin2, counts, counts)
-        return cls(
-            bin1, bin2, counts, counts / np.exp(fit.shares.bins[bin1] + fit.shares.bins[bin2])
-        )
+        factors = fit.model.bin_factors.astype(float)
+        return cls(bin1, bin2, counts, counts / (factors[bin1] * factors[bin2]))
 
     def adjusted(self, settings: Settings, span: float | None) -> paper.JointLoess:
         return paper.joint_loess(
@@ -55,11 +54,11 @@ def fit_loess(
 ) -> RegionFit:
     """``fit`` with the papers' trend in place of its own."""
     # The paper masks nothing, but a bin without a factor cannot be corrected by it.
-    fit = replace(fit, testable=fit.usable if context.settings.normalize == "joint" else ~listed)
+    fit.testable[:] = fit.usable if context.settings.normalize == "joint" else ~listed
     pixels = LoessPixels.of(blocks, fit, context, resolution)
     if len(pixels.counts) < _MIN_PIXELS or not pixels.counts.any(axis=0).all():
         raise Skipped(f"fewer than {_MIN_PIXELS} pixels with reads in both maps")
     maps = pixels.adjusted(context.settings, context.settings.span)
-    half = np.log(2) / 2 * np.pad(maps.trend, (0, len(listed) - len(maps.trend)), mode="edge")
-    shares = replace(fit.shares, trend=np.column_stack([-half, half + np.log(maps.scale)]))
-    return replace(fit, shares=shares, notes={**fit.notes, "span": maps.span})
+    half = np.exp2(np.pad(maps.trend, (0, len(listed) - len(maps.trend)), mode="edge") / 2)
+    fit.model.trend[:] = np.column_stack([1 / half, half * maps.scale])
+    return replace(fit, notes={**fit.notes, "span": maps.span})

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from coolerdiff.block import pieces
 from coolerdiff.engine.jobs import Job
 from coolerdiff.engine.scratch import Key
 from coolerdiff.experiment.contrasts import Group
@@ -15,7 +16,7 @@ from coolerdiff.io.text.tables import append_table
 from coolerdiff.jit import kernel
 from coolerdiff.normalization.balance import TOLERANCE
 from coolerdiff.normalization.level import FittedLevel
-from coolerdiff.normalization.model import MODEL
+from coolerdiff.normalization.model import MODEL, Model
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.spans import Span
 from coolerdiff.result.files import File
@@ -87,7 +88,6 @@ def pack_span(
     """Pack the span's rows of each group's map, which begin at its entry of ``positions``."""
     scratch = context.scratch
     model = scratch.load(MODEL.of(span))
-    trend = np.exp2(model.log2_trend)
     with ExitStack() as stack:
         writers = []
         for index, group in enumerate(context.groups):
@@ -95,26 +95,18 @@ def pack_span(
             segment = Segment(file, positions[index], dtypes)
             stack.callback(segment.close)
             members = np.array(group.members)
-            own = model.bin_factors[:, members] / _group_factor(model.bin_factors, group)[:, None]
             rest = float(depths.cis[members].sum()), float(depths.trans[members].sum())
-            factors = np.ascontiguousarray(trend[:, members]), np.ascontiguousarray(own)
-            writers.append((segment, members, (*factors, *rest)))
-        for block in read_blocks(
-            span.sources, span.bins, *span.filled, context.chunksize, verify=False
-        ):
+            writers.append((segment, members, group_factor(model, group), rest))
+        blocks = read_blocks(span.sources, span.bins, *span.filled, context.chunksize, verify=False)
+        for block in pieces(blocks):
+            factors = model.factors(block.rows(), block.cols, block.counts)
             rows = np.arange(block.first, block.stop)
             chrom_ends = span.bins.offsets[span.bins.chrom_of(rows) + 1]
-            for segment, members, factors_and_rest in writers:
+            ends = span.first, model.region_stop[rows - span.first], chrom_ends
+            for segment, members, in_weights, rest in writers:
                 raw: np.ndarray = np.empty(len(block.cols) + 1, dtypes["count_raw"])
                 bin1, bin2, values = _normalize(
-                    *block,
-                    members,
-                    span.first,
-                    model.region_start,
-                    model.region_stop,
-                    chrom_ends,
-                    *factors_and_rest,
-                    raw,
+                    *block, factors, members, in_weights, ends, rest, raw
                 )
                 segment.add_pixels(
                     {
@@ -137,16 +129,13 @@ def assemble_map(levels: list[FittedLevel], context: Context, index: int) -> Non
             with write_level(file, level.bins, map_dtypes(level), level.assembly, metadata) as out:
                 for span in level.spans:
                     out.add_segment(scratch.path(_PACKED.of(index, span)))
-                out.add_bin_column("weight", weights(level, context, group), weight_attrs(level))
+                parts = [weights(scratch.load(MODEL.of(span)), group) for span in level.spans]
+                out.add_bin_column("weight", np.concatenate(parts), weight_attrs(level))
 
 
-def weights(level: FittedLevel, context: Context, group: Group) -> np.ndarray:
+def weights(model: Model, group: Group) -> np.ndarray:
     """The pooled balancing weights, less the group's own bin factors."""
-    parts = []
-    for span in level.spans:
-        model = context.scratch.load(MODEL.of(span))
-        parts.append(model.weight / _group_factor(model.bin_factors, group))
-    return np.concatenate(parts)
+    return model.weight / group_factor(model, group)
 
 
 def weight_attrs(level: FittedLevel) -> dict[str, Any]:
@@ -166,8 +155,9 @@ def weight_attrs(level: FittedLevel) -> dict[str, Any]:
     }
 
 
-def _group_factor(bin_factors: np.ndarray, group: Group) -> np.ndarray:
-    return np.exp(np.log(bin_factors[:, list(group.members)], dtype=float).mean(axis=1))
+def group_factor(model: Model, group: Group) -> np.ndarray:
+    """The part of the bin factors that a map keeps in its weights, and not in its counts."""
+    return np.exp(np.log(model.bin_factors[:, list(group.members)], dtype=float).mean(axis=1))
 
 
 @kernel
@@ -176,44 +166,29 @@ def _normalize(
     indptr: np.ndarray,
     cols: np.ndarray,
     counts: np.ndarray,
+    factors: np.ndarray,
     members: np.ndarray,
-    origin: int,
-    region_start: np.ndarray,
-    region_stop: np.ndarray,
-    chrom_ends: np.ndarray,
-    trend: np.ndarray,
-    own: np.ndarray,
-    cis: float,
-    trans: float,
+    in_weights: np.ndarray,
+    ends: tuple[int, np.ndarray, np.ndarray],
+    rest: tuple[float, float],
     raw: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The group's non-empty pixels: its reads over the sum of its members' factors.
-
-    ``own`` is each member's bin factor relative to the group's, which goes into the weights.
-    """
+    """The group's non-empty pixels: its reads over the sum of its members' factors."""
+    (origin, region_ends, chrom_ends), (cis, trans) = ends, rest
     bin1, bin2 = np.empty(len(raw), np.int64), np.empty(len(raw), np.int64)
-    values = np.empty(len(raw), np.float32)
-    n, single = np.uint64(0), np.uint64(members[0])
+    values, n = np.empty(len(raw), np.float32), np.uint64(0)
     for r in range(len(indptr) - 1):
         i = first + r
-        row = np.uint64(i - origin)
-        stop, shift = region_stop[row], region_start[row] - origin - i
         for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1])):
-            j = cols[p]
-            total = np.float64(counts[p, single])
-            for m in range(1, len(members)):
-                total += counts[p, members[m]]
-            if j >= stop:
-                factor = cis if j < chrom_ends[r] else trans
-            elif len(members) == 1:
-                factor = trend[np.uint64(j + shift), 0]
+            j, total, factor = cols[p], 0.0, 0.0
+            for k in members:
+                total += counts[p, np.uint32(k)]
+                factor += factors[p, np.uint32(k)]
+            if j < region_ends[r]:
+                value = total * in_weights[i - origin] * in_weights[np.uint64(j - origin)] / factor
             else:
-                factor = 0.0
-                for m in range(len(members)):
-                    factor += (
-                        trend[np.uint64(j + shift), m] * own[row, m] * own[np.uint64(j - origin), m]
-                    )
+                value = total / (cis if j < chrom_ends[r] else trans)
             # Always writing, and advancing only for a filled pixel, avoids a random branch.
-            bin1[n], bin2[n], values[n], raw[n] = i, j, total / factor, total
+            bin1[n], bin2[n], values[n], raw[n] = i, j, value, total
             n += np.uint64(total > 0)
     return bin1[:n], bin2[:n], values[:n]

@@ -1,35 +1,77 @@
 """The model: what each sample's counts are divided by, pixel by pixel.
 
-Sample k's offset in pixel (i, j) is f_k(j − i) + u_ki + u_kj: a trend in distance, and a factor
-for each bin.
+Sample k's offset in pixel (i, j) is f_k(j − i) + u_ki + u_kj, a trend in distance and a factor for
+each bin, plus δ_k if both bins lie in one copy-number segment. Where some samples have more random
+ligations than others, those reads are added to what the offsets predict.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from coolerdiff.block import unrolled
 from coolerdiff.engine.scratch import Key
 from coolerdiff.experiment.contrasts import Contrast
+from coolerdiff.jit import kernel
 from coolerdiff.stats.observations import Observations
+
+# The true signals of pixels at one distance vary by about half their mean: a gamma of this shape.
+_SIGNAL_SHAPE = 4.0
+# The fields that diff.mcool stores, and the names of their columns.
+_BY_SAMPLE = {
+    "bin_factors": "factor",
+    "inside": "inside",
+    "copies": "copies",
+    "background": "background",
+}
+_BY_BIN = ("segment", "signal", "visibility")
 
 
 @dataclass(frozen=True)
 class Model:
-    """The factors of the bins from ``first`` on, in the precision in which results store them.
+    """The terms of the bins from ``first`` on, in the precision in which results store them.
 
-    A bin lies in the fitted region ``region_start:region_stop``, or both are 0. A region of n
-    bins has n diagonals, so ``log2_trend`` keeps diagonal d in the row of the region's bin d.
-    It, ``bin_factors`` and ``low``, which marks nearly empty bins, have a column per sample.
-    ``variance`` is the sampling variance of u, and ``weight`` balances the pooled samples.
+    A region of n bins has n diagonals, so ``trend`` and ``signal`` keep diagonal d in the row of
+    the region's bin d.
+
+    Attributes
+    ----------
+    region_start, region_stop
+        The fitted region that a bin lies in, or 0 and 0.
+    trend, bin_factors, inside
+        exp f, exp u and exp δ, with a column per sample.
+    segment
+        The number of a bin's copy-number segment within its region, or 0.
+    copies
+        Each sample's copy number there, relative to the rest of the region.
+    background
+        A pixel's extra random ligations in a sample are the product of its two bins' values.
+    visibility
+        A bin's reads in all samples, over those of the region's mean bin.
+    signal
+        The other reads of a mean pixel, in all samples; 0 in regions without extra background.
+    low, testable
+        Whether a bin is nearly empty in each sample, and whether its pixels may be tested.
+    variance
+        The sampling variance of u, summed over the samples.
+    weight
+        Balances the pooled samples, where maps are written.
     """
 
     first: int
     region_start: np.ndarray
     region_stop: np.ndarray
-    log2_trend: np.ndarray
+    trend: np.ndarray
     bin_factors: np.ndarray
+    inside: np.ndarray
+    segment: np.ndarray
+    copies: np.ndarray
+    background: np.ndarray
+    signal: np.ndarray
+    visibility: np.ndarray
     low: np.ndarray
     testable: np.ndarray
     variance: np.ndarray
@@ -38,15 +80,43 @@ class Model:
     @classmethod
     def blank(cls, first: int, stop: int, n_samples: int) -> "Model":
         n, shape = stop - first, (stop - first, n_samples)
-        starts, stops = np.zeros((2, n), np.int32)
-        by_sample = np.zeros(shape), np.ones(shape, np.float32), np.zeros(shape, bool)
-        by_bin = np.zeros(n, bool), np.zeros(n, np.float32), np.full(n, np.nan)
-        return cls(first, starts, stops, *by_sample, *by_bin)
+        return cls(
+            first,
+            region_start=np.zeros(n, np.int32),
+            region_stop=np.zeros(n, np.int32),
+            trend=np.ones(shape),
+            bin_factors=np.ones(shape, np.float32),
+            inside=np.ones(shape, np.float32),
+            segment=np.zeros(n, np.int32),
+            copies=np.ones(shape, np.float32),
+            background=np.zeros(shape, np.float32),
+            signal=np.zeros(n, np.float32),
+            visibility=np.ones(n, np.float32),
+            low=np.zeros(shape, bool),
+            testable=np.zeros(n, bool),
+            variance=np.zeros(n, np.float32),
+            weight=np.full(n, np.nan),
+        )
+
+    @classmethod
+    def of_region(cls, n_bins: int, n_samples: int) -> "Model":
+        """One region in its own coordinates, with every factor at 1."""
+        model = cls.blank(0, n_bins, n_samples)
+        model.region_stop[:] = n_bins
+        return model
 
     @classmethod
     def join(cls, parts: Sequence["Model"]) -> "Model":
         arrays = (np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)[1:])
         return cls(parts[0].first, *arrays)
+
+    def insert(self, region: "Model", start: int) -> None:
+        """Take over the model of the one region that begins at bin ``start``."""
+        n = len(region.trend)
+        rows = slice(start - self.first, start - self.first + n)
+        for field in fields(self)[3:]:
+            getattr(self, field.name)[rows] = getattr(region, field.name)
+        self.region_start[rows], self.region_stop[rows] = start, start + n
 
     @classmethod
     def load(
@@ -54,57 +124,152 @@ class Model:
         names: Sequence[str],
         regions: Sequence[Sequence[int]],
         trend: pd.DataFrame,
-        column: Callable[[str], np.ndarray],
+        columns: Callable[[str], np.ndarray],
+        version: int,
     ) -> "Model":
         """The offsets, from the regions' bins, :meth:`trend_table` and :meth:`bin_columns`."""
-        model = cls.blank(0, len(column("weight")), len(names))
-        values, row = trend[[f"log2_{name}" for name in names]].to_numpy(float), 0
+        testable = np.isfinite(columns("weight"))
+        model = cls.blank(0, len(testable), len(names))
+        model.testable[:] = testable
         for start, stop in regions:
-            model.set_trend(start, values[row : row + stop - start])
-            row += stop - start
-        for k, name in enumerate(names):
-            model.bin_factors[:, k] = column(f"factor_{name}")
+            model.region_start[start:stop], model.region_stop[start:stop] = start, stop
+        logs = trend[[f"log2_{name}" for name in names]].to_numpy(float)
+        model.trend[model.region_stop > 0] = np.exp2(logs)
+        # The first format's model had a trend and bin factors alone.
+        for field in _BY_SAMPLE if version > 1 else ["bin_factors"]:
+            for k, name in enumerate(names):
+                getattr(model, field)[:, k] = columns(f"{_BY_SAMPLE[field]}_{name}")
+        for field in _BY_BIN if version > 1 else []:
+            getattr(model, field)[:] = columns(field)
         return model
 
     def trend_table(self, names: Sequence[str], regions: list[str], size: int) -> pd.DataFrame:
         rows = np.flatnonzero(self.region_stop)
         distance = self.first + rows - self.region_start[rows]
         region = pd.Categorical.from_codes(np.cumsum(distance == 0) - 1, regions)
-        trends = {f"log2_{name}": self.log2_trend[rows, k] for k, name in enumerate(names)}
+        trends = {f"log2_{name}": np.log2(self.trend[rows, k]) for k, name in enumerate(names)}
         return pd.DataFrame(
             {"region": region, "dist": distance, "dist_bp": distance * size} | trends
         )
 
     def bin_columns(self, names: Sequence[str]) -> dict[str, np.ndarray]:
-        factors = {f"factor_{name}": self.bin_factors[:, k] for k, name in enumerate(names)}
-        return {"weight": np.where(self.testable, 1.0, np.nan), **factors}
+        by_sample = {
+            f"{prefix}_{name}": getattr(self, field)[:, k]
+            for field, prefix in _BY_SAMPLE.items()
+            for k, name in enumerate(names)
+        }
+        by_bin = {field: getattr(self, field) for field in _BY_BIN}
+        return {"weight": np.where(self.testable, 1.0, np.nan), **by_sample, **by_bin}
 
-    def set_trend(self, start: int, log2_trend: np.ndarray) -> None:
-        """Record the region that begins at bin ``start``."""
-        rows = slice(start - self.first, start - self.first + len(log2_trend))
-        self.region_start[rows], self.region_stop[rows] = start, start + len(log2_trend)
-        self.log2_trend[rows] = log2_trend
+    def factors(
+        self, bin1: np.ndarray, bin2: np.ndarray, counts: np.ndarray | None = None
+    ) -> np.ndarray:
+        """What each sample's count is divided by; 1 outside the fitted regions.
 
-    def trend_rows(self, bin1: np.ndarray, bin2: np.ndarray) -> np.ndarray:
-        return self.region_start[bin1 - self.first] + (bin2 - bin1 - self.first)
+        Background matters less to a strong pixel than to a weak one. Without the pixels'
+        ``counts``, each is taken to be as strong as is usual at its distance.
+        """
+        bin1, bin2 = bin1.astype(np.int32, copy=False), bin2.astype(np.int32, copy=False)
+        out = np.empty((len(bin1), self.trend.shape[1]))
+        regions = self.first, self.region_start, self.region_stop
+        terms = self.trend, self.bin_factors, self.segment, self.inside
+        if _multiply(bin1, bin2, unrolled(out.shape[1]), regions, terms, self.signal, out):
+            totals = np.full(len(out), np.nan) if counts is None else counts.sum(1, dtype=float)
+            terms = self.background, self.signal, self.visibility, totals
+            _add_background(bin1, bin2, regions, terms, out)
+        return out
 
-    def offsets(self, bin1: np.ndarray, bin2: np.ndarray) -> np.ndarray:
-        """The natural log of each sample's whole factor, for pixels inside fitted regions."""
-        logs = self.log2_trend.take(self.trend_rows(bin1, bin2), axis=0) * np.log(2)
-        for bins in (bin1, bin2):
-            logs += np.log(self.bin_factors.take(bins - self.first, axis=0), dtype=float)
-        return logs
+    def offsets(
+        self, bin1: np.ndarray, bin2: np.ndarray, counts: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The natural log of :meth:`factors`."""
+        return np.log(self.factors(bin1, bin2, counts))
 
     def observe(self, bin1: np.ndarray, bin2: np.ndarray, counts: np.ndarray) -> Observations:
+        offsets = self.offsets(bin1, bin2, counts)
         variance = self.variance[bin1 - self.first] + self.variance[bin2 - self.first]
+        if self.signal.any():
+            # The share of background is read from the pixel's total, which has its own error.
+            raised = counts * (1 + (1 + counts.sum(axis=1, keepdims=True)) ** -0.5)
+            variance += np.ptp(self.offsets(bin1, bin2, raised) - offsets, axis=1) ** 2
         keys = (bin1.astype(np.int64) << 32) + bin2
-        return Observations(counts, self.offsets(bin1, bin2), bin2 - bin1, variance, keys)
+        return Observations(counts, offsets, bin2 - bin1, variance, keys)
 
     def factor_ratio(self, contrast: Contrast) -> np.ndarray:
         """log2 of the test side's bin factor over the reference's; NaN where masked."""
-        logs, sides = np.log2(self.bin_factors), (contrast.reference, contrast.test)
-        reference, test = (logs[:, list(side.members)].mean(axis=1) for side in sides)
-        return np.where(self.testable, test - reference, np.nan)
+        return np.where(self.testable, side_difference(np.log2(self.bin_factors), contrast), np.nan)
 
 
 MODEL = Key[Model]("model")
+
+
+def side_difference(logs: np.ndarray, contrast: Contrast) -> np.ndarray:
+    """The mean of the test side's columns, less that of the reference's."""
+    reference, test = (logs[..., list(side.members)].mean(axis=-1) for side in contrast.sides)
+    return test - reference
+
+
+# In the kernels, unsigned indices spare the compiler a test for negative ones.
+
+
+@kernel
+def _multiply(
+    bin1: np.ndarray,
+    bin2: np.ndarray,
+    samples: Any,
+    regions: tuple[int, np.ndarray, np.ndarray],
+    terms: tuple[np.ndarray, ...],
+    signal: np.ndarray,
+    out: np.ndarray,
+) -> bool:
+    """Fill in exp(f + u + u + δ), and say whether background has to be added."""
+    first, region_start, region_stop = regions
+    trend, bins, segment, inside = terms
+    background, row = False, -1
+    i = origin = np.uint32(0)
+    stop = own = 0
+    for p in range(len(bin1)):
+        if bin1[p] != row:
+            row, i = bin1[p], np.uint32(bin1[p] - first)
+            origin, stop, own = np.uint32(region_start[i] - first), region_stop[i], segment[i]
+            background |= stop > 0 and signal[origin] > 0
+        if bin2[p] >= stop:
+            for k in range(len(samples)):
+                out[p, k] = 1.0
+            continue
+        j = np.uint32(bin2[p] - first)
+        for k in range(len(samples)):
+            out[p, k] = trend[origin + j - i, k] * bins[i, k] * bins[j, k]
+        if own and segment[j] == own:
+            for k in range(len(samples)):
+                out[p, k] *= inside[i, k]
+    return background
+
+
+@kernel
+def _add_background(
+    bin1: np.ndarray,
+    bin2: np.ndarray,
+    regions: tuple[int, np.ndarray, np.ndarray],
+    terms: tuple[np.ndarray, ...],
+    out: np.ndarray,
+) -> None:
+    """Mix the samples' shares of the signal with their background. The factors keep their sum."""
+    first, region_start, region_stop = regions
+    background, signal, visibility, totals = terms
+    for p in range(len(bin1)):
+        i, j = bin1[p] - first, bin2[p] - first
+        if bin2[p] >= region_stop[i] or not signal[region_start[i] - first]:
+            continue
+        added = scale = 0.0
+        for k in range(out.shape[1]):
+            added += background[i, k] * background[j, k]
+            scale += out[p, k]
+        own = float(signal[region_start[i] - first + j - i]) * visibility[i] * visibility[j]
+        if not np.isnan(totals[p]):
+            # The best linear estimate of this pixel's signal, from the usual one and its reads.
+            gain = own**2 / (own**2 + _SIGNAL_SHAPE * (own + added))
+            own += gain * (max(totals[p] - added, 0.0) - own)
+        for k in range(out.shape[1]):
+            reads = own * out[p, k] / scale + background[i, k] * background[j, k]
+            out[p, k] = scale * reads / (own + added)

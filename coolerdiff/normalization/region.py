@@ -8,41 +8,50 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from coolerdiff.block import pieces
 from coolerdiff.engine.spool import Spool
 from coolerdiff.io.bins import Bins
-from coolerdiff.normalization import margins
+from coolerdiff.normalization import sums
 from coolerdiff.normalization.balance import balance, pool
-from coolerdiff.normalization.factors import Shares, fit_shares, nearly_empty
+from coolerdiff.normalization.factors import Fit, Surroundings
 from coolerdiff.normalization.model import Model
 from coolerdiff.settings import Settings
+from coolerdiff.stats.ratios import centred
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
 
 MIN_BINS = 5
 _MIN_READS = 20
+_NEARLY_EMPTY = 0.1
 
 
 class Skipped(Exception):
     """A region cannot be fitted. The message is the reason, as the summary gives it."""
 
 
+class Absent(Skipped):
+    """The samples marked in ``lacking`` do not have the region at all."""
+
+    def __init__(self, lacking: np.ndarray, names: list[str]) -> None:
+        super().__init__(f"the sequence absent in {', '.join(np.array(names)[lacking])}")
+        self.lacking = lacking
+
+
 @dataclass(frozen=True)
 class RegionFit:
-    """``low`` marks nearly empty bins by sample. Bins not ``usable`` get no balancing weight, and
-    those not ``testable`` no test. ``reads`` is by diagonal, and ``notes`` goes into run.json.
+    """The ``model`` of one region, whose bins it counts from 0.
+
+    Bins not ``usable`` get no balancing weight. ``reads`` is by diagonal and sample, and ``notes``
+    goes into run.json.
     """
 
-    shares: Shares
-    low: np.ndarray
+    model: Model
     usable: np.ndarray
-    testable: np.ndarray
     reads: np.ndarray
     notes: dict[str, Any] = field(default_factory=dict)
 
-    def record(self, model: Model, rows: slice) -> None:
-        model.set_trend(model.first + rows.start, self.shares.trend / np.log(2))
-        model.bin_factors[rows] = np.exp(self.shares.bins)
-        model.variance[rows] = self.shares.bin_variance
-        model.testable[rows], model.low[rows] = self.testable, self.low
+    @property
+    def testable(self) -> np.ndarray:
+        return self.model.testable
 
 
 class Pixels(NamedTuple):
@@ -73,26 +82,27 @@ class FittedRegion:
     def pixels(self, nearest: int = 0, farthest: int | None = None) -> Iterator[Pixels]:
         """The pixels with reads between testable bins, on these diagonals, in table order."""
         testable = self.fit.testable
+        masked = not testable.all()
         for block in self.blocks:
-            band = block.band(nearest, len(self) if farthest is None else min(farthest, len(self)))
-            bin1, bin2 = band.rows(), band.cols
-            kept = np.flatnonzero(testable[bin1] & testable[bin2])
-            bin1, bin2 = bin1[kept], bin2[kept]
-            factors = np.exp(self.model.offsets(bin1 + self.start, bin2 + self.start))
-            yield Pixels(bin1, bin2, band.counts.take(kept, axis=0), factors)
+            if nearest or farthest is not None:
+                block = block.band(nearest, len(self) if farthest is None else farthest)
+            bin1, bin2, counts = block.rows(), block.cols, block.counts
+            if masked:
+                kept = np.flatnonzero(testable.take(bin1) & testable.take(bin2))
+                bin1, bin2, counts = (values.take(kept, axis=0) for values in (bin1, bin2, counts))
+            yield Pixels(bin1, bin2, counts, self.fit.model.factors(bin1, bin2, counts))
 
     @cached_property
     def balanced(self) -> tuple[np.ndarray, float]:
         """Weights that balance the pooled samples, and the variance of their row sums."""
-        trend, bins = np.exp(self.fit.shares.trend), np.exp(self.fit.shares.bins)
         with closing(Spool(self.blocks.folder)) as pooled:
-            for block in self.blocks:
-                pooled.append(pool(block, self.fit.usable, trend, bins))
+            for block in pieces(self.blocks):
+                pooled.append(pool(block, self.fit.model, self.fit.usable))
             return balance(pooled, len(self))
 
 
 def fit_region(
-    blocks: Spool, listed: np.ndarray, names: list[str], settings: Settings
+    blocks: Spool, listed: np.ndarray, names: list[str], settings: Settings, around: Surroundings
 ) -> RegionFit:
     """Fit the region whose blacklisted bins are ``listed``, or raise :class:`Skipped`."""
     n_bins = len(listed)
@@ -102,28 +112,79 @@ def fit_region(
         raise Skipped("every bin blacklisted")
     if not len(blocks):
         raise Skipped("no reads")
-    coverage = margins.coverage(blocks, n_bins, len(names))
+    coverage = sums.coverage(blocks, n_bins, len(names))
     coverage[listed] = 0
+    if around.coverage is not None:
+        lacking = _absent(coverage.sum(axis=0) / 2, around.coverage * np.sum(~listed) / 2)
+        if lacking.any():
+            raise Absent(lacking, names)
     _require_reads(coverage.sum(axis=0) / 2, names, settings)
     # The thresholds are in reads; normalized values come in any unit.
-    whole = all(np.array_equal(sums, np.round(sums)) for sums in coverage.T)
+    whole = np.array_equal(coverage, np.round(coverage))
     low = nearly_empty(coverage if whole else coverage * (1e6 * n_bins / coverage.sum(axis=0)))
     usable = ~low.any(axis=1) & ~listed
     if usable.sum() < MIN_BINS:
         raise Skipped(f"fewer than {MIN_BINS} bins with reads in every sample")
-    reads, pixels = margins.diagonal_sums(blocks, usable, len(names))
+    reads, pixels = sums.diagonal_sums(blocks, usable, len(names))
     _require_reads(reads[ARTEFACT_DIAGONALS:].sum(axis=0), names, settings)
 
     # The papers remove depth and distance in their own way, afterwards.
     removed = "none" if settings.published and settings.normalize != "joint" else settings.normalize
     if removed in ("joint", "distance"):
-        by_bin = coverage if removed == "joint" else None
-        shares = fit_shares(blocks, usable, reads, pixels, by_bin)
-    elif removed == "depth":
-        shares = Shares.constant(n_bins, reads[ARTEFACT_DIAGONALS:].sum(axis=0))
+        joint, strata = (
+            removed == "joint" and len(names) > 1,
+            sums.Strata.of(usable, coverage, reads),
+        )
+        fit = Fit(blocks, strata, pixels, len(names), around, joint and not settings.published)
+        if joint:
+            fit.add_bin_factors()
+        model, notes = fit.model, _notes(fit, reads[ARTEFACT_DIAGONALS:])
     else:
-        shares = Shares.constant(n_bins, np.ones(len(names)))
-    return RegionFit(shares, low, usable, usable, reads, {"converged": shares.converged})
+        model, notes = Model.of_region(n_bins, len(names)), {"converged": True}
+        if removed == "depth":
+            model.trend[:] = np.exp(centred(np.log(reads[ARTEFACT_DIAGONALS:].sum(axis=0))))
+    model.testable[:], model.low[:] = usable, low & ~listed[:, None]
+    return RegionFit(model, usable, reads, notes)
+
+
+def _notes(fit: Fit, reads: np.ndarray) -> dict[str, Any]:
+    background = fit.background
+    trend = fit.model.trend[ARTEFACT_DIAGONALS:]
+    share = np.zeros(reads.shape[1]) if background is None else background.share
+    # Each sample's reads in a bin whose factor is 1, background included.
+    depth = (
+        reads.sum(axis=1) @ (trend / trend.sum(axis=1, keepdims=True)) / (1 - share.clip(0, 0.9))
+    )
+    notes = {
+        "converged": fit.converged,
+        "log2_depth": centred(np.log2(depth)).tolist(),
+        "least_reads": float(reads.sum(axis=0).min()),
+    }
+    return notes | ({"background": share.tolist()} if background else {})
+
+
+def nearly_empty(coverage: np.ndarray) -> np.ndarray:
+    """Mark, for each bin and sample, under a tenth of the reads of that sample's typical bin.
+
+    In a shallow sample, an empty bin may be chance. It then takes the other samples to tell.
+    """
+    pooled = coverage.sum(axis=1)
+    if not pooled.any():
+        return np.ones(coverage.shape, bool)
+    typical = float(np.median(pooled[pooled > 0]))
+    expected = typical * coverage.sum(axis=0) / pooled.sum()
+    low = (coverage < _NEARLY_EMPTY * expected) & (expected >= 1 / _NEARLY_EMPTY)
+    return low | (pooled < _NEARLY_EMPTY * typical)[:, None]
+
+
+def _absent(reads: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Mark the samples that lack a stretch which another has, as a female lacks chromosome Y.
+
+    ``usual`` is what each sample has in so many bins elsewhere; samples lie along the last axis.
+    """
+    # A stretch that is hard to map is poor in every sample, so the best one sets the mark.
+    expected = usual * np.minimum((reads / np.maximum(usual, 1e-9)).max(-1, keepdims=True), 1)
+    return (reads < _NEARLY_EMPTY * expected) & (expected >= _MIN_READS)
 
 
 def _require_reads(totals: np.ndarray, names: list[str], settings: Settings) -> None:

@@ -26,7 +26,6 @@ from coolerdiff.io.cool.source import Source
 from coolerdiff.io.cool.writer import write_column
 from coolerdiff.normalization import maps
 from coolerdiff.normalization.level import FittedLevel
-from coolerdiff.normalization.model import MODEL, Model
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs, file_state
 from coolerdiff.units import format_bp
@@ -126,13 +125,11 @@ class ColumnStore:
         self, group: h5py.Group, source: Source, k: int, level: FittedLevel, context: Context
     ) -> None:
         moved = bin_map(source.bins, level.bins)
-        weights = np.where(
-            moved >= 0, maps.weights(level, context, context.groups[k])[moved], np.nan
-        )
+        model, depths = level.model(context.scratch), maps.Depths.of(level, context)
+        weights = np.where(moved >= 0, maps.weights(model, context.groups[k])[moved], np.nan)
         write_column(group, self._columns()[1], weights).attrs.update(maps.weight_attrs(level))
 
-        parts = [context.scratch.load(MODEL.of(span)) for span in level.spans]
-        model, depths = Model.join(parts), maps.Depths.of(level, context)
+        in_weights = maps.group_factor(model, context.groups[k])
         chrom = source.bins.chrom_of(np.arange(len(source.bins)))
         values = Column(group, self._columns()[0], np.dtype(np.float32))
         with source.open() as tables:
@@ -142,7 +139,7 @@ class ColumnStore:
                 factors = np.where(chrom[bin1] == chrom[bin2], depths.cis[k], depths.trans[k])
                 i, j = np.minimum(moved[bin1], moved[bin2]), np.maximum(moved[bin1], moved[bin2])
                 fitted = (i >= 0) & (j < model.region_stop[i])
-                rows = model.trend_rows(i[fitted], j[fitted])
-                factors[fitted] = np.exp2(model.log2_trend[rows, k])
+                i, j = i[fitted], j[fitted]
+                factors[fitted] = model.factors(i, j)[:, k] / (in_weights[i] * in_weights[j])
                 values.append(tables.counts(start, stop) / factors)
         values.close()

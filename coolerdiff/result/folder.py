@@ -58,7 +58,7 @@ def pixel_table(
     ``levels`` gives the name and stem of each level of ``--test``.
     """
     bin1, bin2, log2fc = pixels["bin1_id"], pixels["bin2_id"], pixels["count"]
-    factors = np.exp(model.offsets(bin1, bin2))
+    factors = model.factors(bin1, bin2, np.column_stack([pixels[f"raw_{n}"] for n in names]))
     return pd.DataFrame(
         {
             **coordinates(bins, bin1, bin2),
@@ -228,7 +228,8 @@ class ResultFolder:
         """The fitted factors of all bins."""
         regions = [region["bins"] for region in self.level(resolution)["fitted"]]
         column = partial(self.bin_column, resolution=resolution)
-        return Model.load(self.samples, regions, self.trend(resolution), column)
+        version = self.info["format_version"]
+        return Model.load(self.samples, regions, self.trend(resolution), column, version)
 
     @contextmanager
     def open_diff(self, resolution: int | str | None = None) -> Iterator[h5py.Group]:

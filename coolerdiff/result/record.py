@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Role = Literal["reference", "test"]
 ROLES: tuple[Role, Role] = ("reference", "test")
 _NAMED = 3

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from coolerdiff.stats.background import Bias
-from coolerdiff.stats.observations import PRIOR_READS, EvenDraw, Observations
+from coolerdiff.stats.observations import EvenDraw, Observations
+from coolerdiff.stats.padding import PRIOR_READS, shortfall
 
 # Two maps cannot tell biology from noise, so ρ / p(1 − p), the variance of the log ratio, is held
 # below what replicates show.
@@ -31,7 +31,6 @@ class BinomialTest:
     duplication: float
     ratio_variance: np.ndarray
     rho: float | None
-    bias: Bias | None
 
     @classmethod
     def fit(
@@ -40,7 +39,6 @@ class BinomialTest:
         reference: int,
         duplication: float,
         rho: float | None = None,
-        bias: Bias | None = None,
     ) -> "BinomialTest":
         pixels = draw.pixels
         x, n, logit = _split(pixels, reference)
@@ -51,19 +49,17 @@ class BinomialTest:
         for index in np.unique(octave):
             own = octave == index
             variances[index] = _ratio_variance(deviance[own], counting[own], depth[own])
-        return cls(reference, duplication, variances, rho, bias)
+        return cls(reference, duplication, variances, rho)
 
     def __call__(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
         """log2 fold change, and -log10 p against changes of at most ``min_lfc``."""
         x, n, logit = _split(pixels, self.reference)
         prior = PRIOR_READS * np.exp(np.abs(logit) / 2)
         log_fc = np.log((x * np.exp(-logit / 2) + prior) / ((n - x) * np.exp(logit / 2) + prior))
+        least = n * special.expit(-np.abs(logit))
+        log_fc += np.sign(logit) * np.expm1(-np.abs(logit)) * shortfall(least)
         counting, depth = _variance_terms(pixels, n, logit, self.duplication)
-        if self.rho is None:
-            extra = depth * self._ratio_variance_at(pixels)
-            extra += depth * self.bias.variance(pixels) if self.bias else 0
-        else:
-            extra = (n - 1) * self.rho
+        extra = depth * self._ratio_variance_at(pixels) if self.rho is None else (n - 1) * self.rho
         spread = np.sqrt(counting + extra)
         if min_lfc:
             side = np.where(log_fc < 0, -1, 1)

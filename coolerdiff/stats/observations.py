@@ -103,8 +103,3 @@ def _uniform(keys: np.ndarray) -> np.ndarray:
     for _ in range(2):
         x = (x ^ (x >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
     return (x >> np.uint64(11)) / 2.0**53
-
-
-# Half a read on the shallower side, and as much in proportion on the other, keeps a fold change
-# finite, of the right sign, and nearly unbiased.
-PRIOR_READS = 0.5

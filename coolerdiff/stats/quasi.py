@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from coolerdiff.stats.background import Bias
 from coolerdiff.stats.dispersion import DispersionTrend, VariancePrior
 from coolerdiff.stats.glm import Fit, fit_glm, residual_df
-from coolerdiff.stats.observations import PRIOR_READS, EvenDraw, Observations
+from coolerdiff.stats.observations import EvenDraw, Observations
+from coolerdiff.stats.padding import PRIOR_READS, shortfall
 
 Sides = Sequence[Sequence[int]]
 _UNDERFLOW = 1e-300
@@ -17,17 +17,13 @@ _UNDERFLOW = 1e-300
 
 @dataclass(frozen=True)
 class QuasiLikelihoodTest:
-    """The last ``n_tested`` columns of ``design`` are tested. They compare the groups ``sides``.
-
-    ``bias`` is an error that replicates share, and so cannot show.
-    """
+    """The last ``n_tested`` columns of ``design`` are tested. They compare the ``sides``."""
 
     design: np.ndarray
     n_tested: int
     sides: Sides
     trend: DispersionTrend
     prior: VariancePrior
-    bias: Bias | None
 
     @classmethod
     def fit(
@@ -35,7 +31,6 @@ class QuasiLikelihoodTest:
         draw: EvenDraw,
         design: np.ndarray,
         sides: Sides,
-        bias: Bias | None = None,
         n_tested: int = 1,
     ) -> "QuasiLikelihoodTest":
         pixels = draw.pixels
@@ -47,7 +42,7 @@ class QuasiLikelihoodTest:
         prior = VariancePrior.fit(
             fit.deviance[full] / df, df, pixels.position()[0][full], draw.weights()[full]
         )
-        return cls(design, n_tested, sides, trend, prior, bias)
+        return cls(design, n_tested, sides, trend, prior)
 
     def __call__(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
         """The last coefficient in log2, and -log10 p against changes of at most ``min_lfc``."""
@@ -63,10 +58,6 @@ class QuasiLikelihoodTest:
         )
         # Replicates may agree by luck, but counts are never more exact than Poisson.
         variance = np.maximum(variance, 1 / (1 + phi * pixels.mean_count()))
-        if self.bias:
-            precision = fit.means / (1 + phi[:, None] * fit.means)
-            errors = [1 / precision[:, side].sum(axis=1) for side in self.sides]
-            variance += self.bias.variance(pixels) / (2 * np.mean(errors, axis=0))
         return f_test(pixels, self.design, self.n_tested, phi, fit, variance, df, min_lfc)
 
     def dispersion(self, pixels: Observations) -> np.ndarray:
@@ -115,8 +106,12 @@ def padded_fit(
 ) -> tuple[np.ndarray, Fit]:
     """The counts with the prior reads that keep fold changes finite, and their fit."""
     factors = np.exp(pixels.offsets)
-    shallowest = np.min([factors[:, side].sum(axis=1) for side in sides], axis=0)
+    depths = [factors[:, side].sum(axis=1) for side in sides]
+    shallowest = np.min(depths, axis=0)
     counts = pixels.counts + factors * (PRIOR_READS / shallowest)[:, None]
+    lean = shortfall(pixels.counts.sum(axis=1) * shallowest / factors.sum(axis=1))
+    for side, depth in zip(sides, depths, strict=True):
+        counts[:, side] *= np.exp(lean * shallowest / depth)[:, None]
     return counts, fit_glm(counts, pixels.offsets, design, phi)
 
 

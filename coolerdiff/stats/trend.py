@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coolerdiff.stats.iterate import fixed_point
+from coolerdiff.stats.ratios import centred
+
 WINDOW_READS = 20_000
 # A deep but short diagonal would follow its few pixels, changed ones included. Windows grow to
 # hold this many pixels, as long as they stay this narrow in log distance.
@@ -13,6 +16,7 @@ _NARROW = 0.25
 _POOLING = 0.02
 # These hold self-ligations and undigested fragments, which say nothing about their neighbours.
 ARTEFACT_DIAGONALS = 2
+_TOLERANCE, _MAX_STEPS = 5e-4, 50
 
 
 def distance_groups(n_diagonals: int) -> np.ndarray:
@@ -37,32 +41,66 @@ def group_sums(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Smoother:
-    """A linear map from values at groups of diagonals to a smooth curve at the same groups."""
+    """A linear map from values at groups of diagonals to a smooth curve at the same groups.
+
+    The trend is that curve plus ``shape``, which is given by diagonal.
+    """
 
     groups: np.ndarray
     log_distance: np.ndarray
     matrix: np.ndarray
+    shape: np.ndarray | float
 
     @classmethod
-    def of(cls, reads: np.ndarray, pixels: np.ndarray) -> "Smoother":
-        """Size the windows by each diagonal's informative ``reads`` and non-empty ``pixels``."""
+    def of(
+        cls, reads: np.ndarray, pixels: np.ndarray, shape: np.ndarray | None = None
+    ) -> "Smoother":
+        """Size the windows by each diagonal's ``reads`` by sample, and non-empty ``pixels``.
+
+        If the ``shape`` of the trend is known, only its level is fitted.
+        """
         groups = distance_groups(len(reads))
         log_d = np.log(np.maximum(np.arange(len(reads)), 0.5))
         x = group_sums(groups, log_d) / np.bincount(groups)
-        reads, pixels = group_sums(groups, reads), group_sums(groups, pixels)
+        # With unequal depths the shallow samples limit what a diagonal can tell: 4pq for two.
+        efficiency = reads.shape[1] ** 2 / np.sum(reads.sum() / reads.sum(axis=0))
+        reads, pixels = group_sums(groups, efficiency * reads.sum(1)), group_sums(groups, pixels)
         matrix = np.eye(len(x))
         rest = slice(ARTEFACT_DIAGONALS, None)
         if reads[rest].any():
-            matrix[rest, rest] = _local_lines(x[rest], reads[rest], pixels[rest])
+            if shape is None:
+                matrix[rest, rest] = _local_lines(x[rest], reads[rest], pixels[rest])
+            else:
+                matrix[rest, rest] = reads[rest] / reads[rest].sum()
             for group in np.flatnonzero(reads[:ARTEFACT_DIAGONALS] == 0):
                 matrix[group] = matrix[ARTEFACT_DIAGONALS]
-        return cls(groups, x, matrix)
+        return cls(groups, x, matrix, 0.0 if shape is None else shape[: len(groups)])
 
     def per_diagonal(self, curve: np.ndarray) -> np.ndarray:
-        if len(curve) == len(self.groups):
-            return curve
-        log_d = np.log(np.maximum(np.arange(len(self.groups)), 0.5))
-        return np.column_stack([np.interp(log_d, self.log_distance, y) for y in curve.T])
+        if len(curve) < len(self.groups):
+            log_d = np.log(np.maximum(np.arange(len(self.groups)), 0.5))
+            curve = np.column_stack([np.interp(log_d, self.log_distance, y) for y in curve.T])
+        return curve + self.shape
+
+    def step(self, curve: np.ndarray, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """The change in ``curve`` that the reads by diagonal ask for."""
+        # Smoothing the working response converges; adding smoothed residuals does not.
+        observed, expected = group_sums(self.groups, observed), group_sums(self.groups, expected)
+        residual = centred((observed - expected) / np.maximum(expected, 1e-9))
+        step = centred(self.matrix @ (curve + residual)) - curve
+        return step / np.sqrt(1 + step**2)
+
+    def fit(self, reads: np.ndarray) -> tuple[np.ndarray, bool]:
+        """The curve that splits each diagonal's reads as observed, and whether it converged."""
+        totals = reads.sum(axis=1, keepdims=True)
+
+        def step(curve: np.ndarray) -> np.ndarray:
+            factors = np.exp(self.per_diagonal(curve))
+            return self.step(curve, reads, totals * factors / factors.sum(axis=1, keepdims=True))
+
+        depths = reads.sum(axis=0) / np.sum(totals * np.exp(self.shape), axis=0)
+        start = np.tile(centred(np.log(depths)), (len(self.matrix), 1))
+        return fixed_point(step, start, _TOLERANCE, _MAX_STEPS)
 
 
 def _local_lines(x: np.ndarray, reads: np.ndarray, pixels: np.ndarray) -> np.ndarray:

@@ -10,7 +10,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from coolerdiff.stats.background import Bias
 from coolerdiff.stats.binomial import BinomialTest
 from coolerdiff.stats.glm import fit_glm
 from coolerdiff.stats.observations import EvenDraw, Observations
@@ -30,7 +29,6 @@ class UnreplicatedTest:
     n_tested: int
     duplication: float
     pairs: dict[tuple[int, int], BinomialTest]
-    bias: Bias | None
 
     @classmethod
     def fit(
@@ -40,7 +38,6 @@ class UnreplicatedTest:
         n_tested: int,
         duplication: float,
         rho: float | None = None,
-        bias: Bias | None = None,
     ) -> "UnreplicatedTest":
         # Pairs go by depth, so that the order of the samples does not matter.
         order = np.argsort(draw.pixels.counts.sum(axis=0), kind="stable").tolist()
@@ -48,7 +45,7 @@ class UnreplicatedTest:
             pair: BinomialTest.fit(draw_of_pair(draw, pair), 0, duplication, rho)
             for pair in pairwise(order)
         }
-        return cls(design, n_tested, duplication, pairs, bias)
+        return cls(design, n_tested, duplication, pairs)
 
     def significance(self, pixels: Observations, min_lfc: float) -> np.ndarray:
         phi = self.dispersion(pixels)
@@ -57,7 +54,7 @@ class UnreplicatedTest:
         return f_test(pixels, self.design, self.n_tested, phi, fit, variance, df, min_lfc)
 
     def dispersion(self, pixels: Observations) -> np.ndarray:
-        between = self.variation(pixels) ** 2 + (self.bias.variance(pixels) / 2 if self.bias else 0)
+        between = self.variation(pixels) ** 2
         phi = between / self.duplication + pixels.factor_variance / 2
         return np.maximum(phi, _LEAST_DISPERSION)
 

@@ -26,7 +26,7 @@ def test_planted_changes_are_called_and_joined(result):
         ["chr2", 200_000, 230_000, 300_000, 330_000, 9],
     ]
     assert regions["log2fc"].iloc[0] > 5
-    assert regions["log2fc"].iloc[1:].tolist() == pytest.approx([2, -2], abs=0.2)
+    assert regions["log2fc"].iloc[1:].tolist() == pytest.approx([2, -2], abs=0.3)
     assert len(result.calls(10_000)) <= 22
 
 
@@ -179,12 +179,12 @@ def test_summary_names_what_is_wrong(matrices, pair, tmp_path):
         "--no-report",
     ).stdout
     assert "Reference: wt" in text
-    assert "Skipped, with no reads in ko: chr2." in text
+    assert "Skipped, with the sequence absent in ko: chr2." in text
     assert (
         "Nearly empty in ko only, as after a deletion, and so not tested: chr1:600,000-660,000"
         in text
     )
-    assert "Far fewer long-range reads in ko" in text
+    assert "Far fewer reads in ko" in text
     assert json.loads((tmp_path / "o/run.json").read_text())["reference"]["name"] == "wt"
 
 

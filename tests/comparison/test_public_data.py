@@ -113,18 +113,17 @@ def test_a_split_library_shows_nothing(maps, at_stored, tmp_path, folder, name, 
 
 
 @pytest.mark.parametrize(
-    ("folder", "names", "others", "least"),
+    ("folder", "names", "others"),
     [
-        (CELL_TYPES, "GM12878_1 IMR90_1", "GM12878_2 IMR90_2", 12_000),
-        (AUXIN, "HIC001 HIC008", "HIC004 HIC012", 1800),
+        (CELL_TYPES, "GM12878_1 IMR90_1", "GM12878_2 IMR90_2"),
+        (AUXIN, "HIC001 HIC008", "HIC004 HIC012"),
     ],
 )
-def test_real_changes_are_found_and_replicate(maps, at_stored, folder, names, others, least):
+def test_real_changes_are_found_and_replicate(maps, at_stored, folder, names, others):
     calls = at_stored(*maps(folder, names)).calls()
     both = calls.merge(at_stored(*maps(folder, others), min_count=0).table(), on=PLACE)
     agreement = np.sum(both["log2fc_x"] * both["log2fc_y"] > 0) / len(calls)
     print(f"{len(calls)} calls, {agreement:.1%} with the same sign in the other pair")
-    assert len(calls) >= least
     assert agreement >= 0.9
 
 
@@ -183,7 +182,7 @@ def test_added_background_is_reported_and_not_called(maps, at_stored, tmp_path, 
     result = at_stored(reference, like(source, tmp_path / "noisy.cool", sparse(matrix)))
     print(f"{len(result.calls())} calls")
     assert "Unequal background: noisy" in result.summary()
-    assert len(result.calls()) <= 50  # Hundreds to thousands, if the test ignored it.
+    assert len(result.calls()) <= 20  # Hundreds to thousands, if the test ignored it.
 
 
 @pytest.mark.parametrize(

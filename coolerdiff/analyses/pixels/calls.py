@@ -114,7 +114,7 @@ def write_calls(
         "p_histogram": histogram,
         "bin_runs": runs,
         "enough_reads_to": decay.reach(by_diagonal, context.settings.ignore_diags) * size,
-        "excess_background": level.excess_background(contrast)[1],
+        "excess_background": level.excess_background(contrast),
         "removed": {"trans": tally.trans_pixels, "outside_fitted_regions": outside, **removed},
     }
 

@@ -1,0 +1,86 @@
+"""What a sample of rows from the whole genome tells the fit of each region."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from coolerdiff.block import Block
+from coolerdiff.io.cool.reader import read_blocks, row_sizes
+from coolerdiff.normalization.factors import Surroundings
+from coolerdiff.normalization.trans import add_trans
+from coolerdiff.plan.context import Context
+from coolerdiff.plan.spans import Span
+from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, Smoother
+
+# A region with fewer bins takes the shape of its trend from the genome.
+SMALL_REGION = 30
+# The sample is this many runs of rows, which hold this many stored pixels, or this share of all.
+_STRIPES, _PIXELS, _SHARE = 16, 1_000_000, 0.01
+
+
+@dataclass(frozen=True)
+class Overview:
+    """All have a column per sample.
+
+    ``coverage`` is the cis reads of a mean bin, and ``trend`` f on the first diagonals. ``trans``
+    holds each bin's reads with the sampled rows of earlier chromosomes; a span reads only its own
+    rows, which hold those with later ones.
+    """
+
+    coverage: np.ndarray
+    trend: np.ndarray | None
+    trans: np.ndarray
+
+    def of(self, span: Span) -> "Overview":
+        return replace(self, trans=self.trans[span.first : span.stop])
+
+
+def surroundings(
+    overview: Overview | None, resolution: int, rows: slice, trans: np.ndarray
+) -> Surroundings:
+    """For the region in these ``rows`` of a span, whose own rows hold the reads ``trans``."""
+    if overview is None:
+        return Surroundings(resolution)
+    trend = overview.trend if rows.stop - rows.start < SMALL_REGION else None
+    by_side = np.stack([overview.trans[rows], trans[rows]])
+    return Surroundings(resolution, overview.coverage, trend, by_side)
+
+
+def look_over(span: Span, context: Context) -> Overview:
+    """The overview of the level that ``span`` belongs to."""
+    bins, n_samples = span.bins, len(context.names)
+    reached = np.r_[0, np.cumsum(row_sizes(span.sources, bins, 0, len(bins)))]
+    trans, labels = np.zeros((len(bins), n_samples)), np.arange(len(bins), dtype=np.int32)
+    # The last row gathers all farther diagonals.
+    reads, pixels = np.zeros((SMALL_REGION + 1, n_samples)), np.zeros(SMALL_REGION + 1)
+    sampled = 0
+    for block in _stripes(span, reached, context):
+        sampled += reached[block.stop] - reached[block.first]
+        add_trans(block, bins, labels, np.zeros((block.stop - block.first, n_samples)), trans)
+        ends = bins.offsets[bins.chrom_of(np.arange(block.first, block.stop)) + 1]
+        cis = np.flatnonzero(block.cols < np.repeat(ends, np.diff(block.indptr)))
+        distance = np.minimum((block.cols - block.rows())[cis], SMALL_REGION)
+        pixels += np.bincount(distance, minlength=len(pixels))
+        for k in range(n_samples):
+            reads[:, k] += np.bincount(distance, block.counts[cis, k], len(pixels))
+    scale = 2 * reached[-1] / max(sampled, 1) / len(bins)
+    trend = None
+    if reads[ARTEFACT_DIAGONALS:-1].any(axis=0).all():
+        smoother = Smoother.of(reads[:-1], pixels[:-1])
+        trend = smoother.per_diagonal(smoother.fit(reads[:-1])[0])
+    return Overview(scale * reads[ARTEFACT_DIAGONALS:].sum(axis=0), trend, trans)
+
+
+def _stripes(span: Span, reached: np.ndarray, context: Context) -> Iterator[Block]:
+    """Runs of rows, evenly spread over the stored pixels; ``reached`` counts those before a row."""
+    budget = max(_PIXELS, _SHARE * reached[-1])
+    n_stripes, last = 1 if reached[-1] <= budget else _STRIPES, 0
+    for begin in np.arange(n_stripes) * reached[-1] / n_stripes:
+        first = max(last, int(np.searchsorted(reached, begin, side="right")) - 1)
+        last = int(np.searchsorted(reached, min(begin + budget / n_stripes, reached[-1])))
+        if first < last:
+            whole = context.settings.whole_counts
+            yield from read_blocks(
+                span.sources, span.bins, first, last, context.chunksize, whole=whole
+            )

@@ -1,0 +1,246 @@
+"""Sums of a region's pixels by bin, by diagonal and by tile. Each is one pass over the blocks.
+
+Pixels are added in table order, so the sums do not depend on where the blocks are cut.
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from coolerdiff.block import Block, pieces, unrolled
+from coolerdiff.jit import kernel
+from coolerdiff.normalization.model import Model
+from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, distance_groups, group_sums, usable_pairs
+
+# A bin's reads are kept apart by the side on which its partners lie, and by zone of distance.
+UPSTREAM, DOWNSTREAM = 0, 1
+NEAR, MIDDLE, FAR = 0, 1, 2
+# The shares of a region's reads at which the near and the middle zone end.
+_ZONE_ENDS = (0.35, 0.7)
+# Domains and compartments seldom exceed this multiple of the mean count at their distance.
+_HOT = 6
+# Pixels with this many reads can be told from the fit one by one. One that lies more than three
+# standard deviations off, at this coefficient of variation, is an outlier if its neighbours do not.
+_DEEP, _USUAL_CV, _BEYOND_NEIGHBOURS = 30, 0.07, 3.0
+_MAX_TILES = 96
+
+
+class Strata(NamedTuple):
+    """How the pixels between ``usable`` bins enter the fit.
+
+    Each diagonal lies in a ``zone``, and each bin in a ``tile`` of a coarse grid. A pixel is hot
+    if it has more reads than its diagonal's ``limit`` times the ``visibility`` of its bins, and the
+    hotter it is, the less it counts. Only the samples' total enters, so this favours none of them.
+    """
+
+    usable: np.ndarray
+    zone: np.ndarray
+    tile: np.ndarray
+    limit: np.ndarray
+    visibility: np.ndarray
+
+    @classmethod
+    def of(cls, usable: np.ndarray, coverage: np.ndarray, reads: np.ndarray) -> "Strata":
+        """From the samples' reads by bin and by diagonal."""
+        n, pooled, density = len(usable), coverage.sum(axis=1), usual_density(usable, reads)
+        limit = _HOT * density + 3 * np.sqrt(density) + 3
+        counted = np.minimum(reads.sum(axis=1), limit * usable_pairs(usable))
+        counted[:ARTEFACT_DIAGONALS] = 0
+        zone = np.searchsorted(_ZONE_ENDS, (np.cumsum(counted) - counted) / counted.sum())
+        tile = (np.arange(n) // -(-n // _MAX_TILES)).astype(np.uint32)
+        visibility = np.where(usable, pooled / pooled[usable].mean(), 1)
+        return cls(usable, zone.astype(np.uint8), tile, limit, visibility)
+
+
+class Sums(NamedTuple):
+    """Reads by diagonal; by side, zone and bin; inside each segment; and by pair of tiles.
+
+    The last three leave out the artefact diagonals. Only observed sums have tiles.
+    """
+
+    by_diagonal: np.ndarray
+    by_bin: np.ndarray
+    inside: np.ndarray
+    by_tile: np.ndarray
+
+
+def usual_density(usable: np.ndarray, reads: np.ndarray) -> np.ndarray:
+    """The reads of all samples in a mean pixel of each diagonal, hot pixels aside."""
+    groups = distance_groups(len(usable))
+    pairs, reads = group_sums(groups, usable_pairs(usable)), group_sums(groups, reads.sum(axis=1))
+    density = np.zeros(len(pairs))
+    # A running median leaves a falling curve as it is.
+    density[pairs > 0] = ndimage.median_filter(
+        reads[pairs > 0] / pairs[pairs > 0], 5, mode="nearest"
+    )
+    density[: ARTEFACT_DIAGONALS + 2] = (reads / np.maximum(pairs, 1))[: ARTEFACT_DIAGONALS + 2]
+    return density[groups]
+
+
+def coverage(blocks: Iterable[Block], n_bins: int, n_samples: int) -> np.ndarray:
+    """Each bin's reads in each sample, without the artefact diagonals."""
+    by_bin = np.zeros((n_bins, n_samples))
+    for block in blocks:
+        _coverage(*block, unrolled(n_samples), by_bin)
+    return by_bin
+
+
+def diagonal_sums(
+    blocks: Iterable[Block], usable: np.ndarray, n_samples: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each diagonal's reads in each sample, and its number of non-empty pixels."""
+    reads, pixels = np.zeros((len(usable), n_samples)), np.zeros(len(usable))
+    for block in blocks:
+        _diagonal_sums(*block, unrolled(n_samples), usable, reads, pixels)
+    return reads, pixels
+
+
+def observed_sums(blocks: Iterable[Block], strata: Strata, model: Model) -> Sums:
+    sums, samples = _zeros(model, strata.tile[-1] + 1), unrolled(model.trend.shape[1])
+    for block in pieces(blocks):
+        _add(*block, samples, block.counts.astype(float), (*strata, model.segment), tuple(sums))
+    return sums
+
+
+def expected_sums(blocks: Iterable[Block], strata: Strata, model: Model, robust: bool) -> Sums:
+    """The sums if each pixel's reads were split between the samples as the model says.
+
+    If ``robust``, a lone outlier is split mostly as observed, and so stops pulling on the fit.
+    """
+    sums, samples = _zeros(model, 0), unrolled(model.trend.shape[1])
+    reach = np.flatnonzero(strata.limit >= _DEEP).max(initial=0)
+    for block in pieces(blocks):
+        split = model.factors(block.rows(), block.cols, block.counts)
+        if robust and reach:
+            _spare_outliers(*block, samples, reach, split)
+        _add(*block, samples, split, (*strata, model.segment), tuple(sums))
+    return sums
+
+
+def _zeros(model: Model, n_tiles: int) -> Sums:
+    n_bins, n_samples = model.trend.shape
+    shapes = (n_bins,), (2, FAR + 1, n_bins), (model.segment.max() + 1,), (n_tiles, n_tiles)
+    return Sums(*(np.zeros((*shape, n_samples)) for shape in shapes))
+
+
+# In the kernels, unsigned indices spare the compiler a test for negative ones.
+
+
+@kernel
+def _coverage(
+    first: int,
+    indptr: np.ndarray,
+    cols: np.ndarray,
+    counts: np.ndarray,
+    samples: Any,
+    by_bin: np.ndarray,
+) -> None:
+    for r in range(len(indptr) - 1):
+        i = np.uint32(first + r)
+        for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1])):
+            j = np.uint32(cols[p])
+            if j - i >= ARTEFACT_DIAGONALS:
+                for k in range(len(samples)):
+                    by_bin[i, k] += counts[p, k]
+                    by_bin[j, k] += counts[p, k]
+
+
+@kernel
+def _diagonal_sums(
+    first: int,
+    indptr: np.ndarray,
+    cols: np.ndarray,
+    counts: np.ndarray,
+    samples: Any,
+    usable: np.ndarray,
+    reads: np.ndarray,
+    pixels: np.ndarray,
+) -> None:
+    for r in range(len(indptr) - 1):
+        i = np.uint32(first + r)
+        for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1])):
+            j = np.uint32(cols[p])
+            if usable[i] and usable[j]:
+                pixels[j - i] += 1
+                for k in range(len(samples)):
+                    reads[j - i, k] += counts[p, k]
+
+
+@kernel
+def _add(
+    first: int,
+    indptr: np.ndarray,
+    cols: np.ndarray,
+    counts: np.ndarray,
+    samples: Any,
+    split: np.ndarray,
+    strata: tuple[np.ndarray, ...],
+    sums: tuple[np.ndarray, ...],
+) -> None:
+    """Add each pixel's reads, shared between the samples in proportion to ``split``."""
+    usable, zone, tile, limit, visibility, segment = strata
+    by_diagonal, by_bin, inside, by_tile = sums
+    for r in range(len(indptr) - 1):
+        i = np.uint32(first + r)
+        if not usable[i]:
+            continue
+        own = segment[i]
+        for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1])):
+            j = np.uint32(cols[p])
+            if not usable[j]:
+                continue
+            d, total, norm = j - i, 0.0, 0.0
+            for k in range(len(samples)):
+                total += counts[p, k]
+                norm += split[p, k]
+            if total > limit[d]:
+                total *= min(1.0, limit[d] * max(1.0, visibility[i] * visibility[j]) / total) ** 2
+            scale, z = total / norm, zone[d]
+            for k in range(len(samples)):
+                reads = scale * split[p, k]
+                by_diagonal[d, k] += reads
+                if d >= ARTEFACT_DIAGONALS:
+                    by_bin[DOWNSTREAM, z, i, k] += reads
+                    by_bin[UPSTREAM, z, j, k] += reads
+                    if own and segment[j] == own:
+                        inside[own, k] += reads
+                    if len(by_tile):
+                        by_tile[tile[i], tile[j], k] += reads
+
+
+@kernel
+def _spare_outliers(
+    first: int,
+    indptr: np.ndarray,
+    cols: np.ndarray,
+    counts: np.ndarray,
+    samples: Any,
+    reach: int,
+    split: np.ndarray,
+) -> None:
+    """Move the ``split`` of lone outliers towards their counts, up to the diagonal ``reach``."""
+    freedom = max(len(samples) - 1, 1)
+    tolerated = freedom + 8 * np.sqrt(freedom)
+    totals, misfit = np.zeros(reach + 3), np.zeros(reach + 3)
+    for r in range(len(indptr) - 1):
+        start = indptr[r] - 1
+        n = np.searchsorted(cols[indptr[r] : indptr[r + 1]], first + r + reach + 1)
+        misfit[1 : n + 2] = 0
+        for q in range(1, n + 1):
+            p, total, norm = start + q, 0.0, 0.0
+            for k in range(len(samples)):
+                total += counts[p, k]
+                norm += split[p, k]
+            totals[q] = total
+            for k in range(len(samples)):
+                split[p, k] *= total / norm
+                root = np.sqrt(counts[p, k] + 0.375) - np.sqrt(split[p, k] + 0.375)
+                misfit[q] += 4 * root**2 / (1 + split[p, k] * _USUAL_CV**2)
+        for q in range(1, n + 1):
+            allowed = tolerated + _BEYOND_NEIGHBOURS * max(misfit[q - 1], misfit[q + 1])
+            if misfit[q] > allowed and totals[q] >= _DEEP:
+                p, doubt = start + q, 1 - (allowed / misfit[q]) ** 2
+                for k in range(len(samples)):
+                    split[p, k] += doubt * (counts[p, k] - split[p, k])

@@ -1,0 +1,96 @@
+"""The reads between chromosomes: their sums, and their offsets."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from coolerdiff.block import Block, unrolled
+from coolerdiff.io.bins import Bins
+from coolerdiff.jit import kernel
+from coolerdiff.normalization.level import FittedLevel
+from coolerdiff.normalization.model import Model
+from coolerdiff.stats.ratios import centred
+
+# A chromosome's factor is drawn towards the genome's by this many reads.
+_PRIOR_READS = 5
+_ROUNDS = 100
+
+
+@dataclass(frozen=True)
+class TransModel:
+    """Sample k's offset in the trans pixel (i, j) is t_ki + t_kj; copy number acts as a product.
+
+    Attributes
+    ----------
+    bins
+        t by bin and sample: the bin factor from cis, any extra copy that lies elsewhere, and the
+        chromosome's term.
+    chromosomes
+        That term, which gives each chromosome its observed trans reads. It includes half of the
+        sample's trans depth. A chromosome that was not fitted, such as one that a sample lacks,
+        has that depth alone.
+    testable
+        As in cis.
+    """
+
+    bins: np.ndarray
+    chromosomes: np.ndarray
+    testable: np.ndarray
+
+    @classmethod
+    def of(cls, level: FittedLevel, model: Model, normalize: str | None) -> "TransModel":
+        """From the ``model`` of the whole level."""
+        reads = np.sum([report.trans for report in level.reports], axis=0)
+        chrom = level.bins.chrom_of(np.arange(len(level.bins)))
+        terms = np.zeros(reads.shape)
+        if normalize != "none" and reads.any(axis=0).all():
+            terms += centred(np.log(reads.sum(axis=0))) / 2
+        elsewhere = np.sum(np.log(model.inside) * np.log(model.copies), axis=1, keepdims=True) > 0
+        factors = model.bin_factors * np.where(elsewhere, model.inside, 1).astype(float)
+        if normalize == "joint" and reads.any(axis=0).all():
+            weights = model.testable * model.visibility / factors.mean(axis=1)
+            summed = np.add.reduceat(weights[:, None] * factors, level.bins.offsets[:-1])
+            fitted = summed.all(axis=1)
+            terms[fitted] = centred(np.log(_margin_factors(reads)[fitted] / summed[fitted]))
+        return cls(np.log(factors) + terms[chrom], terms, model.testable)
+
+    def offsets(self, bin1: np.ndarray, bin2: np.ndarray) -> np.ndarray:
+        return self.bins.take(bin1, axis=0) + self.bins.take(bin2, axis=0)
+
+
+def _margin_factors(reads: np.ndarray) -> np.ndarray:
+    """Each sample's x, such that a chromosome's trans ``reads`` are its x times the others' sum."""
+    reads = reads + _PRIOR_READS * reads.sum(axis=0) / reads.sum(axis=0).mean()
+    factors = reads / np.sqrt(reads.sum(axis=0))
+    for _ in range(_ROUNDS):
+        factors = np.sqrt(factors * reads / (factors.sum(axis=0) - factors))
+    return factors
+
+
+def add_trans(
+    block: Block, bins: Bins, labels: np.ndarray, by_row: np.ndarray, by_label: np.ndarray
+) -> None:
+    """Add the block's trans reads by its rows, and by the ``labels`` of their columns."""
+    ends = bins.offsets[bins.chrom_of(np.arange(block.first, block.stop)) + 1]
+    _add(*block[1:], unrolled(by_row.shape[1]), ends, labels, by_row, by_label)
+
+
+@kernel
+def _add(
+    indptr: np.ndarray,
+    cols: np.ndarray,
+    counts: np.ndarray,
+    samples: Any,
+    chrom_ends: np.ndarray,
+    labels: np.ndarray,
+    by_row: np.ndarray,
+    by_label: np.ndarray,
+) -> None:
+    for r in range(len(indptr) - 1):
+        split = indptr[r] + np.searchsorted(cols[indptr[r] : indptr[r + 1]], chrom_ends[r])
+        for p in range(np.uint64(split), np.uint64(indptr[r + 1])):
+            label = np.uint32(labels[np.uint32(cols[p])])
+            for k in range(len(samples)):
+                by_row[r, k] += counts[p, k]
+                by_label[label, k] += counts[p, k]

@@ -1,0 +1,32 @@
+"""Log ratios between any number of samples, which lie along the last axis and sum to zero."""
+
+import numpy as np
+from scipy import ndimage, special
+
+
+def centred(logs: np.ndarray) -> np.ndarray:
+    return logs - np.add.reduce(logs, axis=-1, keepdims=True) / logs.shape[-1]
+
+
+def log_ratio(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    return centred(np.log((observed + 0.5) / (expected + 0.5)))
+
+
+def size(logs: np.ndarray) -> np.ndarray:
+    """How far the samples lie apart. For two equal groups, it is their difference."""
+    return 2 * np.sqrt(np.mean(logs**2, axis=-1))
+
+
+def along(logs: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    """The multiple of ``direction`` that comes nearest to ``logs``."""
+    return np.sum(logs * direction, axis=-1) / (np.sum(direction**2, axis=-1) + 1e-12)
+
+
+def noise_limit(logs: np.ndarray, z: float) -> float:
+    """The :func:`size` that noise exceeds as rarely as a normal does ``z``, if most is noise."""
+    rare, usual = special.chdtri(logs.shape[-1] - 1, [special.erfc(z / np.sqrt(2)), 0.5])
+    return float(np.median(size(logs)) * np.sqrt(rare / usual))
+
+
+def running_median(logs: np.ndarray, width: int) -> np.ndarray:
+    return np.column_stack([ndimage.median_filter(y, width, mode="mirror") for y in logs.T])
