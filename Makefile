@@ -3,14 +3,19 @@ VENV ?= .venv
 EXTRAS ?= test
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed-$(EXTRAS)
+PYTEST = $(BIN)/pytest -n auto --maxprocesses 2 --dist loadfile $(PYTEST_OPTIONS)
 
-.PHONY: demo test lint wheel-test benchmark
+.PHONY: demo test test-all lint wheel-test benchmark
 
 demo: $(READY)
 	$(BIN)/coolerdiff demo -o coolerdiff-demo --force
 
 test: $(READY)
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_OPTIONS)
+	$(PYTEST) -m "not (slow or browser or public_data or cooltools)"
+	@echo "Left to 'make test-all': the slow, browser, public-data and cooltools tests."
+
+test-all: $(READY)
+	$(PYTEST)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -8,6 +8,15 @@ from support import need
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
+MARKS_BY_FIXTURE = {"data": "public_data", "browser": "browser"}
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m chooses among the tests.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for fixture in MARKS_BY_FIXTURE.keys() & item.fixturenames:
+            item.add_marker(MARKS_BY_FIXTURE[fixture])
+
 
 @pytest.fixture(scope="session")
 def data():

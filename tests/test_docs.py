@@ -88,6 +88,7 @@ def run_script(code):
     subprocess.run(["bash", "-ec", code], check=True, env=os.environ | {"PATH": path})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [

@@ -52,6 +52,7 @@ def test_every_example_is_listed_and_tested():
         assert f'example("{script.name}"' in Path(__file__).read_text()
 
 
+@pytest.mark.slow
 def test_quick_start(tmp_path):
     example("quick_start.sh", tmp_path)
     calls = coolerdiff.Result(tmp_path / "out").calls("20kb")
@@ -61,6 +62,7 @@ def test_quick_start(tmp_path):
     assert (tmp_path / "strongest.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_replicates_with_batch(tmp_path):
     text = example("replicates_with_batch.py", tmp_path)
     assert number_after("~ batch + condition", text) > 1.3 * number_after("~ condition", text)

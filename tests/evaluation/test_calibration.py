@@ -10,6 +10,7 @@ import pytest
 grid = SimpleNamespace(**runpy.run_path(Path(__file__).parents[2] / "benchmarks/calibration.py"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("replicates", "cv", "resolution", "depth"),
     [(1, 0.05, "25kb", 1e9), (1, 0.05, "100kb", 1e8), (2, 0.2, "100kb", 1e8)],
