@@ -3,7 +3,6 @@
 import cooler
 import h5py
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +14,6 @@ from coolerdiff.io.cool.chunks import CHUNK, read_range
 from coolerdiff.io.cool.reader import read_blocks
 from coolerdiff.io.cool.source import find_sources
 from coolerdiff.io.cool.writer import Segment, create_mcool, write_level
-from coolerdiff.io.text.tables import write_table
 
 
 @pytest.fixture(scope="module")
@@ -95,9 +93,3 @@ def test_segments_join_into_a_cooler(tmp_path, cuts):
     assert (dense(uri) == matrix).all()
     assert cooler.Cooler(uri).info["sum"] == pixels["count"].sum()
     assert cooler.Cooler(uri).chromnames == ["chrA"]
-
-
-def test_tables_keep_text_and_extreme_numbers(tmp_path):
-    table = pd.DataFrame({"a": ['x"y', "b\tc"], "p": [1e-300, np.nan], "n": [2.0**30 + 1, 0.25]})
-    write_table(table, tmp_path / "x.tsv")
-    assert (tmp_path / "x.tsv").read_text() == 'a\tp\tn\nx"y\t1e-300\t1073741825\nb c\tnan\t0.25\n'

@@ -101,10 +101,26 @@ def test_faults_are_named(tmp_path, kind, content, cause):
         READERS[kind](tmp_path / "x")
 
 
-def test_other_encodings_and_huge_files_are_refused(tmp_path):
-    (tmp_path / "x").write_bytes(TABLES["view"].encode("utf-16"))
-    with pytest.raises(InputError, match="UTF-8"):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["x.txt", "x.txt.gz"])
+def test_encodings_of_spreadsheets(tmp_path, encoding, name):
+    data = "chr1\t0\t100\t5 µM – café\r\n".encode(encoding)
+    (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith("gz") else data)
+    view = read_view(tmp_path / name, SIZES)
+    assert view.to_numpy().tolist() == [["chr1", 0, 100, "5 µM – café"]]
+
+
+@pytest.mark.parametrize("separator", "\t,;")
+def test_a_quoted_cell_may_have_two_lines(tmp_path, separator):
+    rows = 'chr1|0|100|"a ""b"",\r\nc"\nchr1|200|300|"d\nchr1|400|500|e"f\n'.replace("|", separator)
+    (tmp_path / "x").write_text(rows)
+    assert read_view(tmp_path / "x", SIZES)["name"].tolist() == ['a "b", c', '"d', 'e"f']
+    (tmp_path / "x").write_text(rows + f"chr1{separator}x")
+    with pytest.raises(InputError, match="line 5"):
         read_view(tmp_path / "x", SIZES)
+
+
+def test_huge_files_are_refused(tmp_path):
     with (tmp_path / "x").open("wb") as file:
         file.truncate(text.MAX_TEXT_BYTES + 1)
     (tmp_path / "x.gz").write_bytes(gzip.compress(b"a" * 3_000_000))

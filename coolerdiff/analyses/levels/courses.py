@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from coolerdiff.errors import InputError
-from coolerdiff.io.text.tables import table_batches
+from coolerdiff.io.text.tables import column_names, table_batches
 from coolerdiff.report.settings import LEVEL_TABLES
 from coolerdiff.result.folder import ResultFolder
 
@@ -37,8 +37,7 @@ class Courses:
             raise InputError(f"--table must be one of {', '.join(LEVEL_TABLES)}, not {table}")
         if not (path := table_path(result, table, resolution)).exists():
             raise InputError(f"{result.path} was made without the analysis of {table}")
-        with path.open(encoding="utf-8") as file:
-            header = file.readline().rstrip("\n").split("\t")
+        header = column_names(path)
         effect = "delta" if f"delta_{result.levels[-1]['name']}" in header else "log2fc"
         columns = [effect, *(f"{effect}_{level['name']}" for level in result.levels[1:])]
         parts = [np.zeros((0, len(columns)), np.float32)]

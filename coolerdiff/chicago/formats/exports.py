@@ -31,7 +31,7 @@ def write_exports(folder: Path, calls: pd.DataFrame, fragments: Fragments) -> No
     """Write ``calls`` in their order, which is that of :func:`exported`."""
     table = ibed(calls, fragments)
     table["score"] = [f"{score:.2f}".rstrip("0").rstrip(".") for score in table["score"]]
-    write_table(table, folder / "calls.ibed")
+    write_table(table, folder / "calls.ibed", verbatim=True)
 
     text = table.astype(str)
     tail = "\t" + text["N_reads"] + "\t" + text["score"]
@@ -89,7 +89,7 @@ def write_peak_matrix(
     table = pd.DataFrame(dict(zip(PEAK_COLUMNS, [*fields, distance], strict=True)))
     for name, values in scores.items():
         table[name] = [f"{score:.15g}" for score in np.nan_to_num(values[pairs["row"]])]
-    write_table(table, path)
+    write_table(table, path, verbatim=True)
 
 
 def _ends(calls: pd.DataFrame, fragments: Fragments) -> list[dict[str, np.ndarray]]:

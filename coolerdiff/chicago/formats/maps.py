@@ -71,7 +71,7 @@ def write_maps(rmap: Path, baitmap: Path, fragments: Fragments) -> None:
     baits = rows.iloc[fragments.baits].assign(name=fragments.bait_names)
     for path, table in ((rmap, rows), (baitmap, baits)):
         with path.open("wb") as file:
-            append_table(table, file, header=False)
+            append_table(table, file, header=False, verbatim=True)
 
 
 def _read(path: Path, kind: str, types: dict[str, pa.DataType], places: list[int]) -> pd.DataFrame:

@@ -35,7 +35,7 @@ def write_full_table(
             if len(table):
                 writer.write_table(table)
             if text:
-                append_table(_as_text(table), text, header=not block)
+                append_table(_as_text(table), text, header=not block, verbatim=True)
             passing.append(keys[table["score"].to_numpy() >= cutoff])
     return np.concatenate(passing)
 

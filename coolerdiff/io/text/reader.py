@@ -4,20 +4,18 @@ Tabs, commas, semicolons or blanks may separate the fields. Titles, comments, tr
 rows, a byte-order mark and any line ends are passed over. Files ending in .gz are unzipped.
 """
 
-import csv
 import gzip
 import re
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import islice
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 import pandas as pd
+from isal import igzip, isal_zlib
 
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
@@ -25,6 +23,17 @@ from coolerdiff.errors import InputError
 MAX_TEXT_BYTES, MAX_CELLS, MAX_LINE = 128_000_000, 30_000_000, 100_000
 _SEPARATORS = ("\t", ",", ";", None)
 _PREAMBLE_LINES = 1000
+# So much text is handled at once, and the encoding is learnt from so many bytes.
+_PIECE = 1 << 23
+_NOT_ASCII = bytes(range(128, 256))
+# Quotes count only around a whole field. R Chicago's formats leave those in a name as they are.
+_QUOTED = r'"((?:[^"]|"")*+)"'
+_FIELD = {
+    **{s: re.compile(rf" *{_QUOTED} *(?:{s}|$)|([^{s}]*){s}?") for s in "\t,;"},
+    None: re.compile(rf"{_QUOTED}(?!\S)|(\S+)"),
+}
+# Without tabs, lest stray quotes in two rows of a tab-separated file join them.
+_QUOTED_CELL = re.compile(r'(?<![^\t,;\n]) ?"(?:[^"\t]|"")*+"(?= *([\t,;\n]|$))')
 _FAILED_CELL = r"#(N/A|NAME\?|(REF|VALUE|NUM|NULL|DIV/0)!)"
 _COMMENT = re.compile(
     rf'\s*"?((?!{_FAILED_CELL})#|track\s+\w+=|track\s*$|browser\s)', re.IGNORECASE
@@ -109,13 +118,21 @@ def column_key(name: str) -> str:
 
 @contextmanager
 def open_text(path: PathLike) -> Iterator[IO[str]]:
-    opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
+    """A file in UTF-8, or in the UTF-16 or cp1252 of spreadsheets, without its byte-order mark."""
+    from bs4 import UnicodeDammit
+
+    opener: Callable = igzip.open if Path(path).suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
+        with opener(path, "rb") as file:
+            head = file.read(_PIECE)
+            head = head.rstrip(_NOT_ASCII) if file.read(1) else head  # End on a whole character.
+        decoded = UnicodeDammit(head or b" ", user_encodings=["utf-8", "cp1252", "latin-1"])
+        with opener(path, "rt", encoding=decoded.original_encoding) as file:
+            file.read(len(head) > len(decoded.markup))  # The library has cut off a mark.
             yield file
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as TSV or CSV in UTF-8") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise InputError(f"{path} mixes encodings or is damaged; save it as UTF-8 text") from None
+    except (EOFError, gzip.BadGzipFile, isal_zlib.error):  # type: ignore[misc]
         raise InputError(f"{path} is truncated, or is not a gzip file") from None
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
@@ -126,14 +143,21 @@ def split_line(line: str, separator: str | None) -> Fields:
     if separator is None and line.count("\t") > 1 and _GROUPED_DIGITS.search(line):
         separator = "\t"  # 1 000 000 between tabs is one field.
     if '"' in line:
-        text = line.strip().replace("\t", " ") if separator is None else line
-        fields = next(csv.reader([text], delimiter=separator or " ", skipinitialspace=True), [])
+        found = _FIELD[separator].findall(line.replace("\r", " "))
+        fields = [quoted.replace('""', '"') or bare for quoted, bare in found]
     else:
         fields = line.split(separator)
     fields = [field.strip() for field in fields]
     while fields and not fields[-1]:
         fields.pop()
     return fields
+
+
+def split_rows(text: str) -> list[str]:
+    """The lines of ``text``. A break inside a quoted cell ends no row, and becomes a return."""
+    if '"' in text:
+        text = _QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", "\r"), text)
+    return text.split("\n")
 
 
 def find_layout(
@@ -149,7 +173,7 @@ def find_layout(
     the error, what the file should hold.
     """
     with open_text(path) as file:
-        lines = list(islice(iter(lambda: file.readline(MAX_LINE), ""), _PREAMBLE_LINES))
+        lines = split_rows(file.read(10 * MAX_LINE))[:_PREAMBLE_LINES]
     return _layout(lines, str(path), expected, is_header, is_row)
 
 
@@ -167,12 +191,13 @@ def read_table(
     With ``keep_comments``, lines below the header that begin with ``#`` are rows too.
     """
     if isinstance(source, pd.DataFrame):
-        name, lines = "the table", source.to_csv(sep="\t", index=False).split("\n")
+        name, lines = "the table", split_rows(source.to_csv(sep="\t", index=False))
     else:
         name, lines = str(source), _read_lines(source, max_bytes)
     layout = _layout(lines[:_PREAMBLE_LINES], name, expected, is_header, is_row)
     rows, width = {}, len(layout.header or [])
-    for number, line in enumerate(lines[layout.skip :], layout.skip + 1):
+    numbers = np.cumsum([1] + [1 + line.count("\r") for line in lines]).tolist()
+    for number, line in zip(numbers[layout.skip :], lines[layout.skip :], strict=False):
         if keep_comments or not is_comment(line):
             fields = split_line(line, layout.separator)
             if fields and fields != layout.header:  # Joined files repeat their header.
@@ -192,7 +217,7 @@ def _read_lines(path: PathLike, max_bytes: int) -> list[str]:
             f"{path} is too large: the limit is {max_bytes / 1e6:,.0f} MB of text "
             f"in {max_bytes // 20:,} lines"
         )
-    lines = text.split("\n")
+    lines = split_rows(text)
     if "\0" in text or max(map(len, lines)) > MAX_LINE:
         raise InputError(f"{path} is not a text table; save it as TSV or CSV in UTF-8")
     return lines

@@ -1,4 +1,8 @@
-"""Our own tab-separated tables: a header without ``#``, no index, no quoting, ``nan``."""
+"""Our own tab-separated tables: a header without ``#``, no index, ``nan``.
+
+Users' text stays text. A cell that a spreadsheet would take for a formula gets an apostrophe before
+it, and one that holds a quote is quoted as in CSV. :func:`load_table` undoes both.
+"""
 
 import io
 import re
@@ -16,6 +20,9 @@ from pyarrow import csv
 
 _ROWS_AT_ONCE, _BLOCK_BYTES = 200_000, 1 << 22
 _SMALLEST_SINGLE = float(np.finfo(np.float32).tiny)
+# Signs begin no formula in a number, alone as a strand, or in a genotype such as +/-.
+_FORMULA = r"^'* *[-+=@]"
+_HARMLESS = r"^'* *([-+](\d*[.,]?\d*([eE][-+]?\d+)?|[iI]nf)|[-+][-+/ ]*)$"
 # The types of our columns, by name. Any other column holds numbers if all its cells are such.
 _TYPES = {
     r"chrom[12]?|region|gene|strand|(.*_)?(name|chr|chrom|change|genes|kind|reason)": pa.string(),
@@ -32,6 +39,8 @@ def load_table(source: Path | io.BytesIO, columns: Sequence[str] = ()) -> pd.Dat
     with table_batches(source, columns) as reader:
         table = reader.read_all()
     for k, name in enumerate(table.column_names):
+        if table[k].type == pa.string():
+            table = table.set_column(k, name, _unescaped(table[k]))
         for kind in () if _type(name) else (pa.int64(), pa.float64()):
             with suppress(pa.ArrowInvalid):
                 table = table.set_column(k, name, table[k].cast(kind))
@@ -40,38 +49,48 @@ def load_table(source: Path | io.BytesIO, columns: Sequence[str] = ()) -> pd.Dat
 
 
 def table_batches(source: Path | io.BytesIO, columns: Sequence[str] = ()) -> csv.CSVStreamingReader:
-    """The same in pieces, in which columns of unknown type stay text."""
-    if not columns:
-        with source.open("rb") if isinstance(source, Path) else copy(source) as file:
-            columns = file.readline().decode().rstrip("\r\n").split("\t")
-    types = {name: _type(name) or pa.string() for name in columns}
+    """The same in pieces, in which columns of unknown type stay text, as it was written."""
+    names = column_names(source)
+    types = {name: _type(name) or pa.string() for name in columns or names}
     return csv.open_csv(
         source,
-        csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES),
+        csv.ReadOptions(
+            use_threads=False, block_size=_BLOCK_BYTES, column_names=names, skip_rows=1
+        ),
         csv.ParseOptions(delimiter="\t", quote_char=False),
         csv.ConvertOptions(column_types=types, include_columns=columns),
     )
+
+
+def column_names(source: Path | io.BytesIO) -> list[str]:
+    with source.open("rb") if isinstance(source, Path) else copy(source) as file:
+        return _unescaped(pa.array(file.readline().decode().rstrip("\r\n").split("\t"))).to_pylist()
 
 
 def _type(column: str) -> pa.DataType | None:
     return next((kind for names, kind in _TYPES.items() if re.fullmatch(names, column)), None)
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: pd.DataFrame, path: Path, verbatim: bool = False) -> None:
     with path.open("wb") as file:
-        append_table(table, file, header=True)
+        append_table(table, file, header=True, verbatim=verbatim)
 
 
-def append_table(table: pd.DataFrame, file: IO[bytes], header: bool, exact: bool = False) -> None:
+def append_table(
+    table: pd.DataFrame, file: IO[bytes], header: bool, exact: bool = False, verbatim: bool = False
+) -> None:
     """Write the rows of ``table``. Fractions get seven digits or so, or all if ``exact``.
 
+    Text is left ``verbatim`` in the formats of R Chicago, whose tools know no quoting.
     Arrow formats numbers some ten times faster than ``DataFrame.to_csv``.
     """
     if header:
-        file.write(("\t".join(map(str, table.columns)) + "\n").encode())
+        names = _text(pd.Series(list(map(str, table.columns)), dtype=object), exact, verbatim)
+        file.write(("\t".join(names.to_pylist()) + "\n").encode())
     for start in range(0, len(table), _ROWS_AT_ONCE):
         fields = [
-            _text(column, exact) for _, column in table[start : start + _ROWS_AT_ONCE].items()
+            _text(column, exact, verbatim)
+            for _, column in table[start : start + _ROWS_AT_ONCE].items()
         ]
         lines = pc.binary_join_element_wise(
             *fields, "\t", null_handling="replace", null_replacement="nan"
@@ -81,7 +100,7 @@ def append_table(table: pd.DataFrame, file: IO[bytes], header: bool, exact: bool
         file.write(b"\n")
 
 
-def _text(column: pd.Series, exact: bool) -> pa.Array:
+def _text(column: pd.Series, exact: bool, verbatim: bool) -> pa.Array:
     values = pa.array(column)
     if isinstance(values, pa.ChunkedArray):
         values = values.combine_chunks()
@@ -91,6 +110,29 @@ def _text(column: pd.Series, exact: bool) -> pa.Array:
         wide = ((size > 0) & (size < _SMALLEST_SINGLE)) | (size > 2**24)
         text = values.cast(pa.float32(), safe=False).cast(pa.string())
         return pc.replace_with_mask(text, wide, values.filter(wide).cast(pa.string()))
-    text = values.cast(pa.string())
-    numeric = pd.api.types.is_numeric_dtype(column.dtype)
-    return text if numeric else pc.replace_substring_regex(text, r"[\t\r\n]", " ")
+    if pd.api.types.is_numeric_dtype(column.dtype):
+        return values.cast(pa.string())
+    # Most columns of text hold few distinct words.
+    words = values.cast(pa.string()).dictionary_encode()
+    text = pc.replace_substring_regex(words.dictionary, r"[\t\r\n]", " ")
+    return (text if verbatim else _escaped(text)).take(words.indices)
+
+
+def _escaped(text: pa.Array) -> pa.Array:
+    text = pc.if_else(_is_formula(text), pc.binary_join_element_wise("'", text, ""), text)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring(text, '"'), quoted, text)
+
+
+def _unescaped(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    if not any(pc.any(pc.starts_with(text, mark)).as_py() for mark in "\"'"):
+        return text
+    # Only quotes around doubled ones are ours: tables of version 0.1 hold all text as it was.
+    quoted = pc.match_substring_regex(text, r'^"[^"]*(""[^"]*)+"$')
+    inner = pc.replace_substring(pc.utf8_slice_codeunits(text, 1, -1), '""', '"')
+    text = pc.if_else(quoted, inner, text)
+    return pc.if_else(_is_formula(text), pc.replace_substring_regex(text, r"^'(.*)", r"\1"), text)
+
+
+def _is_formula(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    return pc.and_not(*(pc.match_substring_regex(text, kind) for kind in (_FORMULA, _HARMLESS)))
