@@ -13,7 +13,8 @@ from coolerdiff.engine.folder import expand_home
 from coolerdiff.errors import InputError
 from coolerdiff.experiment.columns import Covariates
 from coolerdiff.experiment.samples import MAX_SAMPLES
-from coolerdiff.io.text.reader import Table, TableLike, column_key, is_comment, read_table
+from coolerdiff.io.text.cells import Table
+from coolerdiff.io.text.reader import TableLike, column_key, is_comment, read_table
 
 MAX_SHEET_BYTES = 2_000_000
 _REQUIRED = ("sample", "path")

@@ -18,13 +18,13 @@ from coolerdiff.chicago.auditing.cohort import read_sheet
 from coolerdiff.chicago.auditing.run import Request
 from coolerdiff.chicago.auditing.sources import open_runs
 from coolerdiff.chicago.auditing.table import SCHEMA
-from coolerdiff.chicago.formats import bulk
 from coolerdiff.chicago.formats.counts import name_replicates
 from coolerdiff.chicago.formats.design_folder import open_design
 from coolerdiff.chicago.formats.settings_file import given_settings
 from coolerdiff.chicago.model.pairs import TRANS, Pairs
 from coolerdiff.chicago.settings import Settings
 from coolerdiff.errors import InputError
+from coolerdiff.io.text import reader
 
 RMAP = "1\t1\t1000\t1\n1\t1001\t100000\t2\n1\t100001\t101000\t3\nX\t1\t500\t4\n"
 BAITMAP = "1\t1\t1000\t1\tNA\nX\t1\t500\t4\tGata1\n"
@@ -111,7 +111,7 @@ def test_order_of_rows_and_columns_and_size_of_pieces_do_not_matter(study, tmp_p
     expected = Pairs.join(name_replicates(study / "rep1.chinput", None)[0].read(design))
     rows = pd.read_csv(study / "rep1.chinput", sep="\t", dtype=str, na_filter=False)
     rows.sample(frac=1, random_state=0).iloc[:, ::-1].to_csv(tmp_path / "a.chinput.gz")
-    monkeypatch.setattr(bulk, "_PIECE", 50_000)
+    monkeypatch.setattr(reader, "_PIECE", 50_000)
     pairs = Pairs.join(name_replicates(tmp_path / "a.chinput.gz", None)[0].read(design))
     np.testing.assert_equal(vars(pairs), vars(expected))
 
@@ -249,7 +249,7 @@ def test_bad_options(inputs, more, message):
 
 
 def test_files_past_the_limits_are_refused_unread(inputs):
-    os.truncate("rep1.chinput", bulk.MAX_BYTES + 1)
+    os.truncate("rep1.chinput", reader.MAX_STREAM_BYTES + 1)
     assert "limit of 200 GB" in refusal(*inputs)
     os.truncate("design/x.rmap", 3 * 10**9)
     assert "limit of 2 GB" in refusal(*inputs)

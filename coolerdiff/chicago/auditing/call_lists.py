@@ -15,12 +15,12 @@ from coolerdiff.chicago.auditing.agreement import Agreement
 from coolerdiff.chicago.auditing.findings import Findings
 from coolerdiff.chicago.auditing.sources import is_text
 from coolerdiff.chicago.auditing.symmetry import check_symmetry
-from coolerdiff.chicago.formats.bulk import BulkTable
 from coolerdiff.chicago.formats.counts import distinct_names
 from coolerdiff.chicago.formats.exports import IBED_PLACES, PEAK_COLUMNS, PEAK_PLACES
 from coolerdiff.chicago.model.pairs import pair_keys
 from coolerdiff.chicago.settings import CUTOFF
 from coolerdiff.errors import InputError
+from coolerdiff.io.text.bulk import BulkTable
 from coolerdiff.io.text.reader import column_key, find_layout
 
 MAX_BYTES = 4_000_000_000

@@ -12,7 +12,6 @@ import pyarrow.parquet as pq
 
 from coolerdiff.chicago.auditing.robject import SUFFIXES, read_r_object
 from coolerdiff.chicago.auditing.table import COMPLETE, SCHEMA, PairStore
-from coolerdiff.chicago.formats.bulk import BulkTable
 from coolerdiff.chicago.formats.counts import distinct_names
 from coolerdiff.chicago.formats.design_folder import open_design
 from coolerdiff.chicago.formats.record import RECORD, read_record
@@ -21,6 +20,7 @@ from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.replicates import Tally
 from coolerdiff.chicago.settings import FILE_SETTINGS, Settings
 from coolerdiff.errors import InputError
+from coolerdiff.io.text.bulk import BulkTable
 
 logger = logging.getLogger(__name__)
 

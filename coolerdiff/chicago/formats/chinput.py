@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from coolerdiff.chicago.formats.bulk import BulkTable
 from coolerdiff.chicago.model.design import Design, Fragments
 from coolerdiff.chicago.model.pairs import SLACK, TRANS, Pairs
 from coolerdiff.errors import InputError
+from coolerdiff.io.text.bulk import BulkTable
 
 _OTHER_DESIGN = "the file is truncated, or was made with another design; check --design"
 

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from coolerdiff.chicago.formats.bulk import BulkTable
 from coolerdiff.chicago.model.design import Fragments
 from coolerdiff.chicago.settings import MAX_FRAGMENT_BINS, MAX_FRAGMENT_ID, Settings
 from coolerdiff.errors import InputError
-from coolerdiff.io.text.reader import Fields, find_layout, whole_number
+from coolerdiff.io.text.bulk import BulkTable
+from coolerdiff.io.text.cells import whole_number
+from coolerdiff.io.text.reader import Fields, find_layout
 from coolerdiff.io.text.tables import append_table
 
 MAX_MAP_BYTES = 2_000_000_000

@@ -7,18 +7,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from coolerdiff.errors import CoolerdiffError, InputError
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.chromosomes import match_names
 from coolerdiff.io.convert.foreign import text_layout
 from coolerdiff.io.text.intervals import read_bin_table
-from coolerdiff.io.text.reader import open_text
+from coolerdiff.io.text.reader import read_pieces
 from coolerdiff.units import format_bp
 
 logger = logging.getLogger(__name__)
 
-_ROWS_AT_ONCE, _BINS_AT_ONCE = 2_000_000, 2000
+_BINS_AT_ONCE = 2000
 _COLUMNS = {
     3: ["start1", "start2", "count"],
     4: ["chrom1", "start1", "start2", "count"],
@@ -136,56 +137,14 @@ def _read_rows(
     layout, width = text_layout(path)
     if width not in widths:
         raise InputError(f"{path} has {width} columns, but a HiC-Pro matrix has 3")
-    dtypes = {name: str if name.startswith("chrom") else float for name in _COLUMNS[width]}
-    with open_text(path) as file:
-        for _ in range(layout.skip):
-            file.readline()
-        start, first = file.tell(), file.readline()
-        file.seek(start)
-        # Spare columns take the empty fields of trailing separators, and show a row's surplus.
-        n_fields = first.count(layout.separator) + 1 if layout.separator else width
-        spare = {f"spare{k}": float for k in range(width, n_fields + 1)}
-        chunks = pd.read_csv(
-            file,
-            sep=layout.separator or r"\s+",
-            names=[*dtypes, *spare],
-            dtype=dtypes | spare,
-            comment="#",
-            keep_default_na=False,
-            na_values=[""],
-            skipinitialspace=True,
-            chunksize=_ROWS_AT_ONCE,
-        )
-        while (rows := _next_rows(chunks, path)) is not None:
-            if len(rows):
-                rows["chrom1"] = rows["chrom1"].str.strip() if width > 3 else chrom
-                rows["chrom2"] = (
-                    rows.get("chrom2", rows["chrom1"]).str.strip() if width > 3 else chrom
-                )
-                yield rows
-
-
-def _next_rows(chunks: Iterator[pd.DataFrame], path: Path) -> pd.DataFrame | None:
-    try:
-        rows = next(chunks, None)
-    except UnicodeDecodeError:
-        raise
-    except ValueError as error:
-        cause = f"a row that is not a contact, or a NaN ({str(error).strip()})"
-        raise InputError(f"{path} has {cause}") from None
-    if rows is None:
-        return None
-    spare = rows.filter(like="spare")
-    if (surplus := spare.notna().any(axis=1)).any():
-        shown = " ".join(map(str, rows[surplus].iloc[0].dropna()))
-        raise InputError(f"{path} has a row with more fields than the first: {shown}")
-    rows = rows.drop(columns=spare.columns).dropna(how="all")
-    positions = rows.filter(regex="start|end")
-    valid = ((positions >= 0) & (positions < 2**53) & (positions == positions.round())).all(axis=1)
-    if not (valid := valid & rows.notna().all(axis=1)).all():
-        shown = " ".join(map(str, rows[~valid].iloc[0]))
-        raise InputError(f"{path} has a row with a missing field or a bad position: {shown}")
-    return rows.astype(dict.fromkeys(positions, np.int64))
+    for piece in read_pieces(path, layout):
+        piece.require_width(width)
+        rows = pd.DataFrame({"chrom1": chrom}, piece.cells.index)
+        for k, name in enumerate(_COLUMNS[width][:-1]):
+            rows[name] = piece.cells[k] if "chrom" in name else piece.integers(k, name)
+        piece.refuse((rows.filter(regex="start|end") < 0).any(axis=1), "a position is negative")
+        counts = np.array(piece.values(width - 1, "the count", pa.float64()))
+        yield rows.assign(count=counts, chrom2=rows.get("chrom2", rows["chrom1"]))
 
 
 def _bin_ids(chroms: pd.Series, starts: pd.Series, bins: Bins, path: Path) -> np.ndarray:

@@ -5,14 +5,8 @@ import shlex
 from pathlib import Path
 
 from coolerdiff.errors import InputError
-from coolerdiff.io.text.reader import (
-    Dialect,
-    Fields,
-    find_layout,
-    open_text,
-    split_line,
-    whole_number,
-)
+from coolerdiff.io.text.cells import whole_number
+from coolerdiff.io.text.reader import Dialect, Fields, find_layout
 
 FORMATS = "a .hic file, a HiC-Pro matrix, or sparse text with 3, 4 or 7 columns"
 POSITIONS = {3: (0, 1), 4: (1, 2), 7: (1, 2, 4, 5)}
@@ -27,9 +21,7 @@ def is_hic(path: Path) -> bool:
 def text_layout(path: Path) -> tuple[Dialect, int]:
     """The layout of sparse text, and its number of columns."""
     layout = find_layout(path, FORMATS, is_row=_is_row)
-    with open_text(path) as file:
-        first = next(line for number, line in enumerate(file) if number == layout.skip)
-    return layout, len(split_line(first, layout.separator))
+    return layout, len(layout.first)
 
 
 def hicpro_bins(path: Path) -> Path | None:

@@ -10,7 +10,8 @@ import pandas as pd
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
 from coolerdiff.io.chromosomes import match_names
-from coolerdiff.io.text.reader import Fields, Table, column_key, read_table, whole_number
+from coolerdiff.io.text.cells import Table, whole_number
+from coolerdiff.io.text.reader import Fields, column_key, read_table
 from coolerdiff.units import parse_bp
 
 BED = {

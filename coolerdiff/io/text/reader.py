@@ -2,27 +2,34 @@
 
 Tabs, commas, semicolons or blanks may separate the fields. Titles, comments, track lines, empty
 rows, a byte-order mark and any line ends are passed over. Files ending in .gz are unzipped.
+Arrow splits a clean piece of text; any other goes line by line.
 """
 
 import gzip
+import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from decimal import Decimal
+from itertools import accumulate
 from pathlib import Path
 from typing import IO
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from isal import igzip, isal_zlib
+from pyarrow import csv
 
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
+from coolerdiff.io.text.cells import FAILED_CELL, Table
 
 MAX_TEXT_BYTES, MAX_CELLS, MAX_LINE = 128_000_000, 30_000_000, 100_000
+MAX_STREAM_BYTES = 200_000_000_000
 _SEPARATORS = ("\t", ",", ";", None)
-_PREAMBLE_LINES = 1000
+_PREAMBLE_LINES, _LONGEST_NOTE = 1000, 32_767  # The latter is what a cell of Excel holds.
+_TEXT = pd.ArrowDtype(pa.string())
 # So much text is handled at once, and the encoding is learnt from so many bytes.
 _PIECE = 1 << 23
 _NOT_ASCII = bytes(range(128, 256))
@@ -34,17 +41,9 @@ _FIELD = {
 }
 # Without tabs, lest stray quotes in two rows of a tab-separated file join them.
 _QUOTED_CELL = re.compile(r'(?<![^\t,;\n]) ?"(?:[^"\t]|"")*+"(?= *([\t,;\n]|$))')
-_FAILED_CELL = r"#(N/A|NAME\?|(REF|VALUE|NUM|NULL|DIV/0)!)"
-_COMMENT = re.compile(
-    rf'\s*"?((?!{_FAILED_CELL})#|track\s+\w+=|track\s*$|browser\s)', re.IGNORECASE
-)
+_COMMENT = re.compile(rf'\s*"?((?!{FAILED_CELL})#|track\s+\w+=|track\s*$|browser\s)', re.IGNORECASE)
 # A number, or what stands where one is missing. Neither names a column.
-_VALUE = re.compile(rf"[+-]?\d[\d,.]*(e[+-]?\d+)?|n/?a|nan|-?inf|{_FAILED_CELL}", re.IGNORECASE)
-_MISSING = rf"(n/?a|nan|null|none|\.|-|{_FAILED_CELL})?"
-# 1.000 may be one or a thousand, and a spreadsheet's 1.08E+08 has lost digits. R's 1e+06 has not.
-_WHOLE = re.compile(
-    r"(?!\d{1,3}\.\d{3}$)[+-]?(\d{1,3}(,\d{3})+|\d{1,18})(\.\d{1,18})?(e\+?\d{1,2})?", re.ASCII
-)
+_VALUE = re.compile(rf"[+-]?\d[\d,.]*(e[+-]?\d+)?|n/?a|nan|-?inf|{FAILED_CELL}", re.IGNORECASE)
 _GROUPED_DIGITS = re.compile(r"\t\d{1,3}([^\S\t]\d{3})+(\t|$)")
 
 TableLike = PathLike | pd.DataFrame
@@ -53,58 +52,12 @@ Fields = list[str]
 
 @dataclass(frozen=True)
 class Dialect:
-    """``separator`` is None for runs of blanks. ``skip`` lines come before the first row."""
+    """``separator`` is None for runs of blanks. ``skip`` lines come before the ``first`` row."""
 
     separator: str | None
     skip: int
     header: Fields | None
-
-
-@dataclass(frozen=True)
-class Table:
-    """``cells`` holds text, with columns numbered from 0 and the line numbers as its index."""
-
-    source: str
-    header: Fields | None
-    cells: pd.DataFrame
-
-    def fault(self, line: object, cause: str) -> InputError:
-        return InputError(f"{self.source}, line {line}: {cause}")
-
-    def refuse(self, bad: np.ndarray | pd.Series, cause: str) -> None:
-        """Raise for the first row that ``bad`` marks."""
-        if np.any(bad):
-            raise self.fault(self.cells.index[np.argmax(bad)], cause)
-
-    def integers(self, column: int, name: str) -> np.ndarray:
-        texts = self.cells[column].tolist()
-        values = [whole_number(text) for text in texts]
-        if None in values:
-            row = values.index(None)
-            cause = f"{name} is {texts[row]!r}; write it as a whole number, in plain digits"
-            raise self.fault(self.cells.index[row], cause)
-        return np.array(values, np.int64)
-
-    def numbers(self, column: int, name: str) -> np.ndarray:
-        """NaN where a cell is missing. A comma is a decimal one, unless all group thousands."""
-        cells = self.cells[column]
-        commas = cells[cells.str.contains(",", regex=False)]
-        grouped = commas.str.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?").all()
-        plain = commas.str.replace(",", "" if grouped else ".")
-        values = pd.to_numeric(cells.mask(cells.index.isin(commas.index), plain), errors="coerce")
-        unread = cells[values.isna()]
-        for line, text in unread[~unread.str.fullmatch(_MISSING, case=False)][:1].items():
-            raise self.fault(line, f"{name} is {text!r}, which is not a number")
-        return values.to_numpy(float)
-
-
-def whole_number(text: str) -> int | None:
-    if text.isascii() and text.isdigit() and len(text) <= 18:
-        return int(text)
-    if not _WHOLE.fullmatch(text):
-        return None
-    value = Decimal(text.replace(",", ""))
-    return int(value) if abs(value) < 10**18 and value == int(value) else None
+    first: Fields
 
 
 def is_comment(line: str) -> bool:
@@ -117,8 +70,11 @@ def column_key(name: str) -> str:
 
 
 @contextmanager
-def open_text(path: PathLike) -> Iterator[IO[str]]:
+def open_text(path: TableLike) -> Iterator[IO[str]]:
     """A file in UTF-8, or in the UTF-16 or cp1252 of spreadsheets, without its byte-order mark."""
+    if isinstance(path, pd.DataFrame):
+        yield io.StringIO(path.to_csv(sep="\t", index=False), newline=None)
+        return
     from bs4 import UnicodeDammit
 
     opener: Callable = igzip.open if Path(path).suffix.lower() == ".gz" else open
@@ -153,7 +109,7 @@ def split_line(line: str, separator: str | None) -> Fields:
     return fields
 
 
-def split_rows(text: str) -> list[str]:
+def _rows(text: str) -> list[str]:
     """The lines of ``text``. A break inside a quoted cell ends no row, and becomes a return."""
     if '"' in text:
         text = _QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", "\r"), text)
@@ -161,7 +117,7 @@ def split_rows(text: str) -> list[str]:
 
 
 def find_layout(
-    path: PathLike,
+    path: TableLike,
     expected: str,
     *,
     is_header: Callable[[Fields], bool] | None = None,
@@ -173,12 +129,25 @@ def find_layout(
     the error, what the file should hold.
     """
     with open_text(path) as file:
-        lines = split_rows(file.read(10 * MAX_LINE))[:_PREAMBLE_LINES]
-    return _layout(lines, str(path), expected, is_header, is_row)
+        lines = _rows(file.read(10 * MAX_LINE))[:_PREAMBLE_LINES]
+    name, starts = _name(path), _line_numbers(lines, 0)
+    for index, line in enumerate(lines):
+        for separator in _SEPARATORS:
+            names, fields = split_line(line.lstrip("# "), separator), split_line(line, separator)
+            if (
+                is_header
+                and is_header(names)
+                and _goes_on(lines[index + 1 :], separator, is_header)
+            ):
+                return Dialect(separator, starts[index + 1], names, [])
+            if is_row and not _COMMENT.match(line) and is_row(fields):
+                header = _header(lines[:index], separator, fields, name)
+                return Dialect(separator, starts[index], header, fields)
+    raise InputError(f"{name} does not hold {expected}")
 
 
 def read_table(
-    source: PathLike | pd.DataFrame,
+    source: TableLike,
     expected: str,
     *,
     is_header: Callable[[Fields], bool] | None = None,
@@ -190,59 +159,106 @@ def read_table(
 
     With ``keep_comments``, lines below the header that begin with ``#`` are rows too.
     """
-    if isinstance(source, pd.DataFrame):
-        name, lines = "the table", split_rows(source.to_csv(sep="\t", index=False))
-    else:
-        name, lines = str(source), _read_lines(source, max_bytes)
-    layout = _layout(lines[:_PREAMBLE_LINES], name, expected, is_header, is_row)
-    rows, width = {}, len(layout.header or [])
-    numbers = np.cumsum([1] + [1 + line.count("\r") for line in lines]).tolist()
-    for number, line in zip(numbers[layout.skip :], lines[layout.skip :], strict=False):
-        if keep_comments or not is_comment(line):
-            fields = split_line(line, layout.separator)
-            if fields and fields != layout.header:  # Joined files repeat their header.
-                rows[number], width = fields, max(width, len(fields))
-        if width * len(rows) > MAX_CELLS:
-            raise InputError(f"{name} has more than {MAX_CELLS:,} cells, which is the limit")
-    padded = [fields + [""] * (width - len(fields)) for fields in rows.values()]
-    return Table(name, layout.header, pd.DataFrame(padded, list(rows), range(width), dtype=object))
+    texts = list(_texts(source, 0, max_bytes))  # All of it, to refuse too much at once.
+    if sum(text.count("\n") for _, text in texts) > max_bytes // 20:
+        raise InputError(f"{_name(source)} is too large: the limit is {max_bytes // 20:,} lines")
+    layout = find_layout(source, expected, is_header=is_header, is_row=is_row)
+    parts = [pd.DataFrame(columns=range(len(layout.header or [])))]
+    for piece in read_pieces(source, layout, max_bytes, keep_comments):
+        parts.append(piece.cells.astype(object))
+        _require_room(_name(source), sum(map(len, parts)), max(part.shape[1] for part in parts))
+    cells = pd.concat(parts).astype(object)
+    return Table(_name(source), layout.header, cells.where(cells.notna(), ""))
 
 
-def _read_lines(path: PathLike, max_bytes: int) -> list[str]:
-    with open_text(path) as file:
-        too_large = Path(path).stat().st_size > max_bytes
-        text = "" if too_large else file.read(max_bytes + 1)
-    if too_large or len(text) > max_bytes or text.count("\n") > max_bytes // 20:
-        raise InputError(
-            f"{path} is too large: the limit is {max_bytes / 1e6:,.0f} MB of text "
-            f"in {max_bytes // 20:,} lines"
-        )
-    lines = split_rows(text)
-    if "\0" in text or max(map(len, lines)) > MAX_LINE:
-        raise InputError(f"{path} is not a text table; save it as TSV or CSV in UTF-8")
-    return lines
+def read_pieces(
+    source: TableLike,
+    layout: Dialect,
+    max_bytes: int = MAX_STREAM_BYTES,
+    keep_comments: bool = False,
+) -> Iterator[Table]:
+    """The rows of a table of any length, a few megabytes at a time."""
+    for line, text in _texts(source, layout.skip, max_bytes):
+        cells = _clean_cells(text, line, layout)
+        if cells is None:
+            rows = dict(_fields(text, line, layout, keep_comments))
+            _require_room(_name(source), len(rows), max(map(len, rows.values()), default=0))
+            cells = pd.DataFrame(list(rows.values()), list(rows), dtype=_TEXT).fillna("")
+        if len(cells):
+            yield Table(_name(source), layout.header, cells)
 
 
-def _layout(
-    lines: Sequence[str],
-    name: str,
-    expected: str,
-    is_header: Callable[[Fields], bool] | None,
-    is_row: Callable[[Fields], bool] | None,
-) -> Dialect:
-    for index, line in enumerate(lines):
-        for separator in _SEPARATORS:
-            names = split_line(line.lstrip("# "), separator)
-            if (
-                is_header
-                and is_header(names)
-                and _goes_on(lines[index + 1 :], separator, is_header)
-            ):
-                return Dialect(separator, index + 1, names)
-            fields = split_line(line, separator)
-            if is_row and not _COMMENT.match(line) and is_row(fields):
-                return Dialect(separator, index, _header(lines[:index], separator, fields, name))
-    raise InputError(f"{name} does not hold {expected}")
+def _texts(source: TableLike, skip: int, max_bytes: int) -> Iterator[tuple[int, str]]:
+    """Pieces of whole rows, each after the number of its first line."""
+    limit = f"{max_bytes / 1e9:g} GB" if max_bytes >= 1e9 else f"{max_bytes / 1e6:g} MB"
+    with open_text(source) as file:
+        stored = 0 if isinstance(source, pd.DataFrame) else Path(source).stat().st_size
+        line, size = skip + 1, sum(len(file.readline()) for _ in range(skip))
+        while text := file.read(_PIECE):
+            rest = file.readline(MAX_LINE)
+            odd = '"' in text + rest and (text + rest).count('"') % 2
+            while odd and len(rest) < _LONGEST_NOTE and (more := file.readline(MAX_LINE)):
+                rest, odd = rest + more, more.count('"') % 2 == 0
+            text, size = (text + rest).removesuffix("\n"), size + len(text) + len(rest)
+            if max(size, stored) > max_bytes:
+                raise InputError(f"{_name(source)} is too large: it is beyond the limit of {limit}")
+            if len(rest) >= MAX_LINE or "\0" in text:
+                raise InputError(f"{_name(source)} is damaged, or is not a text table")
+            yield line, text
+            line += text.count("\n") + 1
+
+
+def _clean_cells(text: str, line: int, layout: Dialect) -> pd.DataFrame | None:
+    """None unless each line is a plain row of one width, which Arrow splits ten times faster."""
+    separator = layout.separator or " "
+    if layout.separator is None and ("\t" in text or "  " in text or not text.isascii()):
+        return None
+    names = list(map(str, range(text.partition("\n")[0].count(separator) + 1)))
+    try:
+        columns = csv.read_csv(
+            pa.py_buffer((text + "\n").encode()),
+            csv.ReadOptions(use_threads=False, column_names=names, block_size=8 * _PIECE),
+            csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+    if '"' in text:
+        columns = [pc.replace_substring_regex(own, r'^"([^"]*)"$', r"\1") for own in columns]
+        if any(pc.any(pc.match_substring(own, '"')).as_py() for own in columns):
+            return None
+    if " " in text or not text.isascii() or (separator != "\t" and "\t" in text):
+        columns = [pc.utf8_trim_whitespace(own) for own in columns]
+    leading = columns[0].unique()
+    odd = pc.match_substring_regex(leading, r"^(#|track|browser|$)", ignore_case=True)
+    if pc.any(pc.or_(odd, pc.equal(leading, (layout.header or [""])[0]))).as_py():
+        return None
+    while not pc.any(pc.not_equal(columns[-1], "")).as_py():
+        columns.pop()
+    cells = dict(enumerate(map(pd.arrays.ArrowExtensionArray, columns)))
+    return pd.DataFrame(cells, range(line, line + len(columns[0])))
+
+
+def _fields(text: str, first: int, layout: Dialect, comments: bool) -> Iterator[tuple[int, Fields]]:
+    lines = _rows(text)
+    for number, line in zip(_line_numbers(lines, first), lines, strict=False):
+        fields = split_line(line, layout.separator)
+        # Joined files repeat their header.
+        if fields and fields != layout.header and (comments or not is_comment(line)):
+            yield number, fields
+
+
+def _line_numbers(rows: Iterable[str], first: int) -> list[int]:
+    return list(accumulate((1 + row.count("\r") for row in rows), initial=first))
+
+
+def _name(source: TableLike) -> str:
+    return "the table" if isinstance(source, pd.DataFrame) else str(source)
+
+
+def _require_room(name: str, n_rows: int, width: int) -> None:
+    if n_rows * width > MAX_CELLS:
+        raise InputError(f"{name} has more than {MAX_CELLS:,} cells, which is the limit")
 
 
 def _goes_on(lines: Sequence[str], separator: str | None, is_header: Callable) -> bool:
