@@ -78,13 +78,15 @@ class Analysis(Generic[Piece]):
         """The analysis' part of the report."""
         return None
 
-    def key(self, span: Span) -> Key[Piece]:
-        return Key(self.name).of(span)
+    @classmethod
+    def key(cls, span: Span) -> Key[Piece]:
+        return Key(cls.name).of(span)
 
-    def pieces(self, context: Context, *spans: Span) -> Iterator[Piece]:
+    @classmethod
+    def pieces(cls, context: Context, *spans: Span) -> Iterator[Piece]:
         """What :meth:`collect` kept in these spans, in the order of the genome."""
         for span in spans:
-            yield from context.scratch.load_each(self.key(span))
+            yield from context.scratch.load_each(cls.key(span))
 
 
 def save_table(table: pd.DataFrame, name: str, context: Context, contrast: Contrast) -> None:

@@ -11,6 +11,7 @@ from coolerdiff.analyses.loops.analysis import Loops
 from coolerdiff.analyses.pixels.analysis import Pixels
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.analyses.published.analysis import Published
+from coolerdiff.analyses.regions.analysis import Regions
 
 ANALYSES: tuple[type[Analysis], ...] = (
     Levels,
@@ -20,6 +21,7 @@ ANALYSES: tuple[type[Analysis], ...] = (
     Domains,
     Loops,
     Pixels,
+    Regions,
     Published,
     Features,
     Genes,

@@ -65,7 +65,10 @@ def contrast_record(
             by_size[str(size)].update(found)
         else:
             record["analyses"][analysis.name] = {"resolution": size, **found}
-    ranks = {int(key): (own["gained"] + own["lost"], own["tested"]) for key, own in by_size.items()}
+    ranks = {
+        int(key): (own["gained"] + own["lost"], own["regions"], own["tested"])
+        for key, own in by_size.items()
+    }
     record["duplication"] = inputs.duplication
     record["leading_resolution"] = max(ranks, key=ranks.__getitem__)
     record["warnings"] = find_warnings(record, inputs)

@@ -167,7 +167,7 @@ class ResultFolder:
         return self._read(File.CALLS, resolution)
 
     def regions(self, resolution: int | str | None = None) -> pd.DataFrame:
-        """Touching calls of one sign, joined."""
+        """The patches of the map that changed."""
         return self._read(File.REGIONS, resolution)
 
     def features(self, resolution: int | str | None = None) -> pd.DataFrame:

@@ -54,6 +54,7 @@ class LevelRecord(TypedDict, total=False):
     gained: int
     lost: int
     regions: int
+    regions_gained: int
     p_histogram: list[int]
     bin_runs: list[dict[str, Any]]
     enough_reads_to: int

@@ -21,13 +21,14 @@ from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.plan.spans import Span
 from coolerdiff.result.files import File
-from coolerdiff.stats.fdr import fdr_steps
+from coolerdiff.stats.fdr import Steps, fdr_steps
 from coolerdiff.stats.observations import EvenDraw
 
 _DRAW = Key[list[EvenDraw]]("draw")
 _TEST = Key[CountTest | None]("noise")
 # Per batch, rows of log2 fold change, mean normalized count, -log10 p, and the levels' changes.
 _SCORES = Key[np.ndarray]("scores")
+_STEPS = Key[Steps]("steps")
 
 
 @dataclass(frozen=True)
@@ -52,21 +53,11 @@ class Pixels(Analysis[Selected]):
             [span.job(_DRAW, self._draw, context) for span in spans],
             [level.job(_TEST.of(c), _learn_noise, context, c) for c in contrasts],
             [s.job(Key("score").of(c), self._score, context, c) for c in contrasts for s in spans],
+            [level.job(_STEPS.of(c), _adjust, context, c) for c in contrasts],
         ]
 
     def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
-        def scores(span: Span) -> Iterator[np.ndarray]:
-            return context.scratch.load_each(_SCORES.of(contrast, span))
-
-        steps = fdr_steps(lambda: (own[2] for span in level.spans for own in scores(span)))
-
-        def scored(span: Span) -> Iterator[Scored]:
-            for pixels, own in zip(batches(self.pieces(context, span)), scores(span), strict=True):
-                q = steps(own[2]).astype(np.float32)
-                called = 10.0 ** -q.astype(float) <= context.settings.fdr
-                yield Scored(pixels, own[0], own[1], own[2], q, called, own[3:])
-
-        return write_calls(scored, level, context, contrast)
+        return write_calls(lambda s: scored_pixels(s, context, contrast), level, context, contrast)
 
     def assemble(self, levels: list[FittedLevel], context: Context) -> list[Job]:
         return diff_jobs(levels, context)
@@ -91,6 +82,21 @@ class Pixels(Analysis[Selected]):
                     found, mean = test.outcome(observed, limit), observed.normalized_mean()
                     scores[:] = found.effect, mean, found.neglog10_p, *found.by_level.values()
                 keep(scores)
+
+
+def scored_pixels(span: Span, context: Context, contrast: Contrast) -> Iterator[Scored]:
+    """The tested pixels of a span. They are there once every analysis has been prepared."""
+    steps = context.scratch.load(_STEPS.of(contrast, span.bins))
+    scores = context.scratch.load_each(_SCORES.of(contrast, span))
+    for pixels, own in zip(batches(Pixels.pieces(context, span)), scores, strict=True):
+        q = steps(own[2]).astype(np.float32)
+        called = 10.0 ** -q.astype(float) <= context.settings.fdr
+        yield Scored(pixels, own[0], own[1], own[2], q, called, own[3:])
+
+
+def _adjust(level: FittedLevel, context: Context, contrast: Contrast) -> Steps:
+    keys = [_SCORES.of(contrast, span) for span in level.spans]
+    return fdr_steps(lambda: (own[2] for key in keys for own in context.scratch.load_each(key)))
 
 
 def _learn_noise(level: FittedLevel, context: Context, contrast: Contrast) -> CountTest | None:

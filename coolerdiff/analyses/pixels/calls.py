@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from coolerdiff.analyses.pixels.diff import BY_BIN, PACKED, diff_dtypes
-from coolerdiff.analyses.pixels.regions import region_table
 from coolerdiff.analyses.pixels.select import Selected
 from coolerdiff.analyses.protocol import save_table
 from coolerdiff.experiment.contrasts import Contrast
@@ -64,7 +63,7 @@ def write_calls(
     """Write the tables from each span's ``scored`` pixels; return what ``run.json`` says."""
     scratch, size, dtypes = context.scratch, level.resolution, diff_dtypes(level, context, contrast)
     levels = [(own.name, own.stem) for own in contrast.levels]
-    found: Counter[str] = Counter(gained=0, lost=0, regions=0)
+    found: Counter[str] = Counter(gained=0, lost=0)
     removed: Counter[str] = Counter()
     histogram, by_diagonal = (
         np.zeros(_P_BARS, np.int64),
@@ -74,7 +73,6 @@ def write_calls(
     with (
         scratch.opened(PACKED.of(contrast, level.bins)) as packed,
         scratch.opened(context.output(contrast) / File.CALLS.at(size)) as calls_file,
-        scratch.opened(context.output(contrast) / File.REGIONS.at(size)) as regions_file,
     ):
         segment = Segment(packed, 0, dtypes)
         for span in level.spans:
@@ -94,13 +92,12 @@ def write_calls(
                     own.pixels.bin2 - own.pixels.bin1, None, len(by_diagonal)
                 )
             calls = {n: np.concatenate([p[n] for p in parts[1:] or parts]) for n in parts[0]}
-            model, regions = scratch.load(MODEL.of(span)), region_table(calls, level.bins)
+            model = scratch.load(MODEL.of(span))
             table = pixel_table(calls, level.bins, model, context.names, levels)
             append_table(table, calls_file, header=span.first == 0)
-            append_table(regions, regions_file, header=span.first == 0)
             scratch.save(BY_BIN.of(contrast, span), by_bin)
             gained = int(np.sum(calls["count"] > 0))
-            found.update(gained=gained, lost=len(table) - gained, regions=len(regions))
+            found.update(gained=gained, lost=len(table) - gained)
             runs += bin_runs(model, contrast, level.bins)
         segment.close()
 

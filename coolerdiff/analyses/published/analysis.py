@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from coolerdiff.analyses.pixels.calls import Scored, dispersion_table, write_calls
 from coolerdiff.analyses.pixels.diff import diff_jobs
 from coolerdiff.analyses.pixels.select import Selected
 from coolerdiff.analyses.protocol import Analysis, save_table
+from coolerdiff.analyses.published.regions import touching_calls
 from coolerdiff.engine.jobs import Job
 from coolerdiff.engine.scratch import Key
 from coolerdiff.experiment.contrasts import Contrast
@@ -61,7 +63,10 @@ class Published(Analysis[Fitted]):
         save_table(dispersion_table(), File.DISPERSION.at(level.resolution), context, contrast)
         findings = write_calls(lambda s: scratch.load_each(_SCORED.of(s)), level, context, contrast)
         limits = [own for span in level.spans for own in scratch.load(_LIMITS.of(span))]
-        return findings | {"fitted": [a | b for a, b in zip(level.fitted, limits, strict=True)]}
+        parts = [touching_calls(scratch.load_each(_SCORED.of(s)), level.bins) for s in level.spans]
+        save_table(pd.concat(parts), File.REGIONS.at(level.resolution), context, contrast)
+        fitted = [a | b for a, b in zip(level.fitted, limits, strict=True)]
+        return findings | {"fitted": fitted, "regions": sum(map(len, parts))}
 
     def assemble(self, levels: list[FittedLevel], context: Context) -> list[Job]:
         return diff_jobs(levels, context)

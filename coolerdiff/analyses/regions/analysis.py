@@ -1,0 +1,194 @@
+"""Pixels and larger tiles are tested side by side, and the significant ones joined into regions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from coolerdiff.analyses.counting import CountTest, fit_test
+from coolerdiff.analyses.pixels.analysis import scored_pixels
+from coolerdiff.analyses.protocol import Analysis, save_table
+from coolerdiff.analyses.regions.sums import SIDES, TileSums, sum_tiles
+from coolerdiff.analyses.regions.table import Tests, region_table
+from coolerdiff.engine.jobs import Job
+from coolerdiff.engine.scratch import Key
+from coolerdiff.experiment.contrasts import Contrast
+from coolerdiff.normalization.level import FittedLevel
+from coolerdiff.normalization.model import MODEL
+from coolerdiff.normalization.region import FittedRegion
+from coolerdiff.plan.context import Context
+from coolerdiff.plan.inputs import Inputs
+from coolerdiff.plan.spans import Span
+from coolerdiff.result.files import File
+from coolerdiff.result.record import Record
+from coolerdiff.result.wording import direction
+from coolerdiff.stats import patches
+from coolerdiff.stats.observations import EvenDraw, Observations
+from coolerdiff.units import format_bp
+
+# Pixels spend this share of the false discovery rate, and the sizes of tiles share the rest.
+_PIXELS_SHARE = 0.5
+# Weaker tests are dropped at once: they could only widen the edge of a region.
+_WEAKEST_P = 0.02
+# Noise that neighbouring pixels share does not average out in a tile, and two maps cannot tell it
+# from a change. Real replicates differ by up to about this much, in natural logs, per sample.
+_COHERENT_SD = 0.08
+
+_TEST = Key[CountTest | None]("tile-noise")
+# The tiles that may matter, and the number tested of each side.
+_TESTS = Key[tuple[Tests, np.ndarray]]("tile-tests")
+
+
+@dataclass(frozen=True)
+class Regions(Analysis[TileSums]):
+    name = "regions"
+    by_resolution = True
+
+    @classmethod
+    def plan(cls, inputs: Inputs) -> Self | None:
+        return None if inputs.settings.published else cls(inputs.resolutions)
+
+    def collect(self, region: FittedRegion, context: Context) -> Iterator[TileSums]:
+        if "pixels" in context.settings.analyses:
+            band = context.band(region.bins.resolution)
+            yield from sum_tiles(region, band, context.settings.min_count)
+
+    def prepare(self, level: FittedLevel, context: Context) -> list[list[Job]]:
+        spans, contrasts = level.spans, context.contrasts
+        return [
+            [level.job(_TEST.of(c), self._learn_noise, context, c) for c in contrasts],
+            [s.job(_TESTS.of(c), self._test_tiles, context, c) for c in contrasts for s in spans],
+        ]
+
+    def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
+        found = [_candidates(span, context, contrast) for span in level.spans]
+        n_tested = np.sum([sizes for _, sizes in found], axis=0)
+        sides = (1, *SIDES)
+        shares = np.where(np.equal(sides, 1), _PIXELS_SHARE, (1 - _PIXELS_SHARE) / len(SIDES))
+        shares /= shares[n_tested > 0].sum() or 1
+        # A p value times this is the number of unchanged tiles that are expected to beat it.
+        log_odds = np.log10(np.maximum(n_tested, 1) / shares)
+        strengths = [
+            own.neglog10_p - log_odds[np.searchsorted(sides, own.side)] for own, _ in found
+        ]
+        threshold = patches.least_strength(np.concatenate(strengths), context.settings.fdr)
+        table = pd.concat(
+            [
+                _regions(tests, strength, threshold, span, context, contrast)
+                for span, (tests, _), strength in zip(level.spans, found, strengths, strict=True)
+            ]
+        )
+        strength = table.pop("strength").to_numpy()
+        table["pvalue"] = np.minimum(10.0**-strength / max(n_tested.sum(), 1), 1)
+        table["qvalue"] = patches.patch_qvalues(strength)
+        table["change"] = np.where(table["log2fc"] > 0, "gained", "lost")
+        table = table[table["qvalue"] <= context.settings.fdr]
+        save_table(table, File.REGIONS.at(level.resolution), context, contrast)
+        return {"regions": len(table), "regions_gained": int(np.sum(table["log2fc"] > 0))}
+
+    @classmethod
+    def summary(cls, record: Record) -> list[str]:
+        size = record["leading_resolution"]
+        level = record["resolutions"][str(size)]
+        if not level["regions"] or "regions_gained" not in level:
+            return []
+        gained = level["regions_gained"]
+        return [
+            f"Regions: at {format_bp(size)}, {gained:,} gained and {level['regions'] - gained:,} "
+            f"lost contact {direction(record)}."
+        ]
+
+    def _sums(
+        self, span: Span, context: Context, contrast: Contrast
+    ) -> tuple[Observations, np.ndarray] | None:
+        """The span's tiles, and the side of each."""
+        pieces = [piece for piece in self.pieces(context, span) if len(piece.sums)]
+        if not pieces:
+            return None
+        sums = Observations.join([piece.sums for piece in pieces])
+        if not contrast.replicated:
+            shared = 2 * _COHERENT_SD**2 / context.duplication
+            sums = replace(sums, factor_variance=sums.factor_variance + shared)
+        return sums, np.repeat([piece.side for piece in pieces], [len(p.sums) for p in pieces])
+
+    def _learn_noise(
+        self, level: FittedLevel, context: Context, contrast: Contrast
+    ) -> CountTest | None:
+        draws: list[EvenDraw] = []
+        for span in level.spans:
+            if tiles := self._sums(span, context, contrast):
+                draws = [EvenDraw.join([*draws, EvenDraw.of(tiles[0])])]
+        return fit_test(draws[0], level, contrast, context) if draws else None
+
+    def _test_tiles(
+        self, span: Span, context: Context, contrast: Contrast
+    ) -> tuple[Tests, np.ndarray]:
+        test, tiles = (
+            context.scratch.load(_TEST.of(contrast, span.bins)),
+            self._sums(span, context, contrast),
+        )
+        if test is None or tiles is None:
+            return Tests.join([], len(contrast.levels) or 1), np.zeros(len(SIDES), np.int64)
+        sums, side = tiles
+        outcome = test.outcome(sums, context.settings.min_lfc)
+        tests = Tests(
+            sums.key >> 32,
+            sums.key & 0xFFFFFFFF,
+            side,
+            np.column_stack(list(outcome.effects().values())).astype(np.float32),
+            sums.normalized_mean(),
+            outcome.neglog10_p,
+            np.full(len(sums), np.nan, np.float32),
+            np.zeros(len(sums), bool),
+        )
+        sizes = np.bincount(np.searchsorted(SIDES, side), minlength=len(SIDES))
+        return tests[np.flatnonzero(tests.neglog10_p >= -np.log10(_WEAKEST_P))], sizes
+
+
+def _candidates(span: Span, context: Context, contrast: Contrast) -> tuple[Tests, np.ndarray]:
+    """The span's pixels and tiles that may matter, and the number tested of each side."""
+    tiles, sizes = context.scratch.load(_TESTS.of(contrast, span))
+    parts, n_pixels = [tiles], 0
+    for scored in scored_pixels(span, context, contrast):
+        n_pixels += len(scored.called)
+        parts.append(
+            Tests.of_pixels(scored, scored.called | (scored.neglog10_p >= -np.log10(_WEAKEST_P)))
+        )
+    return Tests.join(parts), np.r_[n_pixels, sizes]
+
+
+def _regions(
+    tests: Tests,
+    strength: np.ndarray,
+    threshold: float,
+    span: Span,
+    context: Context,
+    contrast: Contrast,
+) -> pd.DataFrame:
+    model = context.scratch.load(MODEL.of(span))
+    origin, stop = (
+        edge[tests.top - model.first] for edge in (model.region_start, model.region_stop)
+    )
+    tiles = patches.Tiles(
+        tests.top, tests.left, tests.side, origin, stop, strength, tests.effects[:, 0] > 0
+    )
+    chosen, earned = patches.choose(tiles, threshold)
+    patch = patches.join(tiles[chosen], context.settings.ignore_diags)
+    best, reads = np.full(patch.max(initial=-1) + 1, -np.inf), tests.reads[chosen]
+    np.maximum.at(best, patch, earned)
+    names = ["log2fc", *(f"log2fc_{level.name}" for level in contrast.levels[1:])]
+    means = {
+        name: np.bincount(patch, reads * effect) / np.bincount(patch, reads)
+        for name, effect in zip(names, tests.effects[chosen].T, strict=True)
+    }
+    # Called pixels within a larger tile belong to its region too.
+    labels, calls = np.full(len(strength), -1), np.flatnonzero(tests.called)
+    inside = tiles[chosen].holding(tests.top[calls], tests.left[calls], origin[calls])
+    calls, inside = calls[inside >= 0], inside[inside >= 0]
+    agree = tiles.gained[calls] == tiles.gained[chosen[inside]]
+    labels[calls[agree]], labels[chosen] = patch[inside[agree]], patch
+    members = np.flatnonzero(labels >= 0)
+    table = region_table(tests[members], tiles[members].boxes(), labels[members], means, span.bins)
+    return table.assign(strength=best).sort_values(["chrom1", "start1", "start2"])

@@ -1,0 +1,108 @@
+"""Summing a region's pixels over square tiles of several sizes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from coolerdiff.jit import kernel
+from coolerdiff.normalization.region import FittedRegion
+from coolerdiff.stats.observations import Observations
+from coolerdiff.stats.trend import distance_groups, group_sums, usable_pairs
+
+SIDES = (2, 4, 8, 16, 32)
+# A tile is tested if it has this many times the reads that a pixel needs. With fewer, it would
+# cost more in tests than it could find.
+_MORE_READS = 4
+# A tile that takes up much of its region would be compared with itself.
+_LEAST_TILES_ACROSS = 8
+
+
+@dataclass(frozen=True)
+class TileSums:
+    """The key of a tile in ``sums`` is that of its first pixel, in genome-wide bins."""
+
+    side: int
+    sums: Observations
+
+
+def sum_tiles(region: FittedRegion, band: tuple[int, int], min_count: float) -> Iterator[TileSums]:
+    n_bins, n_samples = region.fit.reads.shape
+    sides = [side for side in SIDES if side * _LEAST_TILES_ACROSS <= n_bins]
+    if not sides:
+        return
+    least = _MORE_READS * max(min_count, 1) * n_samples
+    widths = _widths(region, sides, least)
+    rows = [-(-n_bins // side) for side in sides]
+    starts = np.cumsum([0, *np.multiply(rows, widths)])
+    sums = np.zeros((starts[-1], 2, n_samples))
+    for pixels in region.pixels(band[0], min(band[1], sides[-1] * widths[-1])):
+        _add(*pixels, starts, widths, sums)
+    variance = region.model.variance[region.start - region.model.first :][:n_bins]
+    for k, side in enumerate(sides):
+        own = sums[starts[k] : starts[k + 1]]
+        if side != sides[-1]:
+            _add_to_parents(own, widths[k], sums[starts[k + 1] :], widths[k + 1])
+        kept = np.flatnonzero(own[:, 0] @ np.ones(n_samples) >= least)
+        row, away = np.divmod(kept, widths[k])
+        offsets = np.log(own[kept, 1])
+        # A tile averages the factors of its rows, and of its columns.
+        by_tile = np.add.reduceat(variance, np.arange(0, n_bins, side)) / side**2
+        top, left = region.start + side * row, region.start + side * (row + away)
+        observations = Observations(
+            own[kept, 0],
+            offsets - offsets.mean(axis=1, keepdims=True),
+            np.maximum(side * away, side // 2),
+            by_tile[row] + by_tile[row + away],
+            (top << 32) + left,
+        )
+        yield TileSums(side, observations)
+
+
+def _widths(region: FittedRegion, sides: list[int], least: float) -> np.ndarray:
+    """For each side, how many diagonals of tiles hold about ``least`` reads in the mean."""
+    groups = distance_groups(len(region))
+    reads, pairs = region.fit.reads.sum(axis=1), usable_pairs(region.fit.usable)
+    mean = (group_sums(groups, reads) / np.maximum(group_sums(groups, pairs), 1))[groups]
+    # The far corner holds few pixels, and one full one there must not widen the band.
+    mean[sides[0] :] = np.minimum.accumulate(np.where(pairs > 0, mean, np.inf)[sides[0] :])
+    widths = [int(np.sum(2 * mean * side**2 >= least)) // side + 2 for side in sides]
+    for k in range(1, len(sides)):
+        widths[k] = max(widths[k], widths[k - 1] // 2 + 1)
+    return np.array(widths)
+
+
+@kernel
+def _add(
+    bin1: np.ndarray,
+    bin2: np.ndarray,
+    counts: np.ndarray,
+    factors: np.ndarray,
+    starts: np.ndarray,
+    widths: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Add each pixel's observed and expected reads to the smallest tile that is kept for it."""
+    for p in range(len(bin1)):
+        for k in range(len(widths)):
+            row = bin1[p] >> (k + 1)
+            away = (bin2[p] >> (k + 1)) - row
+            if away < widths[k]:
+                tile, total, norm = starts[k] + row * widths[k] + away, 0.0, 0.0
+                for sample in range(counts.shape[1]):
+                    total += counts[p, sample]
+                    norm += factors[p, sample]
+                for sample in range(counts.shape[1]):
+                    sums[tile, 0, sample] += counts[p, sample]
+                    sums[tile, 1, sample] += total / norm * factors[p, sample]
+                break
+
+
+@kernel
+def _add_to_parents(sums: np.ndarray, width: int, parents: np.ndarray, parent_width: int) -> None:
+    for tile in range(len(sums)):
+        row, away = divmod(tile, width)
+        parent = row // 2 * parent_width + (row + away) // 2 - row // 2
+        for sample in range(sums.shape[2]):
+            parents[parent, 0, sample] += sums[tile, 0, sample]
+            parents[parent, 1, sample] += sums[tile, 1, sample]

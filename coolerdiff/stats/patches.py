@@ -1,0 +1,177 @@
+"""From tests of nested square tiles to patches that each describe one change.
+
+Every tile of a fixed grid is tested, at several sizes. A tile's strength is -log10 of the number
+of unchanged tiles that are expected to look as strong. Significant tiles that do not overlap are
+chosen, and neighbours joined. Each false patch holds a false tile, so if R patches have a tile at
+which t false ones are expected, their false share is expected to be at most t / R (Katsevich,
+Sabatti and Bogomolov 2023).
+"""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from coolerdiff.jit import kernel
+
+# Two like squares that meet at a corner fill half of their box, and are two things.
+_LEAST_FILL = 0.6
+# A loop is a few pixels wide, however they are arranged.
+_LOOP_CELLS = 9
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """Squares of ``side`` bins whose first pixel is (``top``, ``left``). The grid begins at the
+    bin ``origin``, and ends before ``stop``.
+    """
+
+    top: np.ndarray
+    left: np.ndarray
+    side: np.ndarray
+    origin: np.ndarray
+    stop: np.ndarray
+    strength: np.ndarray
+    gained: np.ndarray
+
+    def __getitem__(self, which: np.ndarray) -> "Tiles":
+        return Tiles(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def boxes(self) -> np.ndarray:
+        """A row of top, bottom, left and right for each."""
+        bottom, right = (np.minimum(edge + self.side, self.stop) for edge in (self.top, self.left))
+        return np.column_stack([self.top, bottom, self.left, right]).astype(np.int64)
+
+    def holding(self, bin1: np.ndarray, bin2: np.ndarray, origin: np.ndarray) -> np.ndarray:
+        """The tile that holds each pixel, or -1. The tiles must not overlap."""
+        found = np.full(len(bin1), -1)
+        for side in np.unique(self.side):
+            own = np.flatnonzero(self.side == side)
+            keys = _keys(self.top[own], self.left[own], self.origin[own], side)
+            order, wanted = np.argsort(keys), _keys(bin1, bin2, origin, side)
+            at = order[np.minimum(np.searchsorted(keys[order], wanted), len(own) - 1)]
+            found = np.where(
+                (keys[at] == wanted) & (self.origin[own[at]] == origin), own[at], found
+            )
+        return found
+
+
+def least_strength(strength: np.ndarray, fdr: float) -> float:
+    """The Benjamini-Hochberg threshold over the tiles, of which the weak ones may be left out."""
+    ranked = -np.sort(-strength)
+    passing = ranked[10.0**-ranked <= fdr * np.arange(1, len(ranked) + 1)]
+    return float(passing.min(initial=np.inf))
+
+
+def patch_qvalues(strength: np.ndarray) -> np.ndarray:
+    """From the strength of each patch's strongest tile."""
+    order, q = np.argsort(strength), np.empty(len(strength))
+    q[order] = np.minimum.accumulate(10.0 ** -strength[order] / np.arange(len(q), 0, -1))
+    return np.minimum(q, 1)
+
+
+def choose(tiles: Tiles, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+    """The significant tiles that do not overlap and hold the most evidence: index and strength.
+
+    Where reads abound, small tiles add up to more than the tile around them, and draw a sharp
+    outline; the strongest of them inherits its strength. Where a change is thin, only the large
+    tile sees it.
+    """
+    evidence, strength, best = tiles.strength - threshold, tiles.strength.copy(), np.zeros(0, int)
+    for side in np.unique(tiles.side):
+        own = np.flatnonzero((tiles.side == side) & (evidence >= 0))
+        best = best[np.argsort(-strength[best], kind="stable")]
+        parent = tiles[own].holding(tiles.top[best], tiles.left[best], tiles.origin[best])
+        wins = evidence[own] > np.bincount(parent + 1, evidence[best], len(own) + 1)[1:]
+        parents, first = np.unique(parent, return_index=True)
+        heirs, parents = best[first[parents >= 0]], own[parents[parents >= 0]]
+        inherited = np.where(
+            tiles.gained[heirs] == tiles.gained[parents], strength[parents], -np.inf
+        )
+        strength[heirs] = np.maximum(strength[heirs], inherited)
+        best = np.concatenate([best[~np.append(wins, False)[parent]], own[wins]])
+    best.sort()
+    return best, strength[best]
+
+
+def join(tiles: Tiles, nearest: int) -> np.ndarray:
+    """Number the patches of chosen tiles: neighbours of one sign that fill most of their box.
+
+    Diagonals before ``nearest`` are not tested, so they count for no area.
+    """
+    boxes, pairs = tiles.boxes(), [np.zeros((0, 2), np.int64)]
+    for row in (boxes[:, 0] - 1, boxes[:, 0], boxes[:, 1]):
+        for col in (boxes[:, 2] - 1, boxes[:, 2], boxes[:, 3]):
+            other = tiles.holding(row, col, tiles.origin)
+            own = np.flatnonzero((other >= 0) & (tiles.gained[other] == tiles.gained))
+            pairs.append(np.column_stack([own, other[own]]))
+    edges = np.concatenate(pairs)
+    edges = edges[edges[:, 0] != edges[:, 1]]
+    edges = edges[np.argsort(-tiles.strength[edges].min(axis=1), kind="stable")]
+    roots = _grow(boxes, edges, nearest)
+    first, labels = np.unique(roots, return_inverse=True)
+    return np.unique(_absorb(boxes[first], tiles.gained[first], nearest), return_inverse=True)[1][
+        labels
+    ]
+
+
+def _keys(bin1: np.ndarray, bin2: np.ndarray, origin: np.ndarray, side: int) -> np.ndarray:
+    top, left = (bins - (bins - origin) % side for bins in (bin1, bin2))
+    return (top.astype(np.int64) << 32) + left
+
+
+@kernel
+def _cells(top: int, bottom: int, left: int, right: int, nearest: int) -> int:
+    """The pixels of a box from the diagonal ``nearest`` on."""
+    cells = 0
+    for row in range(top, bottom):
+        cells += max(0, right - max(left, row + nearest))
+    return cells
+
+
+@kernel
+def _grow(boxes: np.ndarray, edges: np.ndarray, nearest: int) -> np.ndarray:
+    """Each tile's patch, named by one of its tiles, whose box becomes that of the patch."""
+    parent = np.arange(len(boxes))
+    filled = np.array([_cells(b[0], b[1], b[2], b[3], nearest) for b in boxes])
+    growing = True
+    while growing:  # A join that was too sparse may succeed once both parts have grown.
+        growing = False
+        for edge in edges:
+            a, b = _root(parent, edge[0]), _root(parent, edge[1])
+            if a == b:
+                continue
+            top, left = min(boxes[a, 0], boxes[b, 0]), min(boxes[a, 2], boxes[b, 2])
+            bottom, right = max(boxes[a, 1], boxes[b, 1]), max(boxes[a, 3], boxes[b, 3])
+            cells = _cells(top, bottom, left, right, nearest)
+            if cells <= _LOOP_CELLS or filled[a] + filled[b] >= _LEAST_FILL * cells:
+                parent[b], filled[a], growing = a, filled[a] + filled[b], True
+                boxes[a, 0], boxes[a, 1], boxes[a, 2], boxes[a, 3] = top, bottom, left, right
+    return np.array([_root(parent, tile) for tile in range(len(boxes))])
+
+
+@kernel
+def _root(parent: np.ndarray, tile: int) -> int:
+    while parent[tile] != tile:
+        parent[tile] = parent[parent[tile]]
+        tile = parent[tile]
+    return tile
+
+
+@kernel
+def _absorb(boxes: np.ndarray, gained: np.ndarray, nearest: int) -> np.ndarray:
+    """For each patch, the largest of its sign whose box holds most of it: as a rule, itself."""
+    cells = np.array([_cells(b[0], b[1], b[2], b[3], nearest) for b in boxes])
+    owner, by_top = np.arange(len(boxes)), np.argsort(boxes[:, 0], kind="mergesort")
+    tops = boxes[by_top, 0]
+    for big in np.argsort(-cells, kind="mergesort"):
+        top, bottom, left, right = boxes[big]
+        if owner[big] != big or cells[big] <= _LOOP_CELLS:
+            continue
+        for k in by_top[np.searchsorted(tops, 2 * top - bottom) : np.searchsorted(tops, bottom)]:
+            if owner[k] == k and cells[k] < cells[big] and gained[k] == gained[big]:
+                b = boxes[k]
+                rows = max(top, b[0]), min(bottom, b[1])
+                inside = _cells(rows[0], rows[1], max(left, b[2]), min(right, b[3]), nearest)
+                if 2 * inside > cells[k]:
+                    owner[k] = big
+    return owner
