@@ -22,7 +22,7 @@ from coolerdiff.report.canvas import axis, check_panel, open_result
 from coolerdiff.report.changes import MD, draw_volcano
 from coolerdiff.report.charts import draw_decay
 from coolerdiff.report.heatmap import Window
-from coolerdiff.report.reading import Scope, strongest
+from coolerdiff.report.reading import Scope
 from coolerdiff.report.settings import DPI, FORMATS, OWNERS, PANELS
 from coolerdiff.report.style import drawing, literal
 from coolerdiff.result import wording
@@ -166,7 +166,7 @@ def map(
     heatmap.draw_heatmap(ax := axis(ax), picture, window, quantity)
     ax.set_title(title)
     if outline and show == "log2fc":
-        regions = Scope(folder, window.bins.resolution).regions()
+        regions = folder.regions(window.bins.resolution)
         heatmap.outline_regions(ax, window.overlapping(regions))
     return ax
 
@@ -243,8 +243,7 @@ def _window(
     elif region2 is not None:
         raise InputError("--range2 is used only with --range")
     else:
-        regions = Scope(result, bins.resolution).regions()
-        for best in strongest(regions, "summit_pvalue", 1).itertuples():
+        for best in result.strongest_regions(1, bins.resolution).itertuples():
             return Window.around(bins, best)
         longest = max(sizes, key=sizes.__getitem__)
         rows = columns = (longest, 0, sizes[longest])

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -113,21 +112,17 @@ class Tracks:
         return text
 
     def _places(self) -> list[Place]:
-        path = self.result.path / File.REGIONS.at(self.resolution)
-        tables = _strongest(path, "summit_pvalue", MAX_PLACES, "n_pixels").values()
-        regions = [SimpleNamespace(**row) for table in tables for row in table.to_pylist()]
-        regions.sort(key=lambda row: (row.summit_pvalue, -abs(row.log2fc)))
         bounds, places = self._bounds(), []
-        for row in regions[:MAX_PLACES]:
+        for row in self.result.strongest_regions(MAX_PLACES, self.resolution).itertuples():
             ranges = (row.start1, row.end1), (row.start2, row.end2)
             anchors = dict.fromkeys(_megabases(ends, self.resolution) for ends in ranges)
-            p = f"p = {row.summit_pvalue:.0e}" if row.summit_pvalue else "p ≈ 0"
-            size = f"{row.n_pixels:,} pixel{'s' * (row.n_pixels > 1)}"
+            name, value = ("q", row.qvalue) if row.qvalue >= 0 else ("p", row.pvalue)
+            p = f"{name} = {value:.0e}" if value else f"{name} ≈ 0"
             offset = bounds[row.chrom1][0]
             places.append(
                 Place(
                     f"{row.chrom1}: {' × '.join(anchors)} Mb",
-                    f"log2 {row.log2fc:+.3g} · {size} · {p}",
+                    f"log2 {row.log2fc:+.3g} · {p}",
                     1 if row.log2fc > 0 else -1,
                     [offset + row.start2, offset + row.end2],
                     [offset + row.start1, offset + row.end1],
@@ -161,9 +156,9 @@ def write_tracks(folder: Path) -> None:
     tracks.scene().write(result.path)
 
 
-def _strongest(path: Path, p_column: str, limit: int, *counts: str) -> dict[str, pa.Table]:
+def _strongest(path: Path, p_column: str, limit: int) -> dict[str, pa.Table]:
     """The ``limit`` gains and the ``limit`` losses with the smallest p, of a table of any size."""
-    with table_batches(path, (*BEDPE, *counts, "log2fc", p_column)) as reader:
+    with table_batches(path, (*BEDPE, "log2fc", p_column)) as reader:
         kept = dict.fromkeys(_SIGNS, reader.schema.empty_table())
         for batch in reader:
             for uid, sign in _SIGNS.items():

@@ -9,11 +9,12 @@ import pandas as pd
 from matplotlib.image import imsave
 
 from coolerdiff.io.cool.chunks import read_range
+from coolerdiff.io.text.tables import table_batches
 from coolerdiff.report import charts, marks
 from coolerdiff.report.changes import MD
 from coolerdiff.report.heatmap import Heatmap, Window, change_map, contact_maps
 from coolerdiff.report.page import TEMPLATES, data_uri, embed, panel, write_page
-from coolerdiff.report.reading import QUICK, Scope, strongest
+from coolerdiff.report.reading import QUICK, Scope
 from coolerdiff.report.section import LISTED, Chart, Section
 from coolerdiff.report.similarity import MOST_LABELLED, Similarity
 from coolerdiff.report.style import drawing
@@ -31,8 +32,8 @@ def write_document(
 ) -> None:
     """Write the report of a result's leading resolution into its folder."""
     scope, level = Scope(result, result.resolution, budget=QUICK), result.level()
-    regions = scope.regions()
-    best = strongest(regions, "summit_pvalue", _CANDIDATES)
+    best = result.strongest_regions(_CANDIDATES)
+    best = best.assign(genes1=result.gene_names(best, "1"), genes2=result.gene_names(best, "2"))
     changes, similarity = MD.of(scope), Similarity.of(scope)
     with drawing():
         figures = _figures(changes, similarity)
@@ -49,7 +50,7 @@ def write_document(
         middle_fold=2 ** (changes.calls["log2fc"].abs().median() * result.span),
         regions=list(best[:LISTED].itertuples()),
         pictures=_pictures(result, best),
-        chromosomes=_chromosomes(result, regions),
+        chromosomes=_chromosomes(result),
         findings=findings,
         sheet_notes=notes,
         wording=wording,
@@ -131,15 +132,19 @@ def _image(heatmap: Heatmap) -> str:
     return data_uri(buffer.getvalue(), "png")
 
 
-def _chromosomes(result: ResultFolder, regions: pd.DataFrame) -> list[dict[str, Any]]:
+def _chromosomes(result: ResultFolder) -> list[dict[str, Any]]:
     """Tested pixels and calls by chromosome. If there are many, the last row sums the rest."""
     bins = result.bins()
     with result.open_diff() as group:
         offsets = read_range(group["indexes/bin1_offset"], 0, len(bins) + 1)
     table = pd.DataFrame({"name": bins.names, "tested": np.diff(offsets[bins.offsets])})
-    chrom = pd.Index(bins.names).get_indexer(regions["chrom1"])
-    for name, own in (("gained", regions["log2fc"] > 0), ("lost", regions["log2fc"] < 0)):
-        table[name] = np.bincount(chrom, regions["n_pixels"] * own, len(table))
+    table["gained"] = table["lost"] = 0
+    with table_batches(result.path / File.CALLS.at(bins.resolution), ("chrom1", "log2fc")) as calls:
+        for batch in calls:
+            chrom = pd.Index(bins.names).get_indexer(batch["chrom1"].to_pandas())
+            gained = batch["log2fc"].to_numpy() > 0
+            table["gained"] += np.bincount(chrom[gained], minlength=len(table))
+            table["lost"] += np.bincount(chrom[~gained], minlength=len(table))
     table = table[table["tested"] > 0]
     order = np.lexsort((-table["tested"], -(table["gained"] + table["lost"])))
     rows = table.iloc[np.sort(order[:_MOST_CHROMOSOMES])].to_dict("records")

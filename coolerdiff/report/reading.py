@@ -14,7 +14,6 @@ from coolerdiff.io.text.tables import load_table
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 
-ANCHORS = ("chrom1", "start1", "end1", "start2", "end2")
 _TEXT_PIECES = 128
 
 
@@ -81,12 +80,6 @@ class Scope:
             calls = calls[inside & (calls["chrom1"] == chrom)]
         return calls.assign(distance=(calls["start2"] - calls["start1"]) // self.resolution)
 
-    def regions(self) -> pd.DataFrame:
-        """All regions of the resolution."""
-        summit = ("summit_start1", "summit_start2", "summit_pvalue")
-        path = self.result.path / File.REGIONS.at(self.resolution)
-        return load_table(path, (*ANCHORS, "log2fc", "n_pixels", *summit))
-
     def trend_ratio(self) -> np.ndarray:
         """The removed log2(test / reference), for each diagonal of each fitted region in turn."""
         sides = [[f"log2_{name}" for name in names] for names in self.result.side_samples]
@@ -105,12 +98,6 @@ def spread(start: int, stop: int, size: int, most: int) -> list[tuple[int, int]]
         edges = np.arange(most + 1) * count // most
         chosen = np.random.default_rng(0).integers(edges[:-1], edges[1:])
     return [(max(start, k * size), min(stop, (k + 1) * size)) for k in (first + chosen).tolist()]
-
-
-def strongest(table: pd.DataFrame, p_column: str, most: int) -> pd.DataFrame:
-    """The rows with the smallest p, and among equals those with the largest change."""
-    best = table.nsmallest(most, p_column, keep="all")
-    return best.iloc[np.lexsort((-best["log2fc"].abs(), best[p_column]))[:most]]
 
 
 def _some_lines(path: Path, n_bytes: int) -> io.BytesIO:

@@ -170,6 +170,13 @@ class ResultFolder:
         """The patches of the map that changed."""
         return self._read(File.REGIONS, resolution)
 
+    def strongest_regions(self, most: int, resolution: int | str | None = None) -> pd.DataFrame:
+        """The regions with the smallest p, and among equals those with the largest change."""
+        regions = self.regions(resolution)
+        if "pvalue" not in regions:  # Format 1 did not test regions.
+            regions = regions.assign(pvalue=regions["summit_pvalue"], qvalue=np.nan)
+        return regions.iloc[np.lexsort((-regions["log2fc"].abs(), regions["pvalue"]))[:most]]
+
     def features(self, resolution: int | str | None = None) -> pd.DataFrame:
         """The loops given as ``features``, with their tests."""
         if self.info["settings"]["features"] is None:

@@ -69,19 +69,25 @@ def patch_qvalues(strength: np.ndarray) -> np.ndarray:
     return np.minimum(q, 1)
 
 
-def choose(tiles: Tiles, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+def choose(tiles: Tiles, threshold: float, called: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The significant tiles that do not overlap and hold the most evidence: index and strength.
 
     Where reads abound, small tiles add up to more than the tile around them, and draw a sharp
     outline; the strongest of them inherits its strength. Where a change is thin, only the large
-    tile sees it.
+    tile sees it. A ``called`` pixel is never too weak to be part of a patch.
     """
     evidence, strength, best = tiles.strength - threshold, tiles.strength.copy(), np.zeros(0, int)
+    evidence[called] = np.maximum(evidence[called], 0)
     for side in np.unique(tiles.side):
         own = np.flatnonzero((tiles.side == side) & (evidence >= 0))
         best = best[np.argsort(-strength[best], kind="stable")]
         parent = tiles[own].holding(tiles.top[best], tiles.left[best], tiles.origin[best])
         wins = evidence[own] > np.bincount(parent + 1, evidence[best], len(own) + 1)[1:]
+        inside = parent >= 0
+        # A tile that holds a change of the other sign is not one thing.
+        wins[parent[inside][tiles.gained[best[inside]] != tiles.gained[own[parent[inside]]]]] = (
+            False
+        )
         parents, first = np.unique(parent, return_index=True)
         heirs, parents = best[first[parents >= 0]], own[parents[parents >= 0]]
         inherited = np.where(

@@ -174,7 +174,7 @@ def _regions(
     tiles = patches.Tiles(
         tests.top, tests.left, tests.side, origin, stop, strength, tests.effects[:, 0] > 0
     )
-    chosen, earned = patches.choose(tiles, threshold)
+    chosen, earned = patches.choose(tiles, threshold, tests.called)
     patch = patches.join(tiles[chosen], context.settings.ignore_diags)
     best, reads = np.full(patch.max(initial=-1) + 1, -np.inf), tests.reads[chosen]
     np.maximum.at(best, patch, earned)
