@@ -15,6 +15,8 @@ from coolerdiff.jit import kernel
 
 # Two like squares that meet at a corner fill half of their box, and are two things.
 _LEAST_FILL = 0.6
+# A tile stands for the smaller ones in it if it changed at least this much as they did.
+_ALIKE = 0.8
 # A loop is a few pixels wide, however they are arranged.
 _LOOP_CELLS = 9
 
@@ -31,7 +33,11 @@ class Tiles:
     origin: np.ndarray
     stop: np.ndarray
     strength: np.ndarray
-    gained: np.ndarray
+    effect: np.ndarray
+
+    @property
+    def gained(self) -> np.ndarray:
+        return self.effect > 0
 
     def __getitem__(self, which: np.ndarray) -> "Tiles":
         return Tiles(*(getattr(self, field.name)[which] for field in fields(self)))
@@ -72,9 +78,9 @@ def patch_qvalues(strength: np.ndarray) -> np.ndarray:
 def choose(tiles: Tiles, threshold: float, called: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The significant tiles that do not overlap and hold the most evidence: index and strength.
 
-    Where reads abound, small tiles add up to more than the tile around them, and draw a sharp
-    outline; the strongest of them inherits its strength. Where a change is thin, only the large
-    tile sees it. A ``called`` pixel is never too weak to be part of a patch.
+    A large tile is chosen if it changed throughout, or if it alone sees a thin change. Otherwise
+    the smaller ones in it draw the outline, and the strongest of them inherits its strength. A
+    ``called`` pixel is never too weak to be part of a patch.
     """
     evidence, strength, best = tiles.strength - threshold, tiles.strength.copy(), np.zeros(0, int)
     evidence[called] = np.maximum(evidence[called], 0)
@@ -82,19 +88,19 @@ def choose(tiles: Tiles, threshold: float, called: np.ndarray) -> tuple[np.ndarr
         own = np.flatnonzero((tiles.side == side) & (evidence >= 0))
         best = best[np.argsort(-strength[best], kind="stable")]
         parent = tiles[own].holding(tiles.top[best], tiles.left[best], tiles.origin[best])
-        wins = evidence[own] > np.bincount(parent + 1, evidence[best], len(own) + 1)[1:]
-        inside = parent >= 0
+        inner, parent, outer = best[parent >= 0], parent[parent >= 0], best[parent < 0]
+        area, agrees = tiles.side[inner] ** 2.0, tiles.gained[inner] == tiles.gained[own[parent]]
+        held, covered, change, opposed = (
+            np.bincount(parent, values, len(own))
+            for values in (evidence[inner], area, area * np.abs(tiles.effect[inner]), ~agrees)
+        )
+        throughout = np.abs(tiles.effect[own]) * covered >= _ALIKE * change
         # A tile that holds a change of the other sign is not one thing.
-        wins[parent[inside][tiles.gained[best[inside]] != tiles.gained[own[parent[inside]]]]] = (
-            False
-        )
-        parents, first = np.unique(parent, return_index=True)
-        heirs, parents = best[first[parents >= 0]], own[parents[parents >= 0]]
-        inherited = np.where(
-            tiles.gained[heirs] == tiles.gained[parents], strength[parents], -np.inf
-        )
-        strength[heirs] = np.maximum(strength[heirs], inherited)
-        best = np.concatenate([best[~np.append(wins, False)[parent]], own[wins]])
+        wins = (throughout | (evidence[own] > held)) & (opposed == 0)
+        parents, first = np.unique(parent[agrees], return_index=True)
+        heirs, parents = inner[agrees][first], own[parents]
+        strength[heirs] = strength[parents] = np.maximum(strength[heirs], strength[parents])
+        best = np.concatenate([outer, inner[~wins[parent]], own[wins]])
     best.sort()
     return best, strength[best]
 

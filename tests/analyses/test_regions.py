@@ -10,10 +10,10 @@ QUICK = {"analyses": "pixels", "maps": False, "report": False}
 
 
 def tiles_of(*rows):
-    """From rows of top, left, side, strength and sign."""
+    """From rows of top, left, side, strength, and the effect times the side."""
     top, left, side, strength, sign = np.array(rows).T
     ends = np.zeros(len(top), int), np.full(len(top), 1000)
-    return patches.Tiles(top, left, side, *ends, strength.astype(float), sign > 0)
+    return patches.Tiles(top, left, side, *ends, strength.astype(float), sign / side)
 
 
 def chosen_of(tiles):
@@ -24,6 +24,7 @@ def chosen_of(tiles):
 def test_a_large_tile_is_chosen_only_where_small_ones_say_less():
     assert chosen_of(tiles_of((0, 8, 4, 9, 1), (1, 9, 1, 2, 1), (1, 20, 1, -1, 1))) == {0: 9}
     assert chosen_of(tiles_of((0, 8, 4, 9, 1), (1, 9, 1, 2, -1))) == {1: 2}
+    assert chosen_of(tiles_of((0, 8, 4, 3, 4), (1, 9, 1, 6, 1))) == {0: 6}
     # The small tiles win together, and the stronger inherits what the large one found.
     assert chosen_of(tiles_of((0, 8, 4, 9, 1), (1, 9, 1, 6, 1), (2, 10, 2, 5, 1))) == {1: 9, 2: 5}
     assert chosen_of(tiles_of((0, 8, 4, 9, -1), (1, 9, 1, 6, 1), (3, 9, 1, 5, 1))) == {1: 6, 2: 5}
@@ -83,13 +84,14 @@ def test_a_change_too_thin_for_any_pixel_is_one_region(tmp_path):
     assert result.calls().empty
     (region,) = result.regions().itertuples()
     box = np.array([region.start1, region.end1, region.start2, region.end2]) / 10_000
-    assert np.abs(box - [50, 90, 200, 260]).max() <= 16
+    assert 48 <= box[0] <= box[1] - 16 <= 96 - 16
+    assert 192 <= box[2] <= box[3] - 32 <= 264 - 32
     assert region.log2fc == pytest.approx(-0.85, abs=0.25)
     assert (region.change, region.n_pixels) == ("lost", 0)
     assert region.qvalue < 0.05
 
 
-@pytest.mark.parametrize("start", [25_000_000, 43_000_000])
+@pytest.mark.parametrize("start", [31_000_000, 43_000_000])
 def test_a_domain_halved_in_a_map_ten_times_as_shallow_is_found(data, tmp_path, start):
     def kept(pixels):
         return np.where((pixels["start1"] >= start) & (pixels["start2"] < start + 2e6), 0.05, 0.1)

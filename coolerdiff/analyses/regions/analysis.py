@@ -172,7 +172,7 @@ def _regions(
         edge[tests.top - model.first] for edge in (model.region_start, model.region_stop)
     )
     tiles = patches.Tiles(
-        tests.top, tests.left, tests.side, origin, stop, strength, tests.effects[:, 0] > 0
+        tests.top, tests.left, tests.side, origin, stop, strength, tests.effects[:, 0]
     )
     chosen, earned = patches.choose(tiles, threshold, tests.called)
     patch = patches.join(tiles[chosen], context.settings.ignore_diags)
