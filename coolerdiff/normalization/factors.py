@@ -113,7 +113,10 @@ class Fit:
         # Both ends of a near pixel lie in the same run of bins, and share its change.
         near = log_ratio(observed[NEAR], trend_alone.by_bin[:, NEAR].sum(axis=0)) / 2 - self._bins
         part = agreement.unshared(self._bins[usable], near[usable], self._far()[usable])
-        self._bins[usable] -= part * (self.model.segment[usable, None] == 0)
+        part *= self.model.segment[usable, None] == 0
+        self._bins[usable] -= part
+        pooled = np.average(np.exp(part), axis=1, weights=observed.sum(axis=(0, 1)), keepdims=True)
+        self.model.excess[usable] = np.exp(part) / pooled
         self._update()
         self._record(kinds)
         self.model.variance[:] = np.sum(1 / (self._expected.by_bin.sum(axis=(0, 1)) + _PRIOR), 1)

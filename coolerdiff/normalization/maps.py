@@ -134,8 +134,9 @@ def assemble_map(levels: list[FittedLevel], context: Context, index: int) -> Non
 
 
 def weights(model: Model, group: Group) -> np.ndarray:
-    """The pooled balancing weights, less the group's own bin factors."""
-    return model.weight / group_factor(model, group)
+    """The pooled balancing weights, less the group's own bin factors and excess coverage."""
+    excess = model.excess[:, list(group.members)].mean(axis=1)
+    return model.weight / group_factor(model, group) / excess
 
 
 def weight_attrs(level: FittedLevel) -> dict[str, Any]:
