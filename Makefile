@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed-$(EXTRAS)
 PYTEST = $(BIN)/pytest -n auto --maxprocesses 2 --dist loadfile $(PYTEST_OPTIONS)
 
-.PHONY: demo test test-all lint wheel-test benchmark
+.PHONY: demo test test-all answers lint wheel-test benchmark
 
 demo: $(READY)
 	$(BIN)/coolerdiff demo -o coolerdiff-demo --force
@@ -16,6 +16,11 @@ test: $(READY)
 
 test-all: $(READY)
 	$(PYTEST)
+
+# Asks R again for the answers in tests/stored/. It needs edgeR and data.table.
+answers: $(READY)
+	rm -f tests/stored/edger/*.npz
+	COOLERDIFF_REMAKE_ANSWERS=1 $(BIN)/pytest -m "not public_data" -k "edger or test_parity"
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,11 +1,15 @@
 """Helpers for the tests."""
 
 import os
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from coolerdiff.cli import cli
+
+STORED = Path(__file__).with_name("stored")
+REMAKING = bool(os.environ.get("COOLERDIFF_REMAKE_ANSWERS"))  # `make answers` sets it.
 
 
 def need(present, what):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from edger import edger_p
+from edger import stored_edger_p
 
 from coolerdiff.analyses.counting import compare_counts
 from coolerdiff.analyses.outcome import compare_scores
@@ -74,14 +74,14 @@ def false_share_and_recall(runs):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_p_follows_edger_and_few_calls_are_false(kind, tmp_path):
+def test_p_follows_edger_and_few_calls_are_false(kind):
     *design, planted = KINDS[kind]
     contrast, runs = contrast_of(*design), []
     for seed in range(4):
         pixels, signs = simulate(contrast, planted, seed)
         outcome = compare_counts(pixels, None, contrast)
         runs.append((outcome.columns(0.05)["change"] != "none", signs))
-    p = edger_p(pixels.counts, pixels.offsets, contrast.design, tmp_path, contrast.n_tested)
+    p = stored_edger_p(pixels.counts, pixels.offsets, contrast.design, contrast.n_tested)
     correlation = np.corrcoef(outcome.neglog10_p, -np.log10(p))[0, 1]
     false, recall = false_share_and_recall(runs)
     print(f"{kind}: correlation {correlation:.3f}, false share {false:.3f}, recall {recall:.2f}")

@@ -1,0 +1,116 @@
+"""What users stored with format version 1 opens whole. make_released.py says what that is."""
+
+import io
+import json
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import cooler
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from support import refusal, run
+
+import coolerdiff
+from coolerdiff import chicago, plot
+from coolerdiff.chicago.calling import Run
+from coolerdiff.higlass.app import create_app
+from coolerdiff.higlass.catalog import Catalog
+
+RESULTS = ["replicated", "single", "hicdiff"]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(Path(__file__).with_name("released.tar.xz")) as archive:
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / member.name).write_bytes(archive.extractfile(member).read())
+    return folder
+
+
+def assert_holds(own, stored):
+    """Every stored column is there with its values. Later versions may add columns."""
+    assert len(stored) > 0
+    pd.testing.assert_frame_equal(own[list(stored)], stored, check_dtype=False, rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_dump_prints_what_it_printed(study, name):
+    dumped = pd.read_table(io.StringIO(run("dump", study / name).stdout))
+    assert_holds(dumped, pd.read_table(study / f"said/{name}.tsv"))
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_the_tables_and_the_summary_are_read(study, name):
+    result = coolerdiff.Result(study / name)
+    files = {"calls": "calls.{}.bedpe", "regions": "regions.{}.bedpe", "trend": "trend.{}.tsv"}
+    files["decay"] = "qc/decay.{}.tsv"
+    if name == "replicated":
+        files |= {"features": "features.{}.bedpe", "dispersion": "qc/dispersion.{}.tsv"}
+    for size in result.resolutions:
+        for method, file in files.items():
+            stored = pd.read_table(result.path / file.format(size))
+            assert_holds(getattr(result, method)(size), stored)
+    level = result.info["resolutions"][str(result.resolution)]
+    assert f"{level['gained']:,}" in result.summary()
+    assert f"{level['lost']:,}" in result.summary()
+    assert [path.exists() for path in result.maps.values()] == [True] * 2 * (name == "replicated")
+
+
+def test_an_analysis_that_came_later_is_said_to_be_absent(study, tmp_path):
+    with pytest.raises(coolerdiff.InputError, match="made without"):
+        coolerdiff.Result(study / "replicated").compartments()
+    assert "not run" in refusal("plot", "saddle", study / "replicated", "-o", tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("kind", ["md", "volcano", "decay", "map"])
+@pytest.mark.parametrize("name", ["replicated", "hicdiff"])
+def test_plots_are_drawn(study, name, kind):
+    ax = Figure().subplots()
+    getattr(plot, kind)(study / name, ax=ax)
+    assert ax.has_data()
+
+
+@pytest.mark.parametrize("name", [*RESULTS, "capture"])
+def test_the_viewer_serves_every_track_of_every_layout(study, name):
+    with closing(Catalog(study / name)) as catalog:
+        client = create_app(catalog).test_client()
+        for layout in catalog.layouts:
+            assert client.get("/", query_string={"layout": layout}).status_code == 200
+        assert len(catalog.tilesets()) >= 3
+        for uid in catalog.tilesets():
+            info = client.get(f"/api/v1/tileset_info/?d={uid}").json[uid]
+            assert "error" not in info
+            if "max_pos" in info:
+                tile = uid + ".0" * (1 + len(info["max_pos"]))
+                served = client.get(f"/api/v1/tiles/?d={tile}").json[tile]
+                assert "error" not in served
+
+
+def test_stored_columns_are_read_and_their_files_compared(study, tmp_path):
+    paths = [study / f"maps/{side}_1.mcool" for side in ("reference", "test")]
+    first, second = (
+        cooler.Cooler(f"{path}::resolutions/100000").matrix("joint", "joint_weight").fetch("chr1")
+        for path in paths
+    )
+    assert np.nanmedian(np.diag(second, 3) / np.diag(first, 3)) == pytest.approx(1, abs=0.15)
+    assert "already has" in refusal("normalize", *paths, "-r", "100kb", "--store", "joint")
+    again = coolerdiff.compare(*paths, resolutions="100kb", maps=False, report=False).table()
+    stored = pd.read_table(study / "said/single.tsv")
+    both = again.astype({"chrom1": str}).merge(stored, on=["chrom1", "start1", "start2"])
+    assert len(both) > 0.9 * len(stored)
+    assert both["raw_test_1_x"].tolist() == both["raw_test_1_y"].tolist()
+
+
+def test_a_capture_run_is_read_and_audited(study, tmp_path):
+    stored = Run(study / "capture", json.loads((study / "capture/run.json").read_text()))
+    for replicate, folder in ((None, stored.path), ("rep2", stored.path / "replicates/rep2")):
+        assert_holds(stored.calls(replicate), pd.read_table(folder / "calls.ibed"))
+        assert (stored.table(replicate)["score"] >= 5).sum() == len(stored.calls(replicate))
+    summary = chicago.audit(stored, tmp_path, simulations=10).summary
+    said = json.loads((study / "said/audit.json").read_text())
+    assert {name: summary[name] for name in said} == pytest.approx(said)
