@@ -50,6 +50,7 @@ def child(script, *args):
     return subprocess.run([sys.executable, "-c", script, *args], capture_output=True, text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", STEPS[1:])
 def test_killed(inputs, before, step):
     killed = child(KILLED_AFTER, step, *inputs, "--force", "--cutoff", "9")
@@ -79,6 +80,7 @@ def test_interrupted(inputs, before, monkeypatch, step, fault):
     assert contents() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", STEPS[1:])
 def test_a_write_that_fails(inputs, before, step):
     failed = child(FULL_FROM, step, *inputs, "--force")
