@@ -10,6 +10,8 @@ from distributed import Client, LocalCluster
 from maps import contents
 from support import run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def client():

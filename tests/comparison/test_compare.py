@@ -110,6 +110,7 @@ def test_swapping_negates_the_fold_change_only(result, pair, compare):
     pd.testing.assert_frame_equal(swapped[table.columns], table, rtol=1e-5, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_how_the_work_is_cut_changes_nothing(result, pair, compare, monkeypatch):
     options = {"resolutions": "10kb,20kb"}
     assert contents(compare(*pair, nproc=2, chunksize=777, **options)) == contents(result)

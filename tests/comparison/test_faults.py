@@ -60,6 +60,7 @@ def names(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("where", "fault"),
     [
@@ -79,6 +80,7 @@ def test_a_failed_compare_leaves_the_earlier_result(pair, result, tmp_path, wher
     assert names(tmp_path) == ["out"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("room", [3000, 30_000, 120_000])
 def test_a_disk_that_fills_inside_hdf5_gives_one_line(pair, tmp_path, room):
     line = faulty(
@@ -92,6 +94,7 @@ def contents_of(paths):
     return [path.read_bytes() for path in paths]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["SIGKILL", "SIGINT", "full"])
 @pytest.mark.parametrize("where", [FIT, "coolerdiff.normalization.store.ColumnStore._add"])
 def test_a_failed_store_leaves_the_inputs(pair, tmp_path, where, fault):
@@ -104,6 +107,7 @@ def test_a_failed_store_leaves_the_inputs(pair, tmp_path, where, fault):
     assert names(tmp_path) == ["ko.cool", "wt.cool"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "cause"), [("SIGKILL", "a worker died"), ("bug", "planted")])
 def test_a_workers_failure_names_its_region(pair, tmp_path, fault, cause):
     command = [
@@ -127,6 +131,7 @@ def test_a_workers_failure_names_its_region(pair, tmp_path, fault, cause):
     assert names(tmp_path) == []
 
 
+@pytest.mark.slow
 def test_workers_end_with_a_killed_parent(pair, tmp_path):
     command = [
         sys.executable,
@@ -149,6 +154,7 @@ def test_workers_end_with_a_killed_parent(pair, tmp_path):
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
 
 
+@pytest.mark.slow
 def test_resume_redoes_only_unfinished_work(pair, result, tmp_path):
     copies = [shutil.copy(path, tmp_path / path.name) for path in pair]
     command = ("compare", *copies, "-o", tmp_path / "out", *OPTIONS)

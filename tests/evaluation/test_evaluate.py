@@ -53,6 +53,7 @@ def test_like_recovers_the_parameters_of_a_map(tmp_path):
     assert "holds the input" in refusal(*again)
 
 
+@pytest.mark.slow
 def test_the_paper_experiment_ranks_loess_first(tmp_path):
     run("evaluate", "-o", tmp_path / "e", "--folds", "1.5,4", "--seeds", 2)
     metrics = pd.read_csv(tmp_path / "e/metrics.tsv", sep="\t")
@@ -71,6 +72,7 @@ def replicates(tmp_path_factory):
     return coolerdiff.simulate(folder, **options).reference
 
 
+@pytest.mark.slow
 def test_power_rises_with_fold_and_falls_with_distance(replicates, tmp_path):
     named = shutil.copy(replicates[0], tmp_path / "<b>&.mcool")
     options = {"resolutions": "50kb,100kb", "folds": [1.5, 4], "seeds": 1, "share": 0.05}

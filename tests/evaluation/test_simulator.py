@@ -147,6 +147,7 @@ def test_the_truth_gives_the_change_that_the_maps_show(simulation):
     assert abs(np.log2(second[i, j] / first[i, j] / 0.7) - true).max() < 0.35
 
 
+@pytest.mark.slow
 def test_coarser_levels_equal_those_of_cooler(tmp_path):
     options = SMALL | {"resolution": 5000, "reads": 10**7, "replicates": 1, "depth_ratio": 0.001}
     made = coolerdiff.simulate(tmp_path / "s", zooms="10kb,25kb,50kb", **options)
@@ -217,6 +218,7 @@ def test_bad_options_get_one_line_and_leave_nothing(tmp_path, options, cause):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_the_demo_is_a_result_that_finds_the_planted_changes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     said = run("demo").stdout

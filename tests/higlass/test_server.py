@@ -40,6 +40,7 @@ def fetch(url):
         return response.read()
 
 
+@pytest.mark.slow
 def test_the_command_prints_its_address_and_ends_quietly_on_ctrl_c(result, monkeypatch):
     monkeypatch.setenv("SSH_CONNECTION", "yes")
     before = sorted(result.path.rglob("*"))

@@ -185,6 +185,7 @@ def test_names_stay_text(tmp_path):
     assert not [key for _, attrs in page.tags for key in attrs if key.startswith("on")]
 
 
+@pytest.mark.slow
 def test_the_report_loads_no_slow_module():
     code = "import sys, coolerdiff.report.document; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
