@@ -39,6 +39,10 @@ def hic_files(tmp_path_factory):
         shutil.copy(paths[0], folder / f"{side}.mcool")
         cooler.fileops.cp(f"{paths[0]}::resolutions/10000", str(folder / f"{side}.cool"))
     (folder / "samples.tsv").write_text("\n".join(rows))
+    rows = ["sample\tpath\tday"]
+    for n, path in enumerate([*simulated.reference, *simulated.test]):
+        rows.append(f"d{n}\t{path}\t{2 * n}")
+    (folder / "course.tsv").write_text("\n".join(rows))
     (folder / "loops.bedpe").write_text("chr5\t5000000\t5010000\tchr5\t5400000\t5410000\n")
     pixels = cooler.Cooler(f"{folder}/wt.mcool::resolutions/50000").pixels(join=True)[:]
     pixels[["start1", "start2", "count"]].to_csv(

@@ -125,6 +125,22 @@ def side_means(values: np.ndarray, contrast: Contrast) -> tuple[np.ndarray, np.n
     return reference, test
 
 
+def changed_side(values: np.ndarray, outcome: Outcome, contrast: Contrast) -> np.ndarray:
+    """Each row's mean of ``values`` where its effect leads, starting from the reference.
+
+    That is the test side, or under a test of any difference the level that gives the sign. An
+    interaction leads to no one level, so it stays at the reference.
+    """
+    reference, test = side_means(values, contrast)
+    if contrast.term is None or contrast.term.kind == "slope":
+        return test
+    if contrast.term.kind == "interaction":
+        return reference
+    means = contrast.term.sums(values) / [len(level.members) for level in contrast.levels]
+    farthest = 1 + np.abs(list(outcome.by_level.values())).argmax(axis=0)
+    return means[np.arange(len(means)), farthest]
+
+
 def count_changes(table: pd.DataFrame, *words: str) -> dict[str, int]:
     """The number of rows with each of these changes, with none, and untested."""
     return {word: int(np.sum(table["change"] == word)) for word in (*words, "none", "untested")}

@@ -117,7 +117,8 @@ class Boundaries(Analysis[Insulation]):
         text = (
             "A bin's insulation score is the log2 of the contact that crosses it within "
             f"{format_bp(n['window'])} on each side, relative to a typical bin. Boundaries are the "
-            "dips of the mean score. One is stronger if less contact crosses it on the test side."
+            "dips of the mean score. One is stronger if less contact crosses it "
+            f"{direction(result.info)}."
         )
         charts = [
             Chart(

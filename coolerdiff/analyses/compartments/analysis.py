@@ -12,7 +12,13 @@ from coolerdiff.analyses.compartments.expected import LEAST_BINS, Sums
 from coolerdiff.analyses.compartments.measure import Measured, measure
 from coolerdiff.analyses.compartments.scores import Scores
 from coolerdiff.analyses.decay.background import agreed
-from coolerdiff.analyses.outcome import Outcome, compare_scores, count_changes, side_means
+from coolerdiff.analyses.outcome import (
+    Outcome,
+    changed_side,
+    compare_scores,
+    count_changes,
+    side_means,
+)
 from coolerdiff.analyses.protocol import Analysis, save_table, save_track
 from coolerdiff.errors import Unsupported
 from coolerdiff.experiment.contrasts import Contrast
@@ -161,7 +167,8 @@ def _bin_table(
     outcome = _compare(both, sd, context, contrast)
     phased = np.concatenate([np.full(len(r.scores[0].values), r.correlation > 0) for r in regions])
     reference, test = side_means(both[0].values, contrast)
-    crossed = (reference * test < 0) & (test * outcome.effect > 0)
+    changed = changed_side(both[0].values, outcome, contrast)
+    crossed = (reference * changed < 0) & (changed * outcome.effect > 0)
     unnamed = np.where(crossed, "switched", "shifted")
     up = np.where(phased, np.where(crossed, "B_to_A", "more_A"), unnamed)
     down = np.where(phased, np.where(crossed, "A_to_B", "more_B"), unnamed)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from coolerdiff.result.record import Record
+from coolerdiff.result.record import Record, side_name
 from coolerdiff.result.wording import direction
 from coolerdiff.units import format_bp
 
@@ -41,6 +41,11 @@ def _strength(found: dict[str, Any], record: Record) -> str:
     if found["change"] == "untested":
         return "Their strength could not be measured."
     values = f"{found['strength_reference']:.2f} to {found['strength_test']:.2f}"
+    if "term" in record:
+        first, last = side_name(record["reference"]), side_name(record["test"])
+        values = (
+            f"{found['strength_reference']:.2f} in {first}, {found['strength_test']:.2f} in {last}"
+        )
     if found["change"] == "none":
         return f"Their strength did not change significantly ({values})."
     return f"Overall they are {found['change']} {direction(record)} (strength {values})."

@@ -40,17 +40,18 @@ def sentence(record: Record) -> str:
     found, term = record["analyses"]["decay"], record.get("term")
     text = "no distance gained or lost contacts significantly"
     if found["largest"]:
-        text = "contacts " + ", and those ".join(map(_clause, found["largest"]))
+        span = term["span"] if term else 1
+        text = "contacts " + ", and those ".join(_clause(band, span) for band in found["largest"])
         if term:
-            slope = term["kind"] == "slope"
-            text += f", per unit of {term['columns'][0]}" if slope else f", {direction(record)}"
+            text += f", {direction(record)}" + " over the whole range" * (span != 1)
     reference, test = found["trans_share"].values()
-    trans = f" Trans reads make up {reference:.0%} of the reference and {test:.0%} of the test."
+    first, last = ("first level", "last") if term else ("reference", "test")
+    trans = f" Trans reads make up {reference:.0%} of the {first} and {test:.0%} of the {last}."
     return f"Decay: {text}.{trans if reference or test else ''}"
 
 
-def _clause(band: dict[str, float]) -> str:
-    size, safe = abs(band["log2fc"]), abs(band["equal_background"])
+def _clause(band: dict[str, float], span: float) -> str:
+    size, safe = span * abs(band["log2fc"]), span * abs(band["equal_background"])
     verb = "rose" if band["log2fc"] > 0 else "fell"
     text = f"at {format_bp(float(format(band['distance'], '.2g')))} {verb} {_fold(size)}"
     return text if size - safe < _NOTABLE else f"{text} ({_fold(safe)} at equal background)"

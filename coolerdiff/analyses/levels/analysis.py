@@ -50,7 +50,7 @@ class Levels(Analysis[None]):
             f"The levels are, in their order: {', '.join(names)}. {meaning(result.info)}",
             f"The tables give each level against {names[0]}, in columns such as "
             f"log2fc_{names[-1]}. Wherever this page shows two sides, they are {names[0]} and "
-            f"{names[-1]}.",
+            f"{names[-1]}, so a change that peaks in between does not show there.",
         ]
         if not charts:
             text.append("Nothing changed significantly, so there is no course to draw.")
