@@ -17,7 +17,7 @@ ANALYSES = ("pixels", "decay", "compartments", "boundaries", "loops", "trans")
 TABLES = ("view", "blacklist", "features", "phasing_track", "domains", "genes")
 # Options that only one analysis uses.
 _OWNERS = {"phasing_track": "compartments", "window": "boundaries", "domains": "boundaries"}
-NORMALIZATIONS = ("joint", "distance", "depth", "none")
+NORMALIZATIONS = ("joint", "distance", "depth", "given", "none")
 
 _PAPER = {"normalize": "distance", "ignore_diags": 0, "span": None, "include_zeros": False}
 METHODS: dict[str, dict[str, Any]] = {
@@ -118,6 +118,8 @@ class Settings:
         settings = replace(self, **changes)
         if settings.normalize not in NORMALIZATIONS:
             raise InputError(f"--normalize must be one of {', '.join(NORMALIZATIONS)}")
+        if settings.normalize == "given" and settings.published:
+            raise InputError(f"--method {self.method} has no --normalize given; use the default")
         if settings.flank is not None and settings.features is None:
             raise InputError("--flank is used only with --features")
         if settings.span is not None and settings.normalize in ("depth", "none"):

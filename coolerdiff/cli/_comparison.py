@@ -37,7 +37,8 @@ fitting = _together(
     click.option(
         "--normalize",
         type=click.Choice(NORMALIZATIONS, case_sensitive=False),
-        help="What to remove: joint is depth, distance and bin effects.  "
+        help="What to remove: joint is depth, distance and bin effects; given is the sheet's "
+        "size_factor alone.  "
         f"[default: {COUNT['normalize']}; {HICDIFF['normalize']} in the paper methods]",
     ),
     click.option("--view", metavar="BED", help="Regions that are each fitted alone."),

@@ -97,8 +97,8 @@ def compare(
     method
         ``"count"``, or the published ``"hicdiff"`` or ``"hiccompare"``.
     normalize
-        What to remove: ``"joint"`` (depth, distance and bin effects), ``"distance"``, ``"depth"``
-        or ``"none"``.
+        What to remove: ``"joint"`` (depth, distance and bin effects), ``"distance"``, ``"depth"``,
+        ``"given"`` (the sheet's ``size_factor`` alone) or ``"none"``.
     view, blacklist
         BED files or DataFrames: regions that are each fitted alone; bins to leave out.
     max_dist, ignore_diags, min_count

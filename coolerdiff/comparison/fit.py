@@ -40,6 +40,8 @@ def fit_span(
             around = surroundings(overview, span.resolution, rows, trans)
             try:
                 fit = fit_region(blocks, listed[rows], context.names, settings, around)
+                if context.size_factors is not None:
+                    fit.model.trend[:] = context.size_factors
                 if settings.published:
                     fit = fit_loess(blocks, fit, listed[rows], context, span.resolution)
             except Skipped as reason:

@@ -52,6 +52,7 @@ def normalized(
         inputs.duplication,
         execution.chunksize,
         scratch,
+        experiment.size_factors(inputs.settings),
     )
     with open_executor(execution.nproc, execution.scheduler) as executor:
         shown = ", ".join(map(format_bp, inputs.resolutions))

@@ -124,7 +124,19 @@ class Experiment:
             return [Group(name, (k,)) for k, name in enumerate(self.names)]
         return list(dict.fromkeys(g for c in self.contrasts for g in c.groups))
 
+    def size_factors(self, settings: Settings) -> np.ndarray | None:
+        """What ``--normalize given`` divides each sample by, or None without that option."""
+        if settings.normalize != "given":
+            return None
+        if self.sheet is None:
+            raise InputError(
+                "--normalize given takes the column size_factor from a sample sheet, "
+                "which `coolerdiff compare --samples` reads"
+            )
+        return self.sheet.size_factors()
+
     def check(self, settings: Settings) -> None:
+        self.size_factors(settings)
         n = len(self.samples)
         if settings.published and (n != 2 or len(self.contrasts) > 1):
             raise InputError(

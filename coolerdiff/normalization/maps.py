@@ -42,6 +42,8 @@ class Depths:
                 np.exp(np.log(reads).mean()) if not context.settings.published else reads[0]
             )
 
+        if context.size_factors is not None:
+            return cls(context.size_factors, context.size_factors)
         cis = relative(level.tally.cis, np.ones(len(context.names)))
         return cls(cis, relative(level.tally.trans, cis))
 

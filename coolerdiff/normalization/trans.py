@@ -44,7 +44,9 @@ class TransModel:
         reads = np.sum([report.trans for report in level.reports], axis=0)
         chrom = level.bins.chrom_of(np.arange(len(level.bins)))
         terms = np.zeros(reads.shape)
-        if normalize != "none" and reads.any(axis=0).all():
+        if normalize == "given":  # The trend then holds the size factors, in every row.
+            terms += np.log(model.trend[model.region_stop.argmax()]) / 2
+        elif normalize != "none" and reads.any(axis=0).all():
             terms += centred(np.log(reads.sum(axis=0))) / 2
         elsewhere = np.sum(np.log(model.inside) * np.log(model.copies), axis=1, keepdims=True) > 0
         factors = model.bin_factors * np.where(elsewhere, model.inside, 1).astype(float)

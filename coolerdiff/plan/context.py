@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from coolerdiff.engine.scratch import Scratch
 from coolerdiff.experiment.contrasts import Contrast, Group
 from coolerdiff.settings import Settings
@@ -20,6 +22,7 @@ class Context:
     duplication: float
     chunksize: int
     scratch: Scratch
+    size_factors: np.ndarray | None = None
 
     def band(self, resolution: int) -> tuple[int, int]:
         """The first and last diagonal that are tested."""

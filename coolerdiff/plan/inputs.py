@@ -109,6 +109,7 @@ class Inputs:
         """What must be unchanged for the work of an earlier run to be valid."""
         plans = {"view": self.view, "blacklist": self.blacklist} | {a.name: a for a in analyses}
         samples = libraries(self.experiment.samples)
+        factors = self.experiment.size_factors(self.settings)
         return {
             **vars(self.settings.without_tables()),
             **{
@@ -119,6 +120,7 @@ class Inputs:
             "the version": __version__,
             "the samples": [(sample.name, sample.uri) for sample in samples],
             "an input file": [file_state(sample.finest.path) for sample in samples],
+            "a size factor": None if factors is None else factors.tolist(),
             "the design": [
                 (c.groups, c.unit, c.n_tested, c.design is not None and c.design.tolist())
                 for c in self.experiment.contrasts

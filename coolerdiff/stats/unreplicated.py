@@ -1,7 +1,7 @@
 """The test among more than two maps, none of which has a replicate.
 
 Each map is allowed the noise that the test of two maps allows: a count has the variance
-φ(μ + μ²h/2) + μ²·cv², with φ for duplicate reads, h for the error of the bin factors, and cv for
+φ(μ + μ²h) + μ²·cv², with φ for duplicate reads, h for the error of its bin factors, and cv for
 variation between libraries. The statistic is the deviance, against a chi-squared.
 """
 
@@ -55,7 +55,7 @@ class UnreplicatedTest:
 
     def dispersion(self, pixels: Observations) -> np.ndarray:
         between = self.variation(pixels) ** 2
-        phi = between / self.duplication + pixels.factor_variance / 2
+        phi = between / self.duplication + pixels.factor_variance / len(self.design)
         return np.maximum(phi, _LEAST_DISPERSION)
 
     def variation(self, pixels: Observations) -> np.ndarray:
@@ -66,7 +66,9 @@ class UnreplicatedTest:
 
 def of_pair(pixels: Observations, pair: tuple[int, int]) -> Observations:
     """The pixels, with the counts of two samples only."""
-    return replace(pixels, counts=pixels.counts[:, pair], offsets=pixels.offsets[:, pair])
+    variance = pixels.factor_variance * (2 / pixels.counts.shape[1])
+    counts, offsets = pixels.counts[:, pair], pixels.offsets[:, pair]
+    return replace(pixels, counts=counts, offsets=offsets, factor_variance=variance)
 
 
 def draw_of_pair(draw: EvenDraw, pair: tuple[int, int]) -> EvenDraw:

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 import pytest
-from maps import contents, dense, draw, intensity, sparse, split, write_cool
+from maps import contents, dense, draw, intensity, sparse, split, thin, write_cool
 from matplotlib.figure import Figure
 from support import refusal, run
 
@@ -16,8 +16,9 @@ from coolerdiff.io.text.tables import load_table
 
 DAYS, GENOTYPES = (0, 2, 6), ("+/+", "-/-")
 SIZES = {"chr1": 1_200_000}
-# The corner of each planted block, and its log2 change by day and genotype.
-RISING, PASSING, RESPONDING = (20, 35), (50, 70), (85, 100)
+# The corner of each planted block, and its log2 change by day and genotype. They lie far enough out
+# to hold little of their bins' reads, whose sum the normalization keeps equal.
+RISING, PASSING, RESPONDING = (10, 55), (30, 80), (62, 105)
 PLANTED = {
     RISING: lambda day, genotype: day / 4,
     PASSING: lambda day, genotype: -1.5 * (day == 2),
@@ -30,7 +31,7 @@ def sheet(tmp_path_factory):
     folder, rows = tmp_path_factory.mktemp("course"), []
     for day in DAYS:
         for genotype in GENOTYPES * 2:
-            means = intensity(SIZES, depth=2000 + 150 * len(rows))
+            means = intensity(SIZES, depth=6000 + 450 * len(rows))
             for (i, j), change in PLANTED.items():
                 means[i : i + 3, j : j + 3] *= 2 ** change(day, genotype)
             name = f"s{len(rows)}"
@@ -105,11 +106,12 @@ def test_a_slope_is_per_unit_of_its_column(sheet, pixels, unit):
 
 
 def test_an_interaction_finds_only_what_responds_differently(sheet, pixels):
-    features = pd.DataFrame([("chr1", 860_000, 870_000, "chr1", 1_010_000, 1_020_000)])
+    features = pd.DataFrame([("chr1", 630_000, 640_000, "chr1", 1_060_000, 1_070_000)])
     result = pixels(samples=sheet, term="genotype:day", numeric="day", features=features)
     calls = result.calls()
     assert len(block(calls, RESPONDING)) == 9
-    assert len(calls) <= 9 + 2
+    assert len(block(calls, RISING)) == len(block(calls, PASSING)) == 0
+    assert result.table()["pvalue"].lt(0.05).mean() == pytest.approx(0.05, abs=0.01)
     for table in (block(calls, RESPONDING), result.features()):
         assert table["log2fc"].mean() == pytest.approx(1 / 4, rel=0.15)
         assert table[["log2fc_+/+_6", "log2fc_-/-_6"]].mean().tolist() == pytest.approx(
@@ -172,6 +174,41 @@ def test_several_contrasts_get_a_wide_table_and_a_page(sheet, tmp_path, step):
     assert "<b>" not in page
 
 
+def test_given_size_factors_are_all_that_is_removed(tmp_path, compare):
+    """The test side has half the contacts per cell, in cis and in trans."""
+    cells, sides = np.array([1.0, 3.0, 4.0, 2.0]), ["wt", "wt", "ko", "ko"]
+    paths = [
+        write_cool(tmp_path / f"{k}.cool", sparse(draw(intensity(depth=1000 * amount), k)))
+        for k, amount in enumerate(cells * [1, 1, 0.5, 0.5])
+    ]
+    table = {"sample": list("abcd"), "path": paths, "side": sides, "size_factor": 1e6 * cells}
+    options = {"samples": pd.DataFrame(table), "contrast": ("side", "wt", "ko")}
+    result = compare(**options, normalize="given", report=True)
+    assert result.table()["log2fc"].median() == pytest.approx(-1, abs=0.03)
+    np.testing.assert_allclose(result.scaling()["log2fc"][:8], -1, atol=0.03)
+    reference, test = (dense(f"{path}::resolutions/10000") for path in result.maps.values())
+    for part in (np.s_[:150, :150], np.s_[:150, 150:]):
+        assert test[part].sum() / reference[part].sum() == pytest.approx(0.5, rel=0.02)
+    assert "divided by its size_factor" in result.summary()
+    assert "size_factor" in refusal(
+        "compare", *paths[:2], "--normalize", "given", "-o", tmp_path / "o"
+    )
+
+
+@pytest.mark.slow
+def test_a_switch_that_is_undone_is_still_a_switch(tmp_path, compare):
+    options = {"chromsizes": "20Mb", "resolution": "100kb", "zooms": "100kb", "reads": 2e6}
+    made = coolerdiff.simulate(tmp_path / "sim", plant="switches=3", replicates=4, **options)
+    paths = [*made.reference[:2], *made.test[:2], *made.reference[2:]]
+    table = {"sample": list("abcdef"), "path": paths, "group": np.repeat(["wt", "ko", "rescue"], 2)}
+    options = {"analyses": "compartments", "phasing_track": made.phasing_track, "maps": False}
+    found = compare(samples=pd.DataFrame(table), term="group", **options).compartments()
+    both = made.structures["compartments"].merge(found, on=["chrom", "start"])
+    switched = both[both["change_x"].isin(["A_to_B", "B_to_A"])]
+    assert (switched["change_x"] == switched["change_y"]).mean() >= 0.8
+    assert switched["delta_rescue"].abs().mean() < 0.2 * switched["delta_ko"].abs().mean()
+
+
 def test_options_that_do_not_go_together(sheet, tmp_path):
     sheet.to_csv(tmp_path / "sheet.csv", index=False)
     given = "compare", "-o", tmp_path / "out", "--samples", tmp_path / "sheet.csv", "--test", "day"
@@ -182,17 +219,43 @@ def test_options_that_do_not_go_together(sheet, tmp_path):
         coolerdiff.compare(samples=sheet, test="day")
 
 
-def test_made_up_groups_of_real_replicates_give_few_calls(data, pixels):
+@pytest.fixture
+def hct116(data):
     names = [f"r{k}" for k in range(1, 7)]
     paths = [data / f"hic/hct116_chr22_100kb/{name}.cool" for name in names]
-    sheet = pd.DataFrame({"sample": names, "path": paths, "batch": list("111222")})
-    for groups in ("abcabc", "abcbca", "abccab"):
-        result = pixels(
-            samples=sheet.assign(group=list(groups)),
-            design="~ batch + group",
-            term="group",
-            resolutions="100kb",
-            maps=False,
+    return pd.DataFrame({"sample": names, "path": paths, "batch": list("111222")})
+
+
+@pytest.mark.parametrize("groups", ["abcabc", "abcbca", "abccab"])
+def test_made_up_groups_of_real_replicates_give_few_calls(hct116, pixels, groups):
+    options = {"design": "~ batch + group", "term": "group", "resolutions": "100kb", "maps": False}
+    result = pixels(samples=hct116.assign(group=list(groups)), **options)
+    print(f"{groups}: {len(result.calls())} calls of {result.level()['tested']:,}")
+    assert result.level()["tested"] > 10_000
+    assert len(result.calls()) <= 10
+
+
+def test_a_slope_planted_in_real_replicates_is_recovered(hct116, pixels, tmp_path):
+    """One pixel in a hundred rises, and one falls, by 0.25 per day. Reads are thinned for that."""
+
+    def sign(table):
+        code = (table["start1"] // 100_000 * 37 + table["start2"] // 100_000 * 11) % 100
+        return (code == 0) * 1 - (code == 50)
+
+    days = [0, 2, 4] * 2
+    paths = [
+        thin(
+            path,
+            tmp_path / path.name,
+            lambda table, day=day: 2 ** (0.25 * (day - 2) * sign(table) - 0.5 * abs(sign(table))),
+            seed,
         )
-        assert result.level()["tested"] > 10_000
-        assert len(result.calls()) <= 10
+        for seed, (path, day) in enumerate(zip(hct116["path"], days, strict=True))
+    ]
+    options = {"design": "~ batch + day", "term": "day", "numeric": "day", "resolutions": "100kb"}
+    result = pixels(samples=hct116.assign(path=paths, day=days), maps=False, **options)
+    table, calls = result.table(), result.calls()
+    slope, false = np.mean((table["log2fc"] * sign(table))[sign(table) != 0]), sign(calls) == 0
+    print(f"slope {slope:.3f}; {false.sum()} of {len(calls)} calls are false")
+    assert slope == pytest.approx(0.25, rel=0.1)
+    assert false.mean() <= 0.07

@@ -146,7 +146,7 @@ def _compare(
     bands: Bands, background: np.ndarray | float, context: Context, contrast: Contrast
 ) -> Outcome:
     """Each band is tested alone: bands move together, so they cannot teach one another a prior."""
-    scores, variance = bands.scores(background)
+    scores, variance = bands.scores(background, context.size_factors)
     scores[bands.reads.mean(axis=1) < max(context.settings.min_count, 1)] = np.nan
     rows = zip(scores[:, None], variance[:, None], strict=True)
     return Outcome.join([compare_scores(*row, _ASSUMED_SD, contrast, context) for row in rows])

@@ -31,11 +31,18 @@ class Bands:
     def shares(self) -> np.ndarray:
         return self.reads / self.reads.sum(axis=0)
 
-    def scores(self, background: np.ndarray | float = 0.0) -> tuple[np.ndarray, np.ndarray]:
-        """log2 of the shares, with ``background`` more reads in each pixel, and its variance."""
+    def scores(
+        self, background: np.ndarray | float = 0.0, size_factors: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """log2 of the shares, with ``background`` more reads in each pixel, and its variance.
+
+        With ``size_factors``, the reads are divided by these, and not by their sum.
+        """
         reads = self.reads + 0.5 + self.pixels[:, None] * background
         variance = (self.reads + 0.5) / (reads * np.log(2)) ** 2
-        return np.log2(reads / reads.sum(axis=0)), variance
+        return np.log2(
+            reads / (reads.sum(axis=0) if size_factors is None else size_factors)
+        ), variance
 
     def slopes(self) -> np.ndarray:
         """The derivative of log P by log s, with P the mean count of a pixel."""
