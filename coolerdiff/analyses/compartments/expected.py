@@ -17,7 +17,7 @@ from coolerdiff.analyses.decay.background import emptiest_level, missing_backgro
 from coolerdiff.analyses.decay.reads import sum_reads
 from coolerdiff.block import Block
 from coolerdiff.jit import kernel
-from coolerdiff.stats.trend import distance_groups
+from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, distance_groups
 
 # Fewer bins than this hold too few stretches of each compartment.
 LEAST_BINS = 30
@@ -44,7 +44,7 @@ class Sums(NamedTuple):
 class Expected:
     """P, v, g and u. g is 0 on diagonals that are left out, and u in bins that are.
 
-    Sums count each sample as if its P had ``background`` more at every distance.
+    Sums count each sample as if pixel (i, j) held ``background[i] * background[j]`` more reads.
     """
 
     decay: np.ndarray
@@ -57,67 +57,98 @@ class Expected:
     def usable(self) -> np.ndarray:
         return self.by_bin > 0
 
-    @classmethod
-    def fit(
-        cls, blocks: Iterable[Block], testable: np.ndarray, n_samples: int, nearest: int
-    ) -> "Expected | None":
-        """From the diagonal ``nearest`` on. None if too few bins have reads there."""
-        reads = sum_reads(blocks, testable, n_samples, nearest, nearest)
-        usable = reads.far.min(axis=1) >= _BIN_READS
-        if not np.array_equal(usable, testable):
-            reads = sum_reads(blocks, usable, n_samples, nearest, nearest)
-        if np.sum(usable := reads.far.min(axis=1) > 0) < LEAST_BINS:
-            return None
-        # Some maps are stored only up to a distance.
-        stop = min(np.flatnonzero(own)[-1] for own in reads.by_diagonal.T) + 1
-        starts = nearest + _steps(reads.by_diagonal[:stop], nearest)
-        totals = np.add.reduceat(reads.by_diagonal[nearest:stop], starts - nearest)
-        decay, visibility = np.zeros_like(reads.far), usable[:, None] * np.ones(n_samples)
-        for _ in range(_ROUNDS):
-            pairs = np.add.reduceat(_pairs(visibility)[:stop], starts)
-            decay[nearest:stop] = np.repeat(totals / pairs, np.diff([*starts, stop]), axis=0)
-            reach = np.maximum(_spread(decay, visibility), 1e-9)
-            visibility = np.sqrt(visibility * reads.far / reach)
-        weights = _middle(decay) ** _POWER, _middle(visibility)
-        return cls(decay, visibility, *weights, np.zeros(n_samples))
-
-    def with_equal_background(self) -> "Expected":
-        counted = self.by_distance > 0
-        pixels = _pairs(self.usable[:, None].astype(float))[counted, 0]
-        reads = self.decay[counted] * pixels[:, None]
-        level, mean = emptiest_level(reads, pixels), reads.sum(axis=0) / pixels.sum()
-        return replace(self, background=missing_background(level, mean))
+    def on_every_other_diagonal(self, first: int) -> "Expected":
+        kept = np.arange(len(self.by_distance)) % 2 == first
+        return replace(self, by_distance=self.by_distance * kept)
 
     def sums(self, blocks: Iterable[Block], rows: np.ndarray, columns: np.ndarray) -> Sums:
         """``rows`` and ``columns`` give each bin's class on the two axes."""
-        weight, decay = self._weights(self.by_distance, rows, columns), self.decay + self.background
-        sums = np.zeros((*weight.shape, len(self.background), 2))
+        weight = _class_sums(self.by_distance, self.by_bin, rows, columns)
+        sums = np.zeros((*weight.shape, self.decay.shape[1], 2))
+        factors = self.decay, self.visibility, self.by_distance, self.by_bin
         for block in blocks:
-            _add(*block, decay, self.visibility, self.by_distance, self.by_bin, rows, columns, sums)
-        for k in np.flatnonzero(self.background):
-            added = self.by_distance * self.background[k] / decay[:, k]
-            sums[:, :, k, 0] += self._weights(added, rows, columns)
-        divisor = np.where(weight > 0, weight, np.inf)[..., None]
-        return Sums(sums[..., 0] / divisor, sums[..., 1] / divisor**2, weight)
+            _add(*block, *factors, rows, columns, sums)
+        for k in np.flatnonzero(self.background.any(axis=0)):
+            by_distance = _over(self.by_distance, self.decay[:, k])
+            by_bin = _over(self.by_bin * self.background[:, k], self.visibility[:, k])
+            sums[:, :, k, 0] += _class_sums(by_distance, by_bin, rows, columns)
+        divisor = weight[..., None]
+        return Sums(_over(sums[..., 0], divisor), _over(sums[..., 1], divisor**2), weight)
 
-    def _weights(
-        self, by_distance: np.ndarray, rows: np.ndarray, columns: np.ndarray
-    ) -> np.ndarray:
-        """The summed weight of all pixels, empty ones too, in each pair of classes."""
-        weight = np.zeros((rows.max() + 1, columns.max() + 1))
-        # A few classes at a time keep the memory linear in the bins.
-        for some in np.array_split(np.arange(weight.shape[1]), -(-weight.shape[1] // 16)):
-            members = (columns[:, None] == some) * self.by_bin[:, None]
-            reach = _spread(by_distance[:, None], members)
-            # Where there is no pixel, the transform leaves rounding errors.
-            reach[reach < 1e-10 * reach.max()] = 0
-            for column, own in zip(some, reach.T, strict=True):
-                weight[:, column] = np.bincount(rows, own * self.by_bin)
-        return weight
+
+def fit_expected(
+    blocks: Iterable[Block], testable: np.ndarray, n_samples: int, nearest: int
+) -> list[Expected]:
+    """From the diagonal ``nearest`` on: for the samples as they are, and at equal background.
+
+    The list is empty if too few bins have reads there.
+    """
+    reads = sum_reads(blocks, testable, n_samples, ARTEFACT_DIAGONALS, nearest)
+    usable = reads.far.min(axis=1) >= _BIN_READS
+    if not np.array_equal(usable, testable):
+        reads = sum_reads(blocks, usable, n_samples, ARTEFACT_DIAGONALS, nearest)
+    if np.sum(usable := reads.far.min(axis=1) > 0) < LEAST_BINS:
+        return []
+    # Some maps are stored only up to a distance.
+    stop = min(np.flatnonzero(own)[-1] for own in reads.by_diagonal.T) + 1
+    edges = _steps(reads.by_diagonal[:stop], nearest)
+    far = reads.far * usable[:, None]
+    decay, visibility = _factors(reads.by_diagonal, far, edges)
+    weights = _middle(decay) ** _POWER, _middle(visibility)
+
+    # Random ligation goes by all of a bin's reads, and not by its long-range ones.
+    coverage = (reads.near + far) * usable[:, None]
+    coverage /= coverage.sum(axis=0) / usable.sum()
+    counted, pairs = reads.by_diagonal[nearest:stop], _pairs(coverage)
+    missing = missing_background(
+        emptiest_level(counted, pairs[nearest:stop]),
+        counted.sum(axis=0) / pairs[nearest:stop].sum(axis=0),
+    )
+    background = coverage * np.sqrt(missing)
+    more = background * _spread(1.0 * (decay > 0), background)
+    equalized = _factors(reads.by_diagonal + missing * pairs, far + more, edges)
+    return [
+        Expected(decay, visibility, *weights, np.zeros_like(background)),
+        Expected(*equalized, *weights, background),
+    ]
+
+
+def _factors(
+    by_diagonal: np.ndarray, by_bin: np.ndarray, edges: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The P and v that give these sums of reads, with P level between the ``edges``."""
+    starts, stop = edges[:-1], edges[-1]
+    totals = np.add.reduceat(by_diagonal[:stop], starts)
+    decay, visibility = np.zeros_like(by_bin), 1.0 * (by_bin > 0)
+    for _ in range(_ROUNDS):
+        pairs = np.add.reduceat(_pairs(visibility)[:stop], starts)
+        decay[edges[0] : stop] = np.repeat(totals / pairs, np.diff(edges), axis=0)
+        visibility = np.sqrt(visibility * _over(by_bin, _spread(decay, visibility)))
+    return decay, visibility
+
+
+def _class_sums(
+    by_distance: np.ndarray, by_bin: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """The product of the factors, summed over all pixels of each pair of classes."""
+    sums = np.zeros((rows.max() + 1, columns.max() + 1))
+    # A few classes at a time keep the memory linear in the bins.
+    for some in np.array_split(np.arange(sums.shape[1]), -(-sums.shape[1] // 16)):
+        reach = _spread(by_distance[:, None], (columns[:, None] == some) * by_bin[:, None])
+        # Where there is no pixel, the transform leaves rounding errors.
+        reach[reach < 1e-10 * reach.max()] = 0
+        for column, own in zip(some, reach.T, strict=True):
+            sums[:, column] = np.bincount(rows, own * by_bin)
+    return sums
+
+
+def _over(values: np.ndarray, divisor: np.ndarray) -> np.ndarray:
+    """The quotient, or 0 where there is nothing to divide by."""
+    return values / np.where(divisor > 0, divisor, np.inf)
 
 
 def _steps(reads: np.ndarray, nearest: int) -> np.ndarray:
-    """Where each step of P begins, counted from the diagonal ``nearest``."""
+    """The edges of the steps of P, from the diagonal ``nearest`` to the end of ``reads``."""
     reached = np.cumsum(reads[nearest:], axis=0)
     starts, before = [0], np.zeros(reads.shape[1])
     for start in np.flatnonzero(np.diff(distance_groups(len(reads))[nearest:])) + 1:
@@ -125,7 +156,7 @@ def _steps(reads: np.ndarray, nearest: int) -> np.ndarray:
         if min((now - before).min(), (reached[-1] - now).min()) >= _STEP_READS:
             starts.append(int(start))
             before = now
-    return np.array(starts)
+    return np.append(nearest + np.array(starts), len(reads))
 
 
 def _middle(factors: np.ndarray) -> np.ndarray:

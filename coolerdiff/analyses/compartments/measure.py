@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coolerdiff.analyses.compartments.eigenvector import find_pattern
-from coolerdiff.analyses.compartments.expected import LEAST_BINS, Expected, Sums
+from coolerdiff.analyses.compartments.expected import LEAST_BINS, Sums, fit_expected
 from coolerdiff.analyses.compartments.saddle import region_saddle
 from coolerdiff.analyses.compartments.scores import Scores, at_equal_strength, score_bins
 from coolerdiff.normalization.region import FittedRegion
@@ -33,22 +33,24 @@ def measure(region: FittedRegion, context: Context, track: np.ndarray) -> Measur
         return None
     nearest = min(_NEAREST_BP / region.bins.resolution, _NEAREST_PART * testable.sum())
     nearest = max(int(nearest), _NEAREST_BINS, context.settings.ignore_diags)
-    if (expected := Expected.fit(blocks, testable, len(shares), nearest)) is None:
-        return None
-    if (pattern := find_pattern(blocks, expected, shares, track)) is None:
+    both = fit_expected(blocks, testable, len(shares), nearest)
+    if not both or (pattern := find_pattern(blocks, both[0], shares, track)) is None:
         return None
     # The pooled scores are the pattern once more, but bin by bin and not tile by tile.
-    pooled = score_bins(blocks, expected, pattern.values).values @ shares
+    halves = [
+        score_bins(blocks, both[0].on_every_other_diagonal(first), pattern.values).values @ shares
+        for first in (0, 1)
+    ]
+    pooled = (halves[0] + halves[1]) / 2
     if min(np.sum(pooled > 0), np.sum(pooled < 0)) < 2 or np.isfinite(pooled).sum() < LEAST_BINS:
         return None
-    both, phased = (expected, expected.with_equal_background()), pattern.correlation > 0
-    scores = [score_bins(blocks, own, np.nan_to_num(pooled)) for own in both]
+    scores = [score_bins(blocks, expected, np.nan_to_num(pooled)) for expected in both]
     return Measured(
         region.name,
         region.start,
         pattern.correlation,
         [at_equal_strength(own, shares) for own in scores],
-        [region_saddle(blocks, own, pooled, phased) for own in both],
+        [region_saddle(blocks, expected, halves, pattern.correlation > 0) for expected in both],
     )
 
 

@@ -15,18 +15,24 @@ _CORNER = 4
 
 
 def region_saddle(
-    blocks: Iterable[Block], expected: Expected, pooled: np.ndarray, phased: bool
+    blocks: Iterable[Block], expected: Expected, halves: list[np.ndarray], phased: bool
 ) -> Sums:
-    """The classes are quantiles of the ``pooled`` scores, so all samples share them."""
-    known = np.isfinite(pooled)
-    classes = np.zeros(len(pooled), np.int64)
-    ranks = np.argsort(np.argsort(pooled[known]))
-    classes[known] = (ranks + 0.5) * CLASSES // len(ranks)
-    ratio, variance, weight = replace(expected, by_bin=expected.by_bin * known).sums(
-        blocks, classes, classes
-    )
+    """``halves`` are the pooled scores from the even diagonals, and from the odd ones.
+
+    Each half sorts the bins for the other. Bins that were sorted by the reads that are then summed
+    would turn noise into strength, most of all in a shallow sample.
+    """
+    parts = []
+    for first, pooled in zip((1, 0), halves, strict=True):
+        known = np.isfinite(pooled)
+        classes = np.zeros(len(pooled), np.int64)
+        ranks = np.argsort(np.argsort(pooled[known]))
+        classes[known] = (ranks + 0.5) * CLASSES // len(ranks)
+        own = replace(expected.on_every_other_diagonal(first), by_bin=expected.by_bin * known)
+        parts.append(own.sums(blocks, classes, classes))
+    ratio, variance, weight = joined(parts)
     # Regions count by their bins, whatever their depth.
-    sums = Sums(ratio, variance, weight * (known.sum() / weight.sum()))
+    sums = Sums(ratio, variance, weight * (expected.usable.sum() / weight.sum()))
     if phased:
         return sums
     # Either end may be A, so the region counts half each way.

@@ -74,7 +74,7 @@ class Decay(Analysis[Summed]):
             raise Unsupported("the maps span too few distances")
         bands = Bands.of(reads, pixels, first, stop)
         cis, trans = level.tally.cis, level.tally.trans
-        ceiling = emptiest_level(reads[first:reach], pixels[first:reach])
+        ceiling = emptiest_level(reads[first:reach], pixels[first:reach, None])
         if trans.all() and (pairs := _trans_pixels(regions, level)):
             ceiling = np.minimum(ceiling, _TRANS_MARGIN * trans / pairs)
         added = missing_background(ceiling, bands.reads.sum(axis=0) / bands.pixels.sum())

@@ -20,10 +20,14 @@ _MOST = 0.9
 
 
 def emptiest_level(reads: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    """Each sample's mean count in the emptiest pixels, from its ``reads`` by diagonal."""
-    steps = np.arange(_STRETCHES) * pixels.sum() / _STRETCHES
-    starts = np.unique(np.searchsorted(np.cumsum(pixels), steps, side="right"))
-    levels = np.add.reduceat(reads, starts) / np.add.reduceat(pixels, starts)[:, None]
+    """Each sample's mean count in the emptiest pixels, from its ``reads`` by diagonal.
+
+    ``pixels`` counts those of each diagonal, in one column or in one per sample.
+    """
+    reached = np.cumsum(pixels.mean(axis=1))
+    steps = np.arange(_STRETCHES) * reached[-1] / _STRETCHES
+    starts = np.unique(np.searchsorted(reached, steps, side="right"))
+    levels = np.add.reduceat(reads, starts) / np.add.reduceat(pixels, starts)
     return levels[np.argmin((levels / reads.sum(axis=0)).sum(axis=1))]
 
 
