@@ -13,6 +13,8 @@ from coolerdiff.plan.context import Context
 
 # Domains and loops shape the contacts within this distance, or this part of a short region.
 _NEAREST_BP, _NEAREST_PART, _NEAREST_BINS = 2_000_000, 0.1, 3
+# How background is spread over the bins is known only roughly, and so is what it does to a score.
+_DOUBT = 0.5
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,16 @@ def measure(region: FittedRegion, context: Context, track: np.ndarray) -> Measur
     pooled = (halves[0] + halves[1]) / 2
     if min(np.sum(pooled > 0), np.sum(pooled < 0)) < 2 or np.isfinite(pooled).sum() < LEAST_BINS:
         return None
-    scores = [score_bins(blocks, expected, np.nan_to_num(pooled)) for expected in both]
+    observed, equalized = (
+        at_equal_strength(score_bins(blocks, expected, np.nan_to_num(pooled)), shares)
+        for expected in both
+    )
+    doubt = (_DOUBT * (equalized.values - observed.values)) ** 2
     return Measured(
         region.name,
         region.start,
         pattern.correlation,
-        [at_equal_strength(own, shares) for own in scores],
+        [observed, Scores(equalized.values, equalized.variance + doubt)],
         [region_saddle(blocks, expected, halves, pattern.correlation > 0) for expected in both],
     )
 

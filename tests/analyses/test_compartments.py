@@ -1,0 +1,236 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import plaid
+import pybigtools
+import pytest
+from maps import contents, dense, draw
+from plaid import DISTANCE, N, SIZE, means, pattern, track
+from support import refusal, run
+
+import coolerdiff
+from coolerdiff.analyses.compartments.eigenvector import find_pattern
+from coolerdiff.analyses.compartments.expected import fit_expected
+from coolerdiff.analyses.compartments.scores import score_bins
+from coolerdiff.block import Block
+
+STATES = pattern()
+STRETCH = np.cumsum(np.diff(STATES, prepend=STATES[0]) != 0)
+CHANGED = STATES * np.select([STRETCH == 4, STRETCH == 9, STRETCH == 14], [-1, -1, 0.3], 1)
+GC = track(0.4 + 0.02 * STATES + np.random.default_rng(0).normal(0, 0.02, N))
+
+
+def block_of(*matrices):
+    counts = np.stack([np.triu(own) for own in matrices], axis=-1).astype(np.int32)
+    i, j = np.nonzero(counts.sum(axis=-1))
+    return Block(0, np.searchsorted(i, np.arange(len(counts) + 1)), j.astype(np.int32), counts[i, j])
+
+
+def called(result):
+    return result.compartments().query("change not in ['none', 'untested']")
+
+
+@pytest.fixture(scope="module")
+def paths(tmp_path_factory):
+    sides = [means(STATES)] * 2, [means(CHANGED, strength=0.4)] * 2
+    return plaid.write(tmp_path_factory.mktemp("maps"), sides)
+
+
+@pytest.fixture(scope="module")
+def result(paths, tmp_path_factory):
+    output = tmp_path_factory.mktemp("compartments") / "out"
+    return plaid.compare(paths, output, phasing_track=GC, report=True)
+
+
+def test_sums_equal_those_of_the_dense_matrix():
+    counts = [draw(means(STATES, depth=50), 0), draw(means(STATES, background=0.3), 1)]
+    blocks, testable = [block_of(*counts)], np.arange(N) % 17 > 0
+    rows, columns = np.arange(N) // 30, np.arange(N) % 3
+    used = np.outer(testable, testable) * (DISTANCE >= 5)
+    for expected in fit_expected(blocks, testable, 2, 5):
+        sums = expected.sums(blocks, rows, columns)
+        weights = expected.by_distance[DISTANCE] * np.outer(expected.by_bin, expected.by_bin)
+        for k in range(2):
+            visibility, background = expected.visibility[:, k], expected.background[:, k]
+            fitted = expected.decay[DISTANCE, k] * np.outer(visibility, visibility)
+            observed = used * (counts[k] + np.outer(background, background))
+            assert fitted.sum(axis=1) == pytest.approx(observed.sum(axis=1), rel=0.01)
+            ratios = weights * observed / np.where(fitted > 0, fitted, 1)
+            top, bottom = (np.eye(8)[rows].T @ x @ np.eye(3)[columns] for x in (ratios, weights))
+            assert sums.ratio[..., k] == pytest.approx(top / bottom, rel=1e-3)
+
+
+def test_the_counting_variance_is_that_of_repeated_draws():
+    blocks = [block_of(*(draw(means(STATES, depth=100), seed) for seed in range(20)))]
+    scores = score_bins(blocks, fit_expected(blocks, np.ones(N, bool), 20, 10)[0], STATES)
+    assert scores.values.var(axis=1, ddof=1).mean() == pytest.approx(scores.variance.mean(), 0.1)
+
+
+def test_planted_changes_get_their_names(result):
+    table = result.compartments()
+    for stretch, word in ((4, "A_to_B"), (9, "B_to_A"), (14, "more_B")):
+        assert set(table["change"][stretch == STRETCH]) == {word}
+    assert np.sum(table["change"][CHANGED == STATES] != "none") <= 5
+    assert np.corrcoef(table["score_reference"], STATES)[0, 1] > 0.98
+    assert list(table)[:7] == [
+        *("chrom", "start", "end", "score_reference", "score_test", "delta", "score_a0")
+    ]
+    with pybigtools.open(str(result.path / "tracks/compartments_delta.bw")) as file:
+        assert [row[2] for row in file.records("chr1")] == pytest.approx(table["delta"], abs=1e-5)
+
+
+def test_strength_is_tested_apart_from_the_bins(tmp_path):
+    sides = [means(STATES)] * 2, [means(STATES, strength=0.35)] * 2
+    result = plaid.compare(plaid.write(tmp_path, sides), tmp_path / "out", phasing_track=GC)
+    strength = result.compartment_strength().iloc[0]
+    low, high = np.mean(np.sort(STATES)[: N // 5]), np.mean(np.sort(STATES)[-N // 5 :])
+    planted = (np.exp(0.6 * low**2) + np.exp(0.6 * high**2)) / 2 / np.exp(0.6 * low * high)
+    assert strength["strength_reference"] == pytest.approx(planted, rel=0.06)
+    assert strength["change"] == "weaker"
+    assert "Overall they are weaker" in result.summary()
+    assert len(called(result)) <= 2
+
+
+@pytest.mark.parametrize(
+    "other", [{"background": 0.5}, {"exponent": 1.3}, {"depth": 12.0}], ids=lambda own: str(*own)
+)
+def test_background_decay_and_depth_change_nothing(other, tmp_path):
+    sides = [means(STATES)] * 3, [means(STATES, **other)] * 3
+    result = plaid.compare(plaid.write(tmp_path, sides), tmp_path / "out")
+    assert len(called(result)) <= 2
+    assert result.compartment_strength()["change"].item() == "none"
+
+
+def test_a_hot_pixel_is_no_change(tmp_path):
+    hot = means(STATES)
+    hot[20, 200] = hot[200, 20] = 3000
+    assert called(plaid.compare(plaid.write(tmp_path, ([means(STATES)], [hot])), tmp_path / "o")).empty
+
+
+def test_arms_are_not_taken_for_compartments_even_without_a_track():
+    counts = draw(means(STATES, strength=0.25, arms=0.8), 0)
+    blocks = [block_of(counts)]
+    expected = fit_expected(blocks, np.ones(N, bool), 1, 10)[0]
+    found = find_pattern(blocks, expected, np.ones(1), np.full(N, np.nan))
+    plain = counts / pd.Series(counts.ravel()).groupby(DISTANCE.ravel()).mean().to_numpy()[DISTANCE]
+    assert abs(np.corrcoef(np.linalg.eigh(plain - 1)[1][:, -1], STATES)[0, 1]) < 0.5
+    assert abs(np.corrcoef(found.values, STATES)[0, 1]) > 0.9
+    assert found.correlation == 0
+
+
+def test_the_track_chooses_among_patterns():
+    other = pattern(5)
+    blocks = [block_of(draw(means(STATES, 0.3) * np.exp(0.45 * np.outer(other, other)), 0))]
+    expected = fit_expected(blocks, np.ones(N, bool), 1, 10)[0]
+    found = find_pattern(blocks, expected, np.ones(1), -GC["GC"].to_numpy())
+    assert np.corrcoef(found.values, STATES)[0, 1] < -0.85
+
+
+@pytest.mark.parametrize("values", [None, np.random.default_rng(1).random(N)], ids=["no", "noise"])
+def test_a_is_never_guessed(paths, values, tmp_path):
+    given = None if values is None else track(values)
+    result = plaid.compare(paths, tmp_path / "out", phasing_track=given)
+    table = result.compartments()
+    assert set(table["change"][STRETCH == 4]) == {"switched"}
+    assert set(table["change"]) == {"switched", "shifted", "none"}
+    assert not table["phased"].any()
+    assert ("give --phasing-track" if given is None else "not told from B") in result.summary()
+    saddle = result.saddle()["ratio_test"]
+    assert saddle.tolist() == pytest.approx(saddle[::-1].tolist(), rel=1e-5)
+
+
+def test_gene_density_names_the_compartments(paths, tmp_path):
+    start = SIZE * np.repeat(np.arange(N), np.random.default_rng(0).poisson(np.exp(STATES)))
+    genes = pd.DataFrame({"chrom": "1", "start": start, "end": start + 9, "name": range(len(start))})
+    result = plaid.compare(paths, tmp_path / "out", genes=genes)
+    assert set(result.compartments()["change"][STRETCH == 4]) == {"A_to_B"}
+    assert "A_to_B" in set(result.genes()["compartment_change"])
+
+
+def test_swapping_the_sides_flips_signs_and_labels(paths, result, tmp_path):
+    swapped = plaid.compare(paths[::-1], tmp_path / "out", phasing_track=GC)
+    table, other = result.compartments(), swapped.compartments()
+    assert other["delta"].tolist() == pytest.approx(-table["delta"], abs=1e-5)
+    assert other["score_test"].tolist() == pytest.approx(table["score_reference"], abs=1e-5)
+    assert other["qvalue"].tolist() == pytest.approx(table["qvalue"], rel=1e-3)
+    flips = {"A_to_B": "B_to_A", "B_to_A": "A_to_B", "more_A": "more_B", "more_B": "more_A"}
+    assert other["change"].tolist() == table["change"].replace(flips).tolist()
+    assert swapped.compartment_strength()["change"].item() == "stronger"
+
+
+def test_chunks_make_no_difference(paths, result, tmp_path):
+    again = plaid.compare(paths, tmp_path / "out", phasing_track=GC, chunksize=3000)
+    assert contents(again.path) == contents(result.path)
+
+
+def test_samples_may_be_named_like_the_sides(paths, tmp_path):
+    pair = paths[0][0], paths[1][0]
+    table = plaid.compare(pair, tmp_path / "out", names="test,reference").compartments()
+    assert table["score_sample_test"].equals(table["score_reference"])
+
+
+def test_maps_without_compartments_are_skipped(result, tmp_path):
+    domain = np.where(np.outer(*[(np.arange(N) >= 50) & (np.arange(N) < 75)] * 2), 3, 1)
+    flat = plaid.compare(plaid.write(tmp_path, [[means(STATES, 0) * domain]] * 2), tmp_path / "out")
+    assert "skipped: no chromosome shows compartments at 100 kb" in flat.summary()
+    assert len(flat.scaling())
+    for table in ("compartments", "compartment_strength", "saddle"):
+        empty, full = (getattr(own, table)().dtypes for own in (flat, result))
+        assert empty.equals(full[~full.index.str.contains("_[ab]1")])
+    assert "shows compartments" in refusal("plot", "saddle", flat.path, "-o", tmp_path / "a.png")
+
+
+def test_a_wrong_track_stops_the_run_before_any_work(paths, tmp_path):
+    GC.assign(chrom="NC_000001").to_csv(tmp_path / "gc.tsv", sep="\t", index=False)
+    given = paths[0][0], paths[1][0], "--phasing-track", tmp_path / "gc.tsv"
+    assert "no chromosome of" in refusal("compare", *given, "-o", tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["gc.tsv"]
+
+
+def test_memory_is_linear_in_the_bins():
+    n, rng = 20_000, np.random.default_rng(0)
+    states = np.repeat(np.sign(STATES), -(-n // N))[:n]
+    i, j = np.sort(rng.integers(0, n, (2, 600_000)), axis=0)
+    i, j = np.divmod(np.unique((i * n + j)[(states[i] == states[j]) | (rng.random(len(i)) < 0.4)]), n)
+    starts = np.searchsorted(i, np.arange(n + 1))
+    blocks = [Block(0, starts, j.astype(np.int32), np.ones((len(i), 1), np.int32))]
+    expected = fit_expected(blocks, np.ones(n, bool), 1, 10)[0]
+    expected.sums(blocks, *np.zeros((2, n), np.int64))  # Compiling takes memory too.
+    tracemalloc.start()
+    found = find_pattern(blocks, expected, np.ones(1), states)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.corrcoef(found.values, states)[0, 1] > 0.9
+    assert peak < n * n / 10
+
+
+def test_the_report_and_the_plots(result, tmp_path):
+    from matplotlib.figure import Figure
+
+    page = (result.path / "report.html").read_text()
+    assert "went from A to B" in page
+    assert "A is where the phasing track is higher" in page
+    image = coolerdiff.plot.saddle(result, Figure().subplots()).images[0].get_array()
+    assert image[0, 0] < 0 < image[0, -1]
+    ax = coolerdiff.plot.compartments(result, Figure().subplots(), region="1:5M-9M")
+    shown = ax.patches[0].get_data().values[::2]
+    assert list(shown) == result.compartments()["score_reference"][50:90].tolist()
+    run("plot", "compartments", result.path, "-o", tmp_path / "a.svg")
+    assert "towards B" in (tmp_path / "a.svg").read_text()
+
+
+@pytest.mark.cooltools
+def test_scores_follow_the_eigenvector_of_cooltools(data, tmp_path):
+    import cooler
+    from cooltools.api.eigdecomp import cis_eig
+
+    pair = [data / f"hic/hct116_auxin_chr1_500kb/HIC00{n}.cool" for n in (1, 8)]
+    gc = data / "annotation/hg19_gc_100kb.tsv.gz"
+    table = plaid.compare(pair, tmp_path / "o", resolutions="500kb", phasing_track=gc).compartments()
+    assert table["phased"].all()
+    for path in pair:
+        weights = cooler.balance_cooler(cooler.Cooler(str(path)))[0]
+        matrix = (dense(path) * np.outer(weights, weights))[: len(table), : len(table)]
+        vector = pd.Series(cis_eig(matrix, 1, clip_percentile=99.9)[1][0])
+        assert abs(table[f"score_{path.stem}"].corr(vector)) > 0.9
