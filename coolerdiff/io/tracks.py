@@ -87,9 +87,14 @@ def _from_bigwig(path: str, bins: Bins) -> np.ndarray:
             lengths = file.chroms()
             for own, chrom in _twins(path, lengths, bins).items():
                 _require_length(path, chrom, lengths[own], bins)
-                first, stop = bins.extent(chrom)
-                end = (stop - first) * bins.resolution
-                means[first:stop] = file.values(own, 0, end, bins=stop - first, fillna=None)
+                first = bins.extent(chrom)[0]
+                length = min(lengths[own], bins.chromsizes[chrom])
+                whole, rest = divmod(length, bins.resolution)
+                # The library cuts a range into equal bins, so a shorter last one is read apart.
+                parts = (first, 0, length - rest, whole), (first + whole, length - rest, length, 1)
+                for row, start, end, n in parts:
+                    if end > start:
+                        means[row : row + n] = file.values(own, start, end, bins=n, fillna=None)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     except pybigtools.BBIReadError:

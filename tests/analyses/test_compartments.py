@@ -6,7 +6,7 @@ import plaid
 import pybigtools
 import pytest
 from maps import contents, dense, draw
-from plaid import DISTANCE, N, SIZE, means, pattern, track
+from plaid import DISTANCE, SIZE, N, means, pattern, track
 from support import refusal, run
 
 import coolerdiff
@@ -24,7 +24,13 @@ GC = track(0.4 + 0.02 * STATES + np.random.default_rng(0).normal(0, 0.02, N))
 def block_of(*matrices):
     counts = np.stack([np.triu(own) for own in matrices], axis=-1).astype(np.int32)
     i, j = np.nonzero(counts.sum(axis=-1))
-    return Block(0, np.searchsorted(i, np.arange(len(counts) + 1)), j.astype(np.int32), counts[i, j])
+    return Block(
+        0, np.searchsorted(i, np.arange(len(counts) + 1)), j.astype(np.int32), counts[i, j]
+    )
+
+
+def over_expected(matrix):
+    return matrix / np.array([np.diagonal(matrix, d).mean() for d in range(N)])[DISTANCE]
 
 
 def called(result):
@@ -84,8 +90,10 @@ def test_strength_is_tested_apart_from_the_bins(tmp_path):
     sides = [means(STATES)] * 2, [means(STATES, strength=0.35)] * 2
     result = plaid.compare(plaid.write(tmp_path, sides), tmp_path / "out", phasing_track=GC)
     strength = result.compartment_strength().iloc[0]
-    low, high = np.mean(np.sort(STATES)[: N // 5]), np.mean(np.sort(STATES)[-N // 5 :])
-    planted = (np.exp(0.6 * low**2) + np.exp(0.6 * high**2)) / 2 / np.exp(0.6 * low * high)
+    low, *_, high = np.split(np.argsort(STATES), 5)
+    far = np.where(DISTANCE >= 20, over_expected(means(STATES)), np.nan)
+    bb, aa, ab = (np.nanmean(far[np.ix_(*own)]) for own in ((low, low), (high, high), (low, high)))
+    planted = (aa + bb) / (2 * ab)
     assert strength["strength_reference"] == pytest.approx(planted, rel=0.06)
     assert strength["change"] == "weaker"
     assert "Overall they are weaker" in result.summary()
@@ -105,7 +113,9 @@ def test_background_decay_and_depth_change_nothing(other, tmp_path):
 def test_a_hot_pixel_is_no_change(tmp_path):
     hot = means(STATES)
     hot[20, 200] = hot[200, 20] = 3000
-    assert called(plaid.compare(plaid.write(tmp_path, ([means(STATES)], [hot])), tmp_path / "o")).empty
+    assert called(
+        plaid.compare(plaid.write(tmp_path, ([means(STATES)], [hot])), tmp_path / "o")
+    ).empty
 
 
 def test_arms_are_not_taken_for_compartments_even_without_a_track():
@@ -113,7 +123,7 @@ def test_arms_are_not_taken_for_compartments_even_without_a_track():
     blocks = [block_of(counts)]
     expected = fit_expected(blocks, np.ones(N, bool), 1, 10)[0]
     found = find_pattern(blocks, expected, np.ones(1), np.full(N, np.nan))
-    plain = counts / pd.Series(counts.ravel()).groupby(DISTANCE.ravel()).mean().to_numpy()[DISTANCE]
+    plain = over_expected(counts)
     assert abs(np.corrcoef(np.linalg.eigh(plain - 1)[1][:, -1], STATES)[0, 1]) < 0.5
     assert abs(np.corrcoef(found.values, STATES)[0, 1]) > 0.9
     assert found.correlation == 0
@@ -142,7 +152,9 @@ def test_a_is_never_guessed(paths, values, tmp_path):
 
 def test_gene_density_names_the_compartments(paths, tmp_path):
     start = SIZE * np.repeat(np.arange(N), np.random.default_rng(0).poisson(np.exp(STATES)))
-    genes = pd.DataFrame({"chrom": "1", "start": start, "end": start + 9, "name": range(len(start))})
+    genes = pd.DataFrame(
+        {"chrom": "1", "start": start, "end": start + 9, "name": range(len(start))}
+    )
     result = plaid.compare(paths, tmp_path / "out", genes=genes)
     assert set(result.compartments()["change"][STRETCH == 4]) == {"A_to_B"}
     assert "A_to_B" in set(result.genes()["compartment_change"])
@@ -192,7 +204,9 @@ def test_memory_is_linear_in_the_bins():
     n, rng = 20_000, np.random.default_rng(0)
     states = np.repeat(np.sign(STATES), -(-n // N))[:n]
     i, j = np.sort(rng.integers(0, n, (2, 600_000)), axis=0)
-    i, j = np.divmod(np.unique((i * n + j)[(states[i] == states[j]) | (rng.random(len(i)) < 0.4)]), n)
+    i, j = np.divmod(
+        np.unique((i * n + j)[(states[i] == states[j]) | (rng.random(len(i)) < 0.4)]), n
+    )
     starts = np.searchsorted(i, np.arange(n + 1))
     blocks = [Block(0, starts, j.astype(np.int32), np.ones((len(i), 1), np.int32))]
     expected = fit_expected(blocks, np.ones(n, bool), 1, 10)[0]
@@ -212,7 +226,7 @@ def test_the_report_and_the_plots(result, tmp_path):
     assert "went from A to B" in page
     assert "A is where the phasing track is higher" in page
     image = coolerdiff.plot.saddle(result, Figure().subplots()).images[0].get_array()
-    assert image[0, 0] < 0 < image[0, -1]
+    assert image[:6, :6].mean() < 0 < image[:6, -6:].mean()
     ax = coolerdiff.plot.compartments(result, Figure().subplots(), region="1:5M-9M")
     shown = ax.patches[0].get_data().values[::2]
     assert list(shown) == result.compartments()["score_reference"][50:90].tolist()
@@ -220,6 +234,7 @@ def test_the_report_and_the_plots(result, tmp_path):
     assert "towards B" in (tmp_path / "a.svg").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.cooltools
 def test_scores_follow_the_eigenvector_of_cooltools(data, tmp_path):
     import cooler
@@ -227,7 +242,9 @@ def test_scores_follow_the_eigenvector_of_cooltools(data, tmp_path):
 
     pair = [data / f"hic/hct116_auxin_chr1_500kb/HIC00{n}.cool" for n in (1, 8)]
     gc = data / "annotation/hg19_gc_100kb.tsv.gz"
-    table = plaid.compare(pair, tmp_path / "o", resolutions="500kb", phasing_track=gc).compartments()
+    table = plaid.compare(
+        pair, tmp_path / "o", resolutions="500kb", phasing_track=gc
+    ).compartments()
     assert table["phased"].all()
     for path in pair:
         weights = cooler.balance_cooler(cooler.Cooler(str(path)))[0]

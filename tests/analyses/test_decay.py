@@ -46,7 +46,9 @@ def test_the_slope_is_that_of_the_power_law(result):
 
 
 def test_the_summary_names_the_planted_loss(result):
-    assert "* Decay: contacts at 1.1 Mb fell 1.8-fold" in result.summary()
+    band, counted = (DISTANCE >= 10) & (DISTANCE < 13), DISTANCE >= 2
+    before, after = (own[band].sum() / own[counted].sum() for own in (FLAT, FLAT * DIP))
+    assert f"* Decay: contacts at 1.1 Mb fell {before / after:.1f}-fold" in result.summary()
     lost = result.scaling().query("change == 'lost'")
     assert 500_000 <= lost["dist_min"].min() < lost["dist_max"].max() <= 2_400_000
 

@@ -14,7 +14,7 @@ from coolerdiff.plan.context import Context
 # Domains and loops shape the contacts within this distance, or this part of a short region.
 _NEAREST_BP, _NEAREST_PART, _NEAREST_BINS = 2_000_000, 0.1, 3
 # How background is spread over the bins is known only roughly, and so is what it does to a score.
-_DOUBT = 0.5
+_DOUBT = 0.3
 
 
 @dataclass(frozen=True)
