@@ -50,7 +50,8 @@ def fit_span(
                     report.absent.append(((region.start, region.stop), reason.lacking))
                 continue
             model.insert(fit.model, region.start)
-            fitted = FittedRegion(region.name, region.start, span.bins, blocks, fit, model)
+            level = overview.trans_level if overview else None
+            fitted = FittedRegion(region.name, region.start, span.bins, blocks, fit, model, level)
             notes = {"masked_bins": int(np.sum(~fit.testable)), **fit.notes}
             if settings.maps and span.resolution in context.resolutions:
                 model.weight[rows], notes["balance_variance"] = fitted.balanced

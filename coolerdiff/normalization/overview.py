@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from coolerdiff.block import Block
+from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.reader import read_blocks, row_sizes
 from coolerdiff.normalization.factors import Surroundings
 from coolerdiff.normalization.trans import add_trans
@@ -25,12 +26,13 @@ class Overview:
 
     ``coverage`` is the cis reads of a mean bin, and ``trend`` f on the first diagonals. ``trans``
     holds each bin's reads with the sampled rows of earlier chromosomes; a span reads only its own
-    rows, which hold those with later ones.
+    rows, which hold those with later ones. ``trans_level`` is the mean count of a trans pixel.
     """
 
     coverage: np.ndarray
     trend: np.ndarray | None
     trans: np.ndarray
+    trans_level: np.ndarray
 
     def of(self, span: Span) -> "Overview":
         return replace(self, trans=self.trans[span.first : span.stop])
@@ -54,9 +56,10 @@ def look_over(span: Span, context: Context) -> Overview:
     trans, labels = np.zeros((len(bins), n_samples)), np.arange(len(bins), dtype=np.int32)
     # The last row gathers all farther diagonals.
     reads, pixels = np.zeros((SMALL_REGION + 1, n_samples)), np.zeros(SMALL_REGION + 1)
-    sampled = 0
+    sampled, filled = 0, np.zeros(len(bins))
     for block in _stripes(span, reached, context):
         sampled += reached[block.stop] - reached[block.first]
+        filled[block.first : block.stop] = np.diff(block.indptr) > 0
         add_trans(block, bins, labels, np.zeros((block.stop - block.first, n_samples)), trans)
         ends = bins.offsets[bins.chrom_of(np.arange(block.first, block.stop)) + 1]
         cis = np.flatnonzero(block.cols < np.repeat(ends, np.diff(block.indptr)))
@@ -69,7 +72,14 @@ def look_over(span: Span, context: Context) -> Overview:
     if reads[ARTEFACT_DIAGONALS:-1].any(axis=0).all():
         smoother = Smoother.of(reads[:-1], pixels[:-1])
         trend = smoother.per_diagonal(smoother.fit(reads[:-1])[0])
-    return Overview(scale * reads[ARTEFACT_DIAGONALS:].sum(axis=0), trend, trans)
+    coverage = scale * reads[ARTEFACT_DIAGONALS:].sum(axis=0)
+    return Overview(coverage, trend, trans, trans.sum(axis=0) / _trans_pixels(filled, trans, bins))
+
+
+def _trans_pixels(sampled: np.ndarray, trans: np.ndarray, bins: Bins) -> float:
+    """The pixels between the ``sampled`` rows and the later chromosomes that they reach."""
+    rows, reads = (np.add.reduceat(own, bins.offsets[:-1]) for own in (sampled, trans.sum(axis=1)))
+    return max(float((np.cumsum(rows) - rows) @ (np.diff(bins.offsets) * (reads > 0))), 1)
 
 
 def _stripes(span: Span, reached: np.ndarray, context: Context) -> Iterator[Block]:

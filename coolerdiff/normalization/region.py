@@ -66,7 +66,8 @@ class Pixels(NamedTuple):
 @dataclass(frozen=True)
 class FittedRegion:
     """What an analysis collects from. ``blocks`` and ``fit`` count bins from the region's
-    ``start``; ``bins`` and ``model`` count them over the genome.
+    ``start``; ``bins`` and ``model`` count them over the genome. ``trans_level`` is each sample's
+    mean count in the genome's trans pixels, if that is known.
     """
 
     name: str
@@ -75,6 +76,7 @@ class FittedRegion:
     blocks: Spool
     fit: RegionFit
     model: Model
+    trans_level: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.fit.usable)

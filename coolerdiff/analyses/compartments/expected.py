@@ -77,7 +77,11 @@ class Expected:
 
 
 def fit_expected(
-    blocks: Iterable[Block], testable: np.ndarray, n_samples: int, nearest: int
+    blocks: Iterable[Block],
+    testable: np.ndarray,
+    n_samples: int,
+    nearest: int,
+    trans_level: np.ndarray | None = None,
 ) -> list[Expected]:
     """From the diagonal ``nearest`` on: for the samples as they are, and at equal background.
 
@@ -101,7 +105,7 @@ def fit_expected(
     coverage /= coverage.sum(axis=0) / usable.sum()
     counted, pairs = reads.by_diagonal[nearest:stop], _pairs(coverage)
     missing = missing_background(
-        emptiest_level(counted, pairs[nearest:stop]),
+        emptiest_level(counted, pairs[nearest:stop], trans_level),
         counted.sum(axis=0) / pairs[nearest:stop].sum(axis=0),
     )
     background = coverage * np.sqrt(missing)

@@ -35,7 +35,7 @@ def measure(region: FittedRegion, context: Context, track: np.ndarray) -> Measur
         return None
     nearest = min(_NEAREST_BP / region.bins.resolution, _NEAREST_PART * testable.sum())
     nearest = max(int(nearest), _NEAREST_BINS, context.settings.ignore_diags)
-    both = fit_expected(blocks, testable, len(shares), nearest)
+    both = fit_expected(blocks, testable, len(shares), nearest, region.trans_level)
     if not both or (pattern := find_pattern(blocks, both[0], shares, track)) is None:
         return None
     # The pooled scores are the pattern once more, but bin by bin and not tile by tile.

@@ -31,8 +31,6 @@ _LEAST_BANDS = 3
 # The track sets a bin's reads beyond this distance against its nearer ones, as HOMER's
 # distal-to-local ratio does. In a small genome the distance is this part of the longest chromosome.
 _DISTAL_BP, _DISTAL_PART = 3_000_000, 0.05
-# The number of trans pixels is rough, so their level bounds the background only with this margin.
-_TRANS_MARGIN = 1.5
 
 
 @dataclass(frozen=True)
@@ -40,6 +38,7 @@ class Summed:
     start: int
     usable: np.ndarray
     reads: Reads
+    trans: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Decay(Analysis[Summed]):
     def collect(self, region: FittedRegion, context: Context) -> Iterator[Summed]:
         usable, nearest = region.fit.testable, context.settings.ignore_diags
         reads = sum_reads(region.blocks, usable, len(context.names), nearest, self.distal)
-        yield Summed(region.start, usable, reads)
+        yield Summed(region.start, usable, reads, region.trans_level)
 
     def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
         regions, size = list(self.pieces(context, *level.spans)), level.resolution
@@ -73,10 +72,7 @@ class Decay(Analysis[Summed]):
         if stop - first < _LEAST_BANDS or not reads[first:stop].any(axis=0).all():
             raise Unsupported("the maps span too few distances")
         bands = Bands.of(reads, pixels, first, stop)
-        cis, trans = level.tally.cis, level.tally.trans
-        ceiling = emptiest_level(reads[first:reach], pixels[first:reach, None])
-        if trans.all() and (pairs := _trans_pixels(regions, level)):
-            ceiling = np.minimum(ceiling, _TRANS_MARGIN * trans / pairs)
+        ceiling = emptiest_level(reads[first:reach], pixels[first:reach, None], regions[0].trans)
         added = missing_background(ceiling, bands.reads.sum(axis=0) / bands.pixels.sum())
         observed, equalized = (_compare(bands, own, context, contrast) for own in (0.0, added))
 
@@ -94,6 +90,7 @@ class Decay(Analysis[Summed]):
         )
         save_table(table, File.DECAY, context, contrast)
         _save_tracks(regions, level, context, contrast)
+        cis, trans = level.tally.cis, level.tally.trans
         trans_shares = side_means((trans / (cis + trans))[None], contrast)
         return {
             "bands": count_changes(table, "gained", "lost"),
@@ -133,13 +130,6 @@ def _by_diagonal(regions: list[Summed], n_samples: int) -> tuple[np.ndarray, np.
         reads[: len(region.usable)] += region.reads.by_diagonal
         pixels[: len(region.usable)] += usable_pairs(region.usable)
     return reads, pixels
-
-
-def _trans_pixels(regions: list[Summed], level: FittedLevel) -> float:
-    """Under a view this is too few, which only loosens the bound on the background."""
-    chroms = level.bins.chrom_of(np.array([region.start for region in regions]))
-    sizes = np.bincount(chroms, [region.usable.sum() for region in regions])
-    return float(sizes.sum() ** 2 - sizes @ sizes) / 2
 
 
 def _compare(

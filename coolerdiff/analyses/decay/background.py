@@ -15,20 +15,24 @@ from coolerdiff.experiment.contrasts import Contrast
 # The distances are cut into this many stretches with equal numbers of pixels. The emptiest is often
 # not the last, since the two ends of a chromosome tend to meet.
 _STRETCHES = 5
+# The level in trans is rough, so it bounds the background only with this margin.
+_TRANS_MARGIN = 1.5
 # A curve that is flat throughout would otherwise be drowned in background.
 _MOST = 0.9
 
 
-def emptiest_level(reads: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+def emptiest_level(reads: np.ndarray, pixels: np.ndarray, trans: np.ndarray | None) -> np.ndarray:
     """Each sample's mean count in the emptiest pixels, from its ``reads`` by diagonal.
 
-    ``pixels`` counts those of each diagonal, in one column or in one per sample.
+    ``pixels`` counts those of each diagonal, in one column or in one per sample. ``trans`` is
+    the mean count of a trans pixel. Those are usually far emptier, and so hide less real change.
     """
     reached = np.cumsum(pixels.mean(axis=1))
     steps = np.arange(_STRETCHES) * reached[-1] / _STRETCHES
     starts = np.unique(np.searchsorted(reached, steps, side="right"))
     levels = np.add.reduceat(reads, starts) / np.add.reduceat(pixels, starts)
-    return levels[np.argmin((levels / reads.sum(axis=0)).sum(axis=1))]
+    level = levels[np.argmin((levels / reads.sum(axis=0)).sum(axis=1))]
+    return level if trans is None or not trans.all() else np.minimum(level, _TRANS_MARGIN * trans)
 
 
 def missing_background(level: np.ndarray, mean: np.ndarray) -> np.ndarray:
