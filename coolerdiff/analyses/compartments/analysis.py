@@ -42,7 +42,7 @@ _USUAL_BIN, _USUAL_BINS, _FINEST_BIN, _COARSEST_BIN = 100_000, 400, 20_000, 2_50
 _READS = 3
 # Real replicates vary by up to this share of the scores' spread, or of the log2 strength, and the
 # variation that is assumed is never below the floor.
-_BIN_SHARE, _BIN_FLOOR, _STRENGTH_SHARE, _STRENGTH_FLOOR = 0.11, 0.08, 0.05, 0.03
+_BIN_SHARE, _BIN_FLOOR, _STRENGTH_SHARE, _STRENGTH_FLOOR = 0.11, 0.12, 0.05, 0.03
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from coolerdiff.result.record import ROLES, Record, findings
 from coolerdiff.stats.trend import usable_pairs
 
 # In log2: how much a band's share varies between real replicates of equal background.
-_ASSUMED_SD = 0.1
+_ASSUMED_SD = 0.08
 _LEAST_BANDS = 3
 # The track sets a bin's reads beyond this distance against its nearer ones, as HOMER's
 # distal-to-local ratio does. In a small genome the distance is this part of the longest chromosome.
