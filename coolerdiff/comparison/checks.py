@@ -1,24 +1,18 @@
 """What looks wrong with the data, in plain words."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from coolerdiff.normalization.background import NOTABLE
 from coolerdiff.plan.inputs import Inputs, enough_reads
 from coolerdiff.plan.resolutions import better_resolution
 from coolerdiff.result.record import LevelRecord, Record, side_name
+from coolerdiff.result.wording import some
 from coolerdiff.settings import Settings
 from coolerdiff.units import format_bp
 
 _NOTABLE_DUPLICATION = 1.3
 # A resolution whose tests end before this diagonal sees little more than the diagonal itself.
 _USEFUL_REACH = 5
-_SHOWN = 4
-
-
-def some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
-    return ", ".join(names[:_SHOWN]) + more
 
 
 def left_out(record: Record) -> list[str]:

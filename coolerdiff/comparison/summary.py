@@ -1,10 +1,9 @@
 """The closing summary of a run, as text."""
 
 from coolerdiff.analyses.registry import ANALYSES
-from coolerdiff.comparison.checks import some
 from coolerdiff.comparison.sheet_record import heading, sheet_notes
 from coolerdiff.result.record import Record
-from coolerdiff.result.wording import meaning
+from coolerdiff.result.wording import meaning, some
 from coolerdiff.units import format_bp
 
 

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from coolerdiff.comparison.checks import some
 from coolerdiff.evaluation.experiments import Study
 from coolerdiff.evaluation.power import LEVELS, reach, reach_column
+from coolerdiff.result.wording import some
 from coolerdiff.units import format_bp
 
 LABELS = {

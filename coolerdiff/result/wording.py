@@ -1,6 +1,16 @@
 """What a comparison asked, and what its sign means, in words."""
 
+from collections.abc import Sequence
+
 from coolerdiff.result.record import Record, TermRecord, side_name
+
+_SHOWN = 4
+
+
+def some(names: Sequence[str]) -> str:
+    """The first few of these names, and how many more there are."""
+    more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
+    return ", ".join(names[:_SHOWN]) + more
 
 
 def title(record: Record) -> str:

@@ -89,12 +89,14 @@ class Compartments(Analysis[Measured]):
         save_table(_saddle_table(saddles[0], context, contrast), File.SADDLE, context, contrast)
         strength = _strength_table(saddles, context, contrast)
         save_table(strength, File.COMPARTMENT_STRENGTH, context, contrast)
+        correlations = {region.name: region.correlation for region in regions}
         shown = ["strength_reference", "strength_test", "log2fc", "qvalue", "change"]
         return {
             "bins": count_changes(table, *wording.CHANGES),
             "strength": strength[shown].dropna(axis=1).iloc[0].to_dict(),
             "phasing": self.phasing,
-            "correlation": {region.name: region.correlation for region in regions},
+            "correlation": correlations,
+            "left_out": [own["name"] for own in level.fitted if own["name"] not in correlations],
         }
 
     @classmethod

@@ -3,7 +3,7 @@
 from typing import Any
 
 from coolerdiff.result.record import Record, side_name
-from coolerdiff.result.wording import direction
+from coolerdiff.result.wording import direction, some
 from coolerdiff.units import format_bp
 
 CHANGES = {
@@ -14,7 +14,6 @@ CHANGES = {
     "switched": "switched",
     "shifted": "shifted",
 }
-_NAMED = 3
 
 
 def sentence(record: Record) -> str:
@@ -29,11 +28,13 @@ def sentence(record: Record) -> str:
 
 
 def method(found: dict[str, Any]) -> str:
+    rest = found["left_out"]
     return (
         "A bin's score is log2 of its long-range contact with A over that with B. All samples are "
         "scored against one eigenvector and brought to the same strength, which is tested apart. "
         "Strength is (AA + BB) / (AB + BA), in the fifth of the bins at either end. "
         + (_naming(found) or f"A is where {found['phasing']} is higher.")
+        + (f" Too few bins or reads, or no compartments: {some(rest)}." if rest else "")
     )
 
 
@@ -57,6 +58,4 @@ def _naming(found: dict[str, Any]) -> str:
         return "To tell A from B, give --phasing-track or --genes."
     if not (names := [name for name, r in found["correlation"].items() if not r]):
         return ""
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    places = ", ".join(names[:_NAMED]) + more
-    return f"A is not told from B on {places}, where {found['phasing']} does not follow them."
+    return f"A is not told from B on {some(names)}, where {found['phasing']} does not follow them."

@@ -18,7 +18,7 @@ from coolerdiff.result.folder import ResultFolder
 _PANELS = {
     "probability": (
         "Contact probability, P(s)",
-        "relative to the nearest band",
+        "relative to the highest",
         "Each sample's raw reads in a pixel, at equal depth.",
     ),
     "slope": (
@@ -70,7 +70,7 @@ def scaling(
     elif show == "slope":
         _draw_samples(ax, folder, distance, table.filter(regex="^slope_").to_numpy(), log=False)
     else:
-        density = table.filter(regex="^share_").to_numpy() / table[["n_pixels"]].to_numpy()
+        density = table.filter(regex="^share_").to_numpy() / table[["n_pixels"]].to_numpy().clip(1)
         values = np.where(density > 0, density, np.nan) / np.nanmax(density.mean(axis=1))
         _draw_samples(ax, folder, distance, values, log=True)
     return ax
