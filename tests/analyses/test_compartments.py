@@ -228,7 +228,7 @@ def test_the_report_and_the_plots(result, tmp_path):
     image = coolerdiff.plot.saddle(result, Figure().subplots()).images[0].get_array()
     assert image[:6, :6].mean() < 0 < image[:6, -6:].mean()
     ax = coolerdiff.plot.compartments(result, Figure().subplots(), region="1:5M-9M")
-    shown = ax.patches[0].get_data().values[::2]
+    shown = ax.lines[0].get_ydata()[::3]
     assert list(shown) == result.compartments()["score_reference"][50:90].tolist()
     run("plot", "compartments", result.path, "-o", tmp_path / "a.svg")
     assert "towards B" in (tmp_path / "a.svg").read_text()

@@ -1,7 +1,6 @@
 """Figures of compartments, and their part of the report."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -145,21 +144,16 @@ def _draw_along(ax: Axes, result: ResultFolder, rows: pd.DataFrame) -> None:
     limit = 1.05 * np.nanmax(rows[_SCORES].abs().to_numpy())
     marks.scale(ax, "x", rows["start"].min(), rows["end"].max(), False, marks.length)
     marks.scale(ax, "y", -limit, 1.35 * limit, False)
-    # Every bin is followed by a gap, which is empty unless the view leaves one there.
-    edges = rows[["start", "end"]].to_numpy().ravel()
-    joins = np.append(edges[2::2] == edges[1:-1:2], False)
-
-    def steps(values: np.ndarray) -> np.ndarray:
-        return np.column_stack([values, np.where(joins, values, np.nan)]).ravel()[:-1]
-
-    for role, colour in zip(ROLES, PALETTE, strict=False):
-        values, title = steps(rows[f"score_{role}"].to_numpy()), marks.side_label(result, role)
-        ax.stairs(values, edges, baseline=None, color=colour, linewidth=0.9, label=title)
+    # Each bin is a step of three points. The third breaks the line where a view leaves a gap.
+    x = rows[["start", "end", "end"]].to_numpy().ravel()
+    sides = np.repeat(rows[_SCORES].to_numpy(), 3, axis=0)
+    sides[2::3][(rows["end"] != rows["start"].shift(-1)).to_numpy()] = np.nan
+    for role, colour, values in zip(ROLES, PALETTE, sides.T, strict=False):
+        ax.plot(x, values, color=colour, linewidth=0.9, label=marks.side_label(result, role))
     for sign, colour, title in _kinds(phased):
-        if (own := _directions(rows) == sign).any():
-            low, high = (steps(np.where(own, rows[name], np.nan)) for name in _SCORES)
-            style: dict[str, Any] = {"color": colour, "alpha": 0.35, "lw": 0, "label": title}
-            ax.stairs(high, edges, baseline=np.nan_to_num(low), fill=True, **style)
+        if (own := np.repeat(_directions(rows) == sign, 3)).any():
+            low, high = sides.T
+            ax.fill_between(x, low, high, own.tolist(), color=colour, alpha=0.35, lw=0, label=title)
     ax.axhline(0, color=INK, linewidth=0.6)
     marks.add_legend(ax, "upper right", columns=4)
 
