@@ -1,6 +1,7 @@
 """Figures of compartments, and their part of the report."""
 
 from functools import partial
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from coolerdiff.report.section import Chart, Hits, Section
 from coolerdiff.report.style import GAINED, INK, LOST, MUTED, PALETTE
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.record import ROLES
+from coolerdiff.result.record import ROLES, Role
 
 _SCORES = [f"score_{role}" for role in ROLES]
 # The report's picture along the genome shows at most this many bins, which can still be told apart.
@@ -183,22 +184,20 @@ def _draw_saddle(ax: Axes, result: ResultFolder, table: pd.DataFrame, show: str)
     sides = np.full((CLASSES, CLASSES, 2), np.nan)
     ratios = table[[f"ratio_{role}" for role in ROLES]].to_numpy()
     sides[table["class1"], table["class2"]] = np.log2(np.where(ratios > 0, ratios, np.nan))
-    pictures = {role: sides[..., k] for k, role in enumerate(ROLES)}
-    for role in ROLES:
-        if show == role:
-            strength = found["strength"].get(f"strength_{role}", np.nan)
-            ax.set_title(f"{marks.side_label(result, role)}; strength {strength:.2f}")
-            values, ranged, quantity = pictures[role], sides, "log2(observed / expected)"
     if show == "log2fc":
-        ax.set_title("Change")
         values = ranged = sides[..., 1] - sides[..., 0]
-        quantity = "log2(test / reference)"
+        title, below, quantity = "Change", "bins by compartment score", "log2(test / reference)"
+    else:
+        role = cast(Role, show)
+        values, ranged = sides[..., ROLES.index(role)], sides
+        title, quantity = marks.side_label(result, role), "log2(observed / expected)"
+        below = f"strength {found['strength'].get(f'strength_{role}', np.nan):.2f}"
     limit = max(float(np.nanquantile(np.abs(ranged), 0.99)), 0.25)
     image = ax.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="none")
     ends = ["B", "A"] if any(found["correlation"].values()) else ["one", "other"]
     ax.set_xticks([0, CLASSES - 1], ends)
     ax.set_yticks([0, CLASSES - 1], ends)
-    ax.set_xlabel("bins by compartment score")
+    ax.set(title=title, xlabel=below, anchor="W")
     ax.spines[:].set_visible(False)
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.05, 1)), label=quantity)
     bar.outline.set(visible=False)
