@@ -14,6 +14,7 @@ from coolerdiff.analyses.compartments.figures import compartments, saddle
 from coolerdiff.analyses.decay.figures import scaling
 from coolerdiff.analyses.levels.figures import levels
 from coolerdiff.analyses.loops.figures import loops, pileup
+from coolerdiff.chicago.comparing.figures import bait
 from coolerdiff.engine.folder import PathLike, staged_file
 from coolerdiff.errors import InputError
 from coolerdiff.io.text.intervals import parse_range
@@ -31,6 +32,7 @@ from coolerdiff.result.record import Role
 from coolerdiff.units import format_bp
 
 __all__ = [
+    "bait",
     "boundaries",
     "compartments",
     "decay",
@@ -208,6 +210,12 @@ def save(
         raise InputError(f"{output} must end in one of .{', .'.join(FORMATS)}")
     if not 30 <= dpi <= 1200:
         raise InputError(f"--dpi must be between 30 and 1,200, not {dpi}")
+    if kind == "bait":  # Of a capture comparison, which has neither resolutions nor panels.
+        with staged_file(output, force=force) as stage, drawing():
+            figure = Figure(figsize=(9.6, 3.6), layout="constrained")
+            bait(result, figure.subplots(), **options)
+            figure.savefig(stage.path, format=extension, dpi=dpi)
+        return
     folder = open_result(result)
     usual = ("log2fc",) if kind == "map" and not folder.maps else PANELS.get(kind, ())
     names = [show] if isinstance(show, str) else show or usual

@@ -1,4 +1,4 @@
-"""Capture Hi-C: call interactions by the CHiCAGO model, and audit any CHiCAGO run."""
+"""Capture Hi-C: call interactions by the CHiCAGO model, audit any run, and compare conditions."""
 
 import lazy_loader
 

@@ -9,7 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from coolerdiff.chicago.formats.counts import CountFile, name_replicates, refuse_cut_short
+from coolerdiff.chicago.formats.counts import (
+    CountFile,
+    ends_seen,
+    name_replicates,
+    refuse_cut_short,
+)
 from coolerdiff.chicago.formats.design_folder import open_design
 from coolerdiff.chicago.formats.exports import exported, write_exports, write_peak_matrix
 from coolerdiff.chicago.formats.maps import write_maps
@@ -201,7 +206,7 @@ def call(
 
 def _fit_replicates(files: Sequence[CountFile], design: Design) -> list[FittedSample]:
     counts = [file.read(design) for file in track(files, "Reading")]
-    refuse_cut_short(files, counts, design)
+    refuse_cut_short(files, [ends_seen(blocks, design) for blocks in counts], design)
     samples = []
     for file, blocks in track(list(zip(files, counts, strict=True)), "Fitting"):
         logger.debug("Fitting %s", file.name)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from coolerdiff.errors import InputError
+from coolerdiff.settings import METHODS
 
 CUTOFF = 5.0
 REPRODUCIBLE_LOG_P = -10.0
@@ -16,6 +17,7 @@ WEIGHTS = "default"
 BAIT_BAIT = "both"
 BAIT_BAIT_CHOICES = ("both", "max", "min")
 MERGED = "merged"
+FDR, MIN_COUNT = METHODS["count"]["fdr"], METHODS["count"]["min_count"]
 
 # Advised for DpnII and MboI, in place of the defaults, which are for HindIII.
 FOUR_CUTTER = {"minFragLen": 75, "maxFragLen": 1200}

@@ -1,10 +1,12 @@
+import shlex
 from pathlib import Path
 from typing import Any
 
 import click
 
 from coolerdiff.chicago import settings
-from coolerdiff.cli._options import force, output_folder
+from coolerdiff.cli._options import force, given, output_folder, terms
+from coolerdiff.result.files import File
 
 _PATH = click.Path(path_type=Path)
 _DEFAULTS = settings.Settings()
@@ -24,9 +26,9 @@ def _design_option(flag: str, name: str, meaning: str) -> Any:
     return click.option(flag, name, metavar="BP", help=f"{meaning} ({name}).  [default: {default}]")
 
 
-@click.group(short_help="Capture Hi-C: call interactions, or audit a CHiCAGO run.")
+@click.group(short_help="Capture Hi-C: call interactions, audit a run, or compare conditions.")
 def chicago() -> None:
-    """Call capture Hi-C interactions by the CHiCAGO model, and audit any CHiCAGO run."""
+    """Call capture Hi-C interactions by the CHiCAGO model, audit a run, or compare conditions."""
 
 
 @chicago.command(short_help="Write the npb, nbpb and poe files.")
@@ -47,11 +49,11 @@ def design(
     from coolerdiff.chicago import designing
     from coolerdiff.chicago.formats.settings_file import given_settings
 
-    given = given_settings(options.pop("settings"))
-    given |= {name: value for name, value in options.items() if value is not None}
+    chosen = given_settings(options.pop("settings"))
+    chosen |= given(options)
     if keep_adjacent:
-        given["removeAdjacent"] = False
-    designing.design(rmap, baitmap, output, settings=given, force=force)
+        chosen["removeAdjacent"] = False
+    designing.design(rmap, baitmap, output, settings=chosen, force=force)
 
 
 @chicago.command(short_help="Call interactions.")
@@ -96,6 +98,74 @@ def call(counts: tuple[str, ...], names: str | None, **options: Any) -> None:
     from coolerdiff.chicago import calling
 
     calling.call(counts, names=None if names is None else names.split(","), **options)
+
+
+@chicago.command(short_help="Find the peaks that differ between conditions.")
+@click.argument("reference", required=False)
+@click.argument("test", required=False)
+@click.option(
+    "--design",
+    type=_PATH,
+    metavar="DIR",
+    help="Folder with the rmap and baitmap. A folder of `call` brings its own.",
+)
+@output_folder
+@_settings_file
+@click.option("--names", metavar="LIST", help="Sample names, in order.  [default: their files']")
+@click.option("--samples", metavar="SHEET", help="A table of sample, path and covariates.")
+@click.option("--formula", metavar="FORMULA", help="Such as '~ donor + cell'.")
+@click.option(
+    "--contrast",
+    "contrasts",
+    nargs=3,
+    multiple=True,
+    metavar="COLUMN REFERENCE TEST",
+    help="What to compare in the sheet. Given several times, each gets a subfolder.",
+)
+@terms
+@click.option("--fdr", default=settings.FDR, show_default=True, help="Largest q of a call.")
+@click.option("--min-lfc", default=0.0, help="Test against log2 fold changes up to this.")
+@click.option(
+    "--min-count",
+    type=float,
+    default=settings.MIN_COUNT,
+    show_default=True,
+    help="Least mean count per sample of a peak.",
+)
+@click.option("--no-report", is_flag=True, help="Do not write report.html.")
+@force
+def compare(
+    output: Path, contrasts: tuple[tuple[str, str, str], ...], no_report: bool, **options: Any
+) -> None:
+    """Find the peaks of each bait that changed from REFERENCE to TEST.
+
+    Each is a chinput file, a cooler whose bins are the rmap's fragments or a folder of `call`, or
+    a comma-separated list of replicates. Fold changes are log2(TEST / REFERENCE).
+
+    \b
+      coolerdiff chicago compare a1.chinput,a2.chinput b1.chinput,b2.chinput \\
+                                 --design design/ -o out/
+      coolerdiff chicago compare cd4_run/ mono_run/ -o out/
+      coolerdiff chicago compare --samples sheet.tsv --formula '~ donor + cell' \\
+                                 --contrast cell CD4 Mono --design design/ -o out/
+    """
+    from coolerdiff.chicago.comparing import api
+
+    options = given(options) | {"output": output, "report": not no_report}
+    if (
+        len(contrasts) > 1
+        and "samples" in options
+        and not {"reference", "names", "term"} & set(options)
+    ):
+        results = api.compare_contrasts(contrasts=contrasts, **options)
+    else:
+        results = [api.compare(contrast=next(iter(contrasts), None), **options)]
+    for result in results:
+        folder = output if len(results) == 1 else output / result.path.name
+        report = "" if no_report else f"Report: {folder / File.REPORT}\n"
+        click.echo(
+            f"\n{result.summary()}\n\n{report}Browse: coolerdiff view {shlex.quote(str(folder))}"
+        )
 
 
 @chicago.command(short_help="Check a run, or a cohort of runs.")

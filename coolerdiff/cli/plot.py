@@ -40,7 +40,7 @@ def _figure(kind: str, summary: str, *own: Callable[..., Any]) -> None:
         ),
         *([show] if kind in PANELS else []),
         *own,
-        *([] if kind in OWNERS else [_resolution]),
+        *([] if kind in (*OWNERS, "bait") else [_resolution]),
         click.option("--dpi", default=DPI, show_default=True, help="Dots per inch."),
         click.option("-f", "--force", is_flag=True, help="Replace the file if it exists."),
     ]
@@ -54,6 +54,12 @@ _figure(
     "levels",
     "What changed under --test, across the levels.",
     click.option("--table", type=click.Choice(LEVEL_TABLES), default="pixels", show_default=True),
+)
+_figure(
+    "bait",
+    "One bait of `chicago compare`, with the two sides mirrored.",
+    click.option("--bait", metavar="ID|NAME", help="[default: that of the strongest change]"),
+    click.option("--flank", metavar="BP", help="Shown on each side.  [default: to its changes]"),
 )
 _figure("volcano", "Significance against fold change.", _range)
 _figure("decay", "Each sample's mean count against distance.")

@@ -18,20 +18,20 @@ _WIDER_BINS = "call again with a larger binsize, or a smaller maxLBrownEst"
 # Why a bait is lost at each step, and what brings it back.
 _LOSSES = {
     "input": (
-        "have no reads in the input",
+        "no reads in the input",
         "Check that the baitmap is that of this capture panel, and take out the baits that were "
         "not captured.",
     ),
     "length": (
-        "have reads only outside minFragLen and maxFragLen",
+        "reads only outside minFragLen and maxFragLen",
         "Widen minFragLen and maxFragLen.",
     ),
     "bait_reads": (
-        "have fewer reads than minNPerBait ({minNPerBait:,})",
+        "fewer reads than minNPerBait ({minNPerBait:,})",
         "Sequence deeper, or call again with a lower minNPerBait.",
     ),
 }
-_OTHER_LOSS = "have no usable pair near them", "Call again with a larger maxLBrownEst."
+_OTHER_LOSS = "no usable pair near them", "Call again with a larger maxLBrownEst."
 
 
 def _null(findings: Findings, run: dict) -> Judgement:
@@ -171,7 +171,11 @@ def _lost_baits(findings: Findings, run: dict) -> tuple[str, str]:
     for step, (before, after) in zip(FILTERS, pairwise(left), strict=True):
         loss = _LOSSES.get(step, _OTHER_LOSS)
         lost[loss] = lost.get(loss, 0) + before - after
-    causes = [f"{n:,} {cause.format(**run['settings'])}" for (cause, _), n in lost.items() if n]
+    causes = [
+        f"{n:,} {'has' if n == 1 else 'have'} {cause.format(**run['settings'])}"
+        for (cause, _), n in lost.items()
+        if n
+    ]
     return f"{where} {', and '.join(causes)}.", max(lost, key=lost.__getitem__)[1]
 
 

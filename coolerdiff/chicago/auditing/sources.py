@@ -14,7 +14,7 @@ from coolerdiff.chicago.auditing.robject import SUFFIXES, read_r_object
 from coolerdiff.chicago.auditing.table import COMPLETE, SCHEMA, PairStore
 from coolerdiff.chicago.formats.counts import distinct_names
 from coolerdiff.chicago.formats.design_folder import open_design
-from coolerdiff.chicago.formats.record import RECORD, read_record
+from coolerdiff.chicago.formats.record import RECORD, read_record, recorded_design
 from coolerdiff.chicago.formats.table import TABLE
 from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.replicates import Tally
@@ -86,11 +86,9 @@ def _open(
         record = read_record(path)
         try:
             dispersion, filters = float(record["dispersion"]), record["filters"]
-            design, recorded = path / record["design"], dict(record["settings"])
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path / RECORD} is damaged: {error}") from None
-        # The folder's copy of the baitmap has the usual columns.
-        recorded = {key: value for key, value in recorded.items() if not key.startswith("baitmap")}
+        design, recorded = recorded_design(path)
         table = PairStore(path / TABLE)
     elif path.suffix.lower() in SUFFIXES:
         content = read_r_object(path)

@@ -13,6 +13,7 @@ import numpy as np
 from coolerdiff.chicago.formats.chinput import read_chinput
 from coolerdiff.chicago.formats.exports import PEAK_COLUMNS
 from coolerdiff.chicago.formats.fragment_cooler import read_cooler
+from coolerdiff.chicago.formats.table import read_counts
 from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.pairs import BLOCK_BAITS, Pairs
 from coolerdiff.chicago.settings import MAX_REPLICATES, MERGED
@@ -27,7 +28,10 @@ _MISSING_AT_THE_END, _STRAY_SHARE = 3, 0.01
 
 @dataclass(frozen=True)
 class CountFile:
-    """``group`` is the place of a cooler in its file."""
+    """A chinput, a cooler, or the folder of one replicate's run.
+
+    ``group`` is the place of a cooler in its file.
+    """
 
     name: str
     path: Path
@@ -38,6 +42,8 @@ class CountFile:
 
     def read(self, design: Design) -> list[Pairs]:
         logger.debug("Reading %s", self)
+        if self.path.is_dir():
+            return self._blocks(read_counts(self.path, design.fragments), design)
         if h5py.is_hdf5(self.path):
             return self._blocks(read_cooler(str(self), design.fragments), design)
         return self._blocks(read_chinput(self.path, design), design)
@@ -99,8 +105,16 @@ def distinct_names(paths: Sequence[Path]) -> list[str]:
     return [f"{stem}_{number}" for number, stem in enumerate(stems, 1)]
 
 
+def ends_seen(blocks: Sequence[Pairs], design: Design) -> np.ndarray:
+    """Whether each fragment occurs as a bait, and whether as an other end."""
+    seen = np.zeros((2, len(design.fragments)), bool)
+    for pairs in blocks:
+        seen[0, design.fragments.baits[pairs.bait]] = seen[1, pairs.other] = True
+    return seen
+
+
 def refuse_cut_short(
-    files: Sequence[CountFile], counts: Sequence[Sequence[Pairs]], design: Design
+    files: Sequence[CountFile], seen: Sequence[np.ndarray], design: Design
 ) -> None:
     """A chinput cut between two lines looks whole, but for baits that occur only as other ends.
 
@@ -108,15 +122,11 @@ def refuse_cut_short(
     or if another replicate has their rows.
     """
     fragments = design.fragments
-    as_bait, as_other = np.zeros((2, len(files), len(fragments)), bool)
-    for own, other, blocks in zip(as_bait, as_other, counts, strict=True):
-        for pairs in blocks:
-            own[fragments.baits[pairs.bait]] = other[pairs.other] = True
-    for file, own, other in zip(files, as_bait, as_other, strict=True):
+    for file, (own, other) in zip(files, seen, strict=True):
         last = np.flatnonzero(own).max(initial=0)
         lost = other & fragments.is_bait & ~own
         if lost[:last].sum() > _STRAY_SHARE * own.sum():
-            lost &= as_bait.any(axis=0)
+            lost &= np.any([as_bait for as_bait, _ in seen], axis=0)
         if (missing := lost[last:].sum()) >= _MISSING_AT_THE_END:
             raise InputError(
                 f"{file} seems truncated: its rows end at bait {fragments.ids[last]}, yet "

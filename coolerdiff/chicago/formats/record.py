@@ -46,17 +46,26 @@ def write_record(path: Path, kind: str, content: Mapping[str, Any]) -> dict[str,
     return write_json(head | dict(content), path)
 
 
-def read_record(folder: Path) -> dict[str, Any]:
+def read_record(folder: Path, kind: str = KIND) -> dict[str, Any]:
     try:
         record = json.loads((folder / RECORD).read_text("utf-8"))
-        ours, newer = record["kind"] == KIND, record["format_version"] > FORMAT_VERSION
+        ours, newer = record["kind"] == kind, record["format_version"] > FORMAT_VERSION
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         ours = False
     if not ours:
-        raise InputError(
-            f"{folder} is not a result of `coolerdiff chicago call`; for a run of R Chicago, "
-            "name its .Rds file"
-        )
+        hint = "; for a run of R Chicago, name its .Rds file" if kind == KIND else ""
+        raise InputError(f"{folder} is not a result of `coolerdiff {kind}`{hint}")
     if newer:
         raise InputError(f"{folder} was written by a newer coolerdiff; upgrade to read it")
     return record
+
+
+def recorded_design(folder: Path) -> tuple[Path, dict[str, Any]]:
+    """A run's copy of its design, and the settings under which to open that."""
+    record = read_record(folder)
+    try:
+        design, settings = folder / record["design"], dict(record["settings"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{folder / RECORD} is damaged: {error}") from None
+    # The copy of the baitmap has the usual columns.
+    return design, {key: value for key, value in settings.items() if not key.startswith("baitmap")}

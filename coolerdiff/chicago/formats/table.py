@@ -1,5 +1,6 @@
-"""Writing the full table of a sample, with the columns of R Chicago's."""
+"""The full table of a sample, with the columns of R Chicago's."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,11 +10,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from isal import igzip
 
-from coolerdiff.chicago.model.pairs import look_up
+from coolerdiff.chicago.model.design import Fragments
+from coolerdiff.chicago.model.pairs import Pairs, look_up
 from coolerdiff.chicago.model.replicates import whole
 from coolerdiff.chicago.model.sample import FittedSample
 from coolerdiff.chicago.model.weights import Weights
 from coolerdiff.engine.progress import track
+from coolerdiff.errors import InputError
 from coolerdiff.io.text.tables import append_table
 
 TABLE = "table.parquet"
@@ -38,6 +41,19 @@ def write_full_table(
                 append_table(_as_text(table), text, header=not block, verbatim=True)
             passing.append(keys[table["score"].to_numpy() >= cutoff])
     return np.concatenate(passing)
+
+
+def read_counts(folder: Path, fragments: Fragments) -> Iterator[Pairs]:
+    """The counts in a run's table, in pieces."""
+    try:
+        with pq.ParquetFile(folder / TABLE) as file:
+            columns = ["baitID", "otherEndID", "N"]
+            for batch in file.iter_batches(1_000_000, columns=columns, use_threads=False):
+                bait, other, count = (batch[name].to_numpy() for name in columns)
+                bait = fragments.bait_of[fragments.find(bait)]
+                yield fragments.pairs(bait, fragments.find(other), count)
+    except pa.ArrowInvalid as error:
+        raise InputError(f"{folder / TABLE} is truncated or damaged: {error}") from None
 
 
 def parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:

@@ -1,6 +1,6 @@
 """The background model of one data set: its expected counts, and p values against them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,7 +40,8 @@ class Background:
     dispersion_samples: Sequence[float]
 
     @classmethod
-    def fit(cls, blocks: Sequence[Pairs], design: Design) -> "Background":
+    def fit(cls, blocks: Iterable[Pairs], design: Design) -> "Background":
+        """``blocks`` is gone through several times."""
         settings = design.settings
         proximal = [pairs[np.abs(pairs.distance) <= settings.max_distance] for pairs in blocks]
         baits, levels = bait_factors(proximal, design)
@@ -48,7 +49,7 @@ class Background:
             raise InputError("no bait has reads with an eligible other end; raise maxLBrownEst")
         other_pools = other_end_pools(blocks, np.isfinite(baits), design)
 
-        def kept(rows: Sequence[Pairs]) -> Iterator[Pairs]:
+        def kept(rows: Iterable[Pairs]) -> Iterator[Pairs]:
             return (pairs[_covers(pairs, baits, other_pools)] for pairs in rows)
 
         proximal = list(kept(proximal))
@@ -74,13 +75,17 @@ class Background:
         """Which rows the model tests: not those of the noisiest other ends."""
         return _covers(pairs, self.bait_factors, self.other_pools)
 
-    def test(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Bmean, Tmean and log p of covered rows."""
+    def means(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+        """Bmean and Tmean of covered rows."""
         pool, cis = self.other_pools.index[pairs.other], ~pairs.trans
         factors = self.bait_factors[pairs.bait[cis]] * self.other_factors[pool[cis]]
         means = np.zeros(len(pairs))
         means[cis] = factors * self.decay(np.abs(pairs.distance[cis]))
-        noise = self.noise[pool, self.bait_pools.index[pairs.bait]]
+        return means, self.noise[pool, self.bait_pools.index[pairs.bait]]
+
+    def test(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Bmean, Tmean and log p of covered rows."""
+        means, noise = self.means(pairs)
         return means, noise, log_tail(pairs.count, means, noise, self.dispersion)
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from coolerdiff.chicago.model.pairs import TRANS
+from coolerdiff.chicago.model.pairs import TRANS, Pairs
 from coolerdiff.chicago.settings import FOUR_CUTTER, Settings
 
 _MITOCHONDRIAL = {"m", "mt", "chrm", "chrmt"}
@@ -65,6 +65,10 @@ class Fragments:
         return (self.end - self.start).astype(np.int32)
 
     @cached_property
+    def mean_length(self) -> float:
+        return float(self.length.mean()) + 1
+
+    @cached_property
     def of_four_cutter(self) -> bool:
         """Whether the limits for a four-base cutter suit: they lose under a fifth as too long."""
         return bool(np.quantile(self.length, 0.8) <= FOUR_CUTTER["maxFragLen"])
@@ -93,6 +97,14 @@ class Fragments:
         """The ``distSign`` from each ``first`` fragment to its ``second``."""
         cis = self.chrom[first] == self.chrom[second]
         return np.where(cis, self.middle[second] - self.middle[first], TRANS)
+
+    def pairs(self, bait: np.ndarray, other: np.ndarray, count: np.ndarray) -> Pairs:
+        return Pairs(bait, other, count, self.distance(self.baits[bait], other))
+
+    def same_as(self, other: "Fragments") -> bool:
+        """Whether the fragments and baits are the same, whatever the baits are called."""
+        parts = ("chromosomes", "chrom", "start", "end", "ids", "baits")
+        return all(np.array_equal(getattr(self, part), getattr(other, part)) for part in parts)
 
     @cached_property
     def _by_id(self) -> np.ndarray:

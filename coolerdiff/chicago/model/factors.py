@@ -5,7 +5,7 @@ differently. As in R, its infinite ratio is left out of geometric means but not 
 """
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def bait_factors(proximal: Iterable[Pairs], design: Design) -> tuple[np.ndarray,
     return _finite_medians(means / levels), levels
 
 
-def other_end_pools(blocks: Sequence[Pairs], usable: np.ndarray, design: Design) -> Pools:
+def other_end_pools(blocks: Iterable[Pairs], usable: np.ndarray, design: Design) -> Pools:
     """Pool the other ends of the ``usable`` baits. The noisiest get no pool."""
     settings, n = design.settings, len(design.fragments)
 

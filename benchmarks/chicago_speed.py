@@ -1,10 +1,12 @@
 """Time the capture Hi-C commands.
 
-    python benchmarks/chicago.py design RMAP BAITMAP
-    python benchmarks/chicago.py genome FOLDER [--scale 0.1]
+    python benchmarks/chicago_speed.py design RMAP BAITMAP
+    python benchmarks/chicago_speed.py genome FOLDER [--scale 0.1]
+    python benchmarks/chicago_speed.py compare FOLDER [--scale 0.1]
 
 ``genome`` simulates a promoter capture experiment of a human genome's size, calls it and audits
-it. At full scale FOLDER needs 12 GB.
+it. At full scale FOLDER needs 12 GB. ``compare`` compares three such replicates with three in
+which one loop of each bait is three times as strong, and needs 4 GB.
 """
 
 import os
@@ -14,12 +16,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from isal import igzip
 from pyarrow import csv
 
 FRAGMENTS, BAITS, CHROMOSOMES = 840_000, 22_000, 24
@@ -64,6 +68,18 @@ def genome(folder: Path, scale: float) -> None:
     measure("audit", folder / "run", "-o", folder / "audit")
 
 
+@main.command()
+@click.argument("folder", type=Path)
+@click.option("--scale", default=1.0, help="Share of the fragments and baits.")
+def compare(folder: Path, scale: float) -> None:
+    """CPU time and peak memory of `compare`, 3 against 3. Inputs already in FOLDER are reused."""
+    sides = [[folder / f"{side}{k}.chinput.gz" for k in (1, 2, 3)] for side in "ab"]
+    if not all(path.exists() for side in sides for path in side):
+        simulate(folder, sides[0], scale, changed=sides[1])
+    lists = (",".join(map(str, side)) for side in sides)
+    measure("compare", *lists, "--design", folder / "design", "-o", folder / "changes", "--force")
+
+
 def measure(*args: object) -> None:
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "coolerdiff", "chicago", *map(str, args)])
@@ -78,7 +94,7 @@ def measure(*args: object) -> None:
     )
 
 
-def simulate(folder: Path, inputs: list[Path], scale: float) -> None:
+def simulate(folder: Path, inputs: list[Path], scale: float, changed: Sequence[Path] = ()) -> None:
     rng = np.random.default_rng(0)
     shares = np.linspace(5, 1, CHROMOSOMES)
     sizes = (FRAGMENTS * scale * shares / shares.sum()).round().astype(int)
@@ -96,11 +112,12 @@ def simulate(folder: Path, inputs: list[Path], scale: float) -> None:
     visible = np.repeat(np.arange(n), 1 + rng.poisson(2, n))
     loops = baits[:, None] + rng.geometric(1 / 60, (len(baits), 7)) * rng.choice([-1, 1], (1, 7))
 
-    def draw(bait: int, strength: float, partners: np.ndarray) -> np.ndarray:
+    def draw(bait: int, strength: float, partners: np.ndarray, gain: float) -> np.ndarray:
         first, stop = offsets[chrom[bait]], offsets[chrom[bait] + 1]
         near = np.arange(max(first, bait - NEAR), min(stop, bait + NEAR))
         means = strength * 6e5 / np.maximum(np.abs(middle[near] - middle[bait]), 10_000)
-        means = means * rng.gamma(4, 1 / 4, len(near)) + np.isin(near, partners) * (4 * means + 8)
+        heights = np.isin(near, partners) + (gain - 1) * (near == partners[0])
+        means = means * rng.gamma(4, 1 / 4, len(near)) + heights * (4 * means + 8)
         # A density of 1/d, as near the bait.
         steps = NEAR * (sizes[0] / NEAR + 1) ** rng.random(rng.poisson(2 * FAR_READS * strength))
         far = bait + steps.astype(int) * rng.choice([-1, 1], len(steps))
@@ -110,13 +127,13 @@ def simulate(folder: Path, inputs: list[Path], scale: float) -> None:
         return np.stack([np.full(len(other), bait), other, counts])
 
     options = csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
-    for path in inputs:
-        rows = 0
-        with path.open("wb") as file:
+    for path in (*inputs, *changed):
+        rows, gain = 0, 3 if path in changed else 1
+        with (igzip.open if path.suffix == ".gz" else open)(path, "wb") as file:
             file.write(b"baitID\totherEndID\tN\totherEndLen\tdistSign\n")
             for group in np.array_split(np.arange(len(baits)), max(1, len(baits) // 200)):
                 bait, other, counts = np.hstack(
-                    [draw(baits[k], strengths[k], loops[k]) for k in group]
+                    [draw(baits[k], strengths[k], loops[k], gain) for k in group]
                 )
                 distance = pa.array(middle[other] - middle[bait], mask=chrom[other] != chrom[bait])
                 text = distance.cast(pa.string()).fill_null("NA")

@@ -1,0 +1,1 @@
+"""Differential capture Hi-C: which peaks of a bait changed between conditions."""

@@ -1,0 +1,174 @@
+"""From the samples' counts to peaks, each with a count and an offset per sample."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from coolerdiff.chicago.comparing.peaks import Peaks, find_peaks
+from coolerdiff.chicago.comparing.samples import Samples
+from coolerdiff.chicago.comparing.shares import N_CIS, Shares, distance_class
+from coolerdiff.chicago.comparing.shelf import Shelf, add_up, counts_at
+from coolerdiff.chicago.comparing.visibility import confirmed, evidence_in_cis, log_visibility
+from coolerdiff.chicago.model.background import Background
+from coolerdiff.chicago.model.design import Design
+from coolerdiff.chicago.model.pairs import Pairs, split_keys
+from coolerdiff.engine.progress import track
+from coolerdiff.engine.scratch import Key, Scratch
+from coolerdiff.stats.duplicates import SPARSE_READS, duplication
+from coolerdiff.stats.observations import Observations
+
+logger = logging.getLogger(__name__)
+
+_PROFILES: Key[tuple[Pairs, np.ndarray]] = Key("profiles")
+# A bait's profile goes this much further than its farthest peak.
+_MARGIN = 1.1
+# The offset of a sample in which a bait failed. Its count of 0 then has no weight in a fit.
+_ABSENT = -25.0
+# With fewer peaks than this, ordinary pairs make up the number from which noise is learnt.
+_FOR_NOISE = 500
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Pooled pairs, their pooled background, and each sample's count and expected share."""
+
+    pairs: Pairs
+    background: np.ndarray
+    counts: np.ndarray
+    shares: np.ndarray
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What all contrasts share. ``reads`` holds each sample's cis and trans reads."""
+
+    design: Design
+    model: Background
+    shares: Shares
+    peaks: Peaks
+    reads: np.ndarray
+    scratch: Scratch
+
+    @classmethod
+    def of(cls, samples: Samples, least_reads: float, folder: Path) -> "Fit":
+        design, fragments = samples.design, samples.design.fragments
+        logger.debug("Fitting the background of the pooled samples")
+        sums = (add_up(parts, fragments) for parts in zip(*samples.shelves, strict=True))
+        sums = (pairs[samples.known[pairs.other]] for pairs in sums)
+        pool = Shelf.store(folder / "pooled", sums, fragments)
+        model = Background.fit(pool, design)
+
+        survey = _Survey(samples, model)
+        scratch, found = Scratch(folder), []
+        blocks = zip(pool, *samples.shelves, strict=True)
+        with scratch.appending(_PROFILES) as keep:
+            for pooled, *parts in track(blocks, "Finding peaks", pool.n_blocks):
+                pooled = pooled[model.covers(pooled)]
+                found.append(peaks := find_peaks(pooled, model, design, least_reads))
+                shown = pooled[_in_profile(pooled, peaks, design)]
+                counts = counts_at(parts, shown)
+                keep((shown, counts.astype(np.min_scalar_type(counts.max(initial=0)))))
+                survey.add(parts, peaks, shown, counts)
+        peaks = Peaks.join(found).once(design)
+        return cls(design, model, survey.shares(), peaks, survey.totals, scratch)
+
+    def profiles(self) -> Iterator[Profile]:
+        """Block by block, the pairs around each bait and those in its peaks."""
+        for pairs, counts in self.scratch.load_each(_PROFILES):
+            brownian, noise = self.model.means(pairs)
+            # CHiCAGO fits its distance function to all reads, so in cis that holds the noise too.
+            background = np.maximum(brownian, noise)
+            shares = self.shares.of(pairs, background, noise)
+            yield Profile(pairs, background, counts.astype(float), shares)
+
+    def observe(self, least_reads: float) -> tuple[Observations, Observations]:
+        """The peaks, and any ordinary pairs that are needed to learn the noise."""
+        counts, expected = np.zeros((2, len(self.peaks), self.reads.shape[1]))
+        ordinary, is_bait = [], self.design.fragments.is_bait
+        for profile in self.profiles():
+            pairs, peak = profile.pairs, self.peaks.holding(profile.pairs.keys)
+            own, inside = pairs.count[:, None] * profile.shares, peak >= 0
+            np.add.at(counts, peak[inside], profile.counts[inside])
+            np.add.at(expected, peak[inside], own[inside])
+            if len(self.peaks) < _FOR_NOISE:
+                rows = ~inside & (pairs.count >= least_reads) & ~is_bait[pairs.other]
+                ordinary.append(self._observed(pairs.keys[rows], profile.counts[rows], own[rows]))
+        peaks = self._observed(self.peaks.first, counts, expected)
+        more = Observations.join([peaks[np.zeros(0, int)], *ordinary])
+        wanted = np.linspace(0, len(more), max(_FOR_NOISE - len(peaks), 0), False).astype(int)
+        return peaks, more[np.unique(wanted[wanted < len(more)])]
+
+    def duplication(self) -> float:
+        """How far reads are from independent, as when a library holds PCR duplicates.
+
+        That is the scatter of the counts around their shares, in pairs so sparse that counting
+        noise outweighs every other kind.
+        """
+        excess = reads = 0.0
+        for profile in self.profiles():
+            rows = profile.background < SPARSE_READS * profile.counts.shape[1] / 2
+            rows &= (self.peaks.holding(profile.pairs.keys) < 0) & (profile.shares > 0).all(axis=1)
+            counts, shares = profile.counts[rows], profile.shares[rows]
+            total = counts.sum(axis=1, keepdims=True)
+            excess += np.sum((counts - total * shares) ** 2 / shares) / (counts.shape[1] - 1)
+            reads += total.sum()
+        return duplication(excess, reads)
+
+    def _observed(self, keys: np.ndarray, counts: np.ndarray, expected: np.ndarray) -> Observations:
+        pairs = self.design.fragments.pairs(*split_keys(keys), counts.sum(axis=1))
+        present = expected > 0
+        logs = np.log(np.where(present, expected, 1))
+        logs -= logs.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True)
+        offsets, kilobases = np.where(present, logs, _ABSENT), np.abs(pairs.distance) // 1000
+        return Observations(counts, offsets, kilobases, self.shares.error(pairs), keys)
+
+
+def _in_profile(pooled: Pairs, peaks: Peaks, design: Design) -> np.ndarray:
+    """The pairs in peaks, and those within ``maxLBrownEst`` of a bait or out to its last peak."""
+    inside = peaks.holding(pooled.keys) >= 0
+    reach = np.full(len(design.fragments.baits), float(design.settings.max_distance))
+    np.fmax.at(reach, pooled.bait[inside], _MARGIN * pooled[inside].span)
+    return inside | (pooled.span <= reach[pooled.bait])
+
+
+class _Survey:
+    """Sums over the reads outside the peaks, block by block.
+
+    ``reads`` is by bait, class of distance and sample: as they are, and over their visibility.
+    """
+
+    def __init__(self, samples: Samples, model: Background) -> None:
+        self.samples, self.model = samples, model
+        self.log_visibility = log_visibility(samples.trans_reads, samples.design.fragments)
+        n_baits, n_samples = samples.passed.shape
+        self.reads = np.zeros((2, n_baits, N_CIS + 1, n_samples))
+        self.totals, self.evidence = np.zeros((2, n_samples), np.int64), np.zeros(2)
+        self.bait_pairs: list[tuple[Pairs, np.ndarray]] = []
+
+    def add(self, parts: Sequence[Pairs], peaks: Peaks, shown: Pairs, counts: np.ndarray) -> None:
+        is_bait = self.samples.design.fragments.is_bait
+        for k, pairs in enumerate(parts):
+            self.totals[:, k] += np.bincount(pairs.trans, pairs.count, 2).astype(np.int64)
+            plain = self.model.covers(pairs) & ~is_bait[pairs.other]
+            pairs = pairs[plain & (peaks.holding(pairs.keys) < 0)]
+            cells = pairs.bait * (N_CIS + 1) + distance_class(pairs.span)
+            scaled = pairs.count * np.exp(-self.log_visibility[pairs.other, k])
+            for sums, reads in zip(self.reads[..., k], (pairs.count, scaled), strict=True):
+                sums += np.bincount(cells, reads, sums.size).reshape(sums.shape)
+        outside = peaks.holding(shown.keys) < 0
+        baited, plain = outside & is_bait[shown.other], outside & ~is_bait[shown.other]
+        self.bait_pairs.append((shown[baited], counts[baited]))
+        visibility = self.log_visibility[shown.other[plain]]
+        self.evidence += evidence_in_cis(shown.bait[plain], counts[plain], visibility)
+
+    def shares(self) -> Shares:
+        samples, strength, power = self.samples, self.model.bait_factors, confirmed(self.evidence)
+        passed = samples.passed & np.isfinite(strength)[:, None]
+        reads = self.reads[0] ** (1 - power) * self.reads[1] ** power
+        visibility = np.exp(power * self.log_visibility)
+        shares = Shares.fit(reads, passed, strength, visibility, samples.design)
+        pairs, counts = zip(*self.bait_pairs, strict=True)
+        return shares.with_bait_pairs(Pairs.join(pairs), np.vstack(counts))

@@ -1,0 +1,113 @@
+"""``report.html`` of a comparison."""
+
+from functools import partial
+
+import pandas as pd
+
+from coolerdiff.chicago.auditing.report import TEMPLATES, listing, picture
+from coolerdiff.chicago.comparing import figures
+from coolerdiff.chicago.comparing.result import Comparison
+from coolerdiff.comparison.sheet_record import heading
+from coolerdiff.report import marks
+from coolerdiff.report.page import write_page
+from coolerdiff.report.section import LISTED
+from coolerdiff.report.style import drawing
+from coolerdiff.result.files import File
+from coolerdiff.result.wording import meaning, title
+
+_BAITS_DRAWN, _NAME_WIDTH = 4, 22
+
+
+def write_report(result: Comparison) -> None:
+    peaks, baits = result.interactions(), result.baits()
+    called = peaks[peaks["change"].isin(["gained", "lost"])].sort_values("pvalue", kind="stable")
+    reads = peaks[[f"normalized_{sample['name']}" for sample in result.info["samples"]]].mean(
+        axis=1
+    )
+    with drawing():
+        overview = [
+            picture(
+                "Each peak's change against its reads. Weak peaks scatter more.",
+                figures.changes,
+                *(reads, peaks, "Normalized reads per sample"),
+            ),
+            picture(
+                "The same for the cis peaks, by distance. The grey ones should lie around 0.",
+                figures.changes,
+                *(peaks["distSign"].abs(), peaks, "Distance", True),
+            ),
+        ]
+        checks = [
+            picture(
+                "Each sample's share of the background by distance, over its share at all "
+                "distances. These differences in decay were removed.",
+                figures.decays,
+                result,
+            ),
+            picture(
+                "The p values should be level, but for a spike at 0 from true changes.",
+                figures.p_values,
+                peaks,
+            ),
+        ]
+        drawn = [
+            picture(f"Bait {bait}.", partial(figures.bait, result, bait=bait), size=(9.6, 2.8))
+            for bait in called.dropna(subset="distSign")["baitID"].unique()[:_BAITS_DRAWN]
+        ]
+    write_page(
+        result.path / File.REPORT,
+        TEMPLATES / "compare.html",
+        result=result,
+        title=title(result.record),
+        heading=heading(result.record),
+        meaning=meaning(result.record),
+        overview=overview,
+        checks=checks,
+        drawn=drawn,
+        peaks=_peaks(called.head(LISTED)),
+        baits=_baits(baits),
+        samples=_samples(result, baits),
+    )
+
+
+def _short(names: pd.Series) -> list[str]:
+    return [name if len(name) <= _NAME_WIDTH else f"{name[: _NAME_WIDTH - 1]}…" for name in names]
+
+
+def _peaks(peaks: pd.DataFrame) -> dict:
+    rows = list(peaks.itertuples())
+    table = {
+        "Bait": _short(peaks["bait_name"]),
+        "ID": [str(row.baitID) for row in rows],
+        "Other end": [f"{row.chrom2}:{row.start2:,}-{row.end2:,}" for row in rows],
+        "Its bait": [name.removeprefix(".") or None for name in _short(peaks["other_end_name"])],
+        "Distance": ["trans" if pd.isna(d) else marks.length(abs(d)) for d in peaks["distSign"]],
+        "Change": list(peaks["change"]),
+        "log2fc": list(peaks["log2fc"]),
+        "q": list(peaks["qvalue"]),
+    }
+    return listing(pd.DataFrame(table))
+
+
+def _baits(baits: pd.DataFrame) -> dict:
+    baits = baits.assign(changes=baits["n_gained"] + baits["n_lost"]).query("changes > 0")
+    baits = baits.sort_values(["changes", "pvalue"], ascending=[False, True]).head(LISTED)
+    return listing(
+        baits.assign(bait_name=_short(baits["bait_name"]), baitID=baits["baitID"].astype(str)),
+        {"bait_name": "Bait", "baitID": "ID", "n_tested": "Peaks", "n_gained": "Gained"}
+        | {"n_lost": "Lost", "qvalue": "q of the bait"},
+    )
+
+
+def _samples(result: Comparison, baits: pd.DataFrame) -> dict:
+    rows = [
+        {
+            "Sample": sample["name"],
+            "Baits": sample["baits"],
+            "Reads": (reads := sample["cis_reads"] + sample["trans_reads"]),
+            "In trans": f"{sample['trans_reads'] / reads:.1%}",
+            "SD of log2 capture": baits[f"log2_capture_{sample['name']}"].std(),
+        }
+        for sample in result.info["samples"]
+    ]
+    return listing(pd.DataFrame(rows))
