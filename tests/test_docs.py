@@ -65,6 +65,13 @@ def add_capture_files(data, folder):
     for name in ("hg38.rmap", "promoters.baitmap"):
         for target in (folder, folder / "design"):
             shutil.copyfile(next(source.glob(f"design/*{Path(name).suffix}")), target / name)
+    rows = ["sample\tpath\tcell\tdonor"]
+    for name in ("a1", "a2", "b1", "b2"):
+        shutil.copyfile(
+            source.parent / f"two_conditions/{name}.chinput.gz", folder / f"{name}.chinput.gz"
+        )
+        rows.append(f"{name}\t{name}.chinput.gz\t{'CD4' if name < 'b' else 'Mono'}\t{name[1]}")
+    (folder / "samples.tsv").write_text("\n".join(rows))
     (folder / "sheet.tsv").write_text("sample\trun\nCD4\trun\n")
 
 
@@ -112,7 +119,8 @@ def test_the_commands_run(page, tmp_path, monkeypatch, request):
             for written in {"capture-hic": ["run", "audit"], "evaluation": ["out"]}.get(
                 page.stem, []
             ):
-                shutil.rmtree(written)
+                if f'"{written}"' in code:
+                    shutil.rmtree(written)
             exec(code, {})
         elif page.stem == "cooltools":
             run_script(code)

@@ -97,8 +97,9 @@ def find_peaks(pooled: Pairs, model: Background, design: Design, least_reads: fl
     )
     last = np.flatnonzero(start >= 0)
     first, last, evidence = _join_touching(start[last], last, evidence[last], breaks, 2 * width)
-    sums = (np.append(0, values.cumsum(dtype=float)) for values in (pairs.count, brownian + noise))
-    return Peaks(keys[first], keys[last], *(s[last + 1] - s[first] for s in sums), evidence)
+    reads, expected = (np.append(0, x.cumsum(dtype=float)) for x in (pairs.count, brownian + noise))
+    reads, expected = (running[last + 1] - running[first] for running in (reads, expected))
+    return Peaks(keys[first], keys[last], reads, expected, evidence)
 
 
 @kernel

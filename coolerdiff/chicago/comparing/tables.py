@@ -34,7 +34,7 @@ def compare_peaks(
 def can_test(passed: np.ndarray, contrast: Contrast) -> np.ndarray:
     """For each bait, whether the samples in which it ``passed`` determine every coefficient."""
     if contrast.design is None:
-        return passed[:, [side.members[0] for side in contrast.sides]].all(axis=1)
+        return passed[:, contrast.reference.members[0]] & passed[:, contrast.test.members[0]]
     patterns, which = np.unique(passed, axis=0, return_inverse=True)
     ranks = np.linalg.matrix_rank(patterns[:, :, None] * contrast.design)
     return (ranks == contrast.design.shape[1])[which.ravel()]

@@ -34,7 +34,7 @@ _LAYOUT = Path(__file__).parents[1] / "templates" / "compare.json"
 def write_viewer(result: Comparison, fragments: Fragments) -> None:
     bins, tracks, record = map_bins(fragments), result.path / File.TRACKS, result.record
     tracks.mkdir()
-    files = {role: tracks / f"{role}.mcool" for role in ROLES}
+    files: dict[str, Path] = {role: tracks / f"{role}.mcool" for role in ROLES}
     files |= {change: tracks / f"{change}.bed2ddb" for change in ("gained", "lost")}
     files["baits"] = tracks / "changes_per_bait.bw"
     viewconf = json.loads(_LAYOUT.read_text("utf-8"))
