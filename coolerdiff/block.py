@@ -1,6 +1,6 @@
 """The form in which pixels travel between the readers, the statistics and the writers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -41,6 +41,33 @@ class Block(NamedTuple):
         """The part on these diagonals, and between them."""
         indptr, kept = _band(self.first, self.indptr, self.cols, nearest, farthest)
         return Block(self.first, indptr, self.cols[kept], self.counts.take(kept, axis=0))
+
+    def places(self, bin1: np.ndarray, bin2: np.ndarray) -> np.ndarray:
+        """The index of each of these pixels, or -1 if the block does not hold it."""
+        rows = bin1.astype(np.int64) - self.first
+        return _places(self.indptr, self.cols, rows, bin2.astype(np.int64))
+
+    def without(self, bin1: np.ndarray, bin2: np.ndarray) -> "Block":
+        """All but these pixels."""
+        places = self.places(bin1, bin2)
+        if not len(places := np.unique(places[places >= 0])):
+            return self
+        cols, counts = (np.delete(values, places, axis=0) for values in (self.cols, self.counts))
+        return Block(self.first, self.indptr - np.searchsorted(places, self.indptr), cols, counts)
+
+
+def counts_at(
+    blocks: Iterable[Block], bin1: np.ndarray, bin2: np.ndarray, samples: Sequence[int]
+) -> np.ndarray:
+    """The counts of these pixels, stored or empty, with the ``samples`` along a new last axis."""
+    order = np.argsort(bin1, axis=None, kind="stable")
+    rows, cols = bin1.ravel()[order], bin2.ravel()[order]
+    found = np.zeros((len(rows), len(samples)))
+    for block in blocks:
+        own = slice(*np.searchsorted(rows, [block.first, block.stop]))
+        places = block.places(rows[own], cols[own])
+        found[order[own][places >= 0]] = block.counts[np.ix_(places[places >= 0], samples)]
+    return found.reshape(*bin1.shape, len(samples))
 
 
 def pieces(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -104,3 +131,15 @@ def _band(
                 n += 1
         ends[r + 1] = n
     return ends, kept[:n]
+
+
+@kernel
+def _places(indptr: np.ndarray, cols: np.ndarray, rows: np.ndarray, bin2: np.ndarray) -> np.ndarray:
+    places = np.full(len(rows), -1)
+    for k in range(len(rows)):
+        if 0 <= rows[k] < len(indptr) - 1:
+            start, stop = indptr[rows[k]], indptr[rows[k] + 1]
+            p = start + np.searchsorted(cols[start:stop], bin2[k])
+            if p < stop and cols[p] == bin2[k]:
+                places[k] = p
+    return places

@@ -28,16 +28,19 @@ class CountTest:
         contrast: Contrast,
         duplication: float = 1.0,
         rho: float | None = None,
+        roughness: float = 0,
     ) -> "CountTest":
-        """``duplication`` and ``rho`` describe the noise where there are no replicates."""
+        """The last three describe the noise where there are no replicates."""
         design, n_tested = contrast.design, contrast.n_tested
         if design is None:
             draw = draw_of_pair(draw, _pair(contrast))
-            return cls(contrast, BinomialTest.fit(draw, 0, duplication, rho))
+            return cls(contrast, BinomialTest.fit(draw, 0, duplication, rho, roughness))
         if contrast.replicated:
             sides = [list(group.members) for group in contrast.groups]
             return cls(contrast, QuasiLikelihoodTest.fit(draw, design, sides, n_tested))
-        return cls(contrast, UnreplicatedTest.fit(draw, design, n_tested, duplication, rho))
+        return cls(
+            contrast, UnreplicatedTest.fit(draw, design, n_tested, duplication, rho, roughness)
+        )
 
     def outcome(self, pixels: Observations, min_lfc: float = 0) -> Outcome:
         """log2 fold changes, and p against changes of at most ``min_lfc``."""
@@ -87,7 +90,8 @@ def compare_counts(
 
 def fit_test(draw: EvenDraw, level: FittedLevel, contrast: Contrast, context: Context) -> CountTest:
     """The test of Hi-C pixels or their sums, under the run's settings."""
-    return CountTest.fit(draw, contrast, context.duplication, context.settings.dispersion)
+    noise, rho = context.noise_at(level.resolution, contrast), context.settings.dispersion
+    return CountTest.fit(draw, contrast, noise.duplication, rho, noise.ratio_variance)
 
 
 def _pair(contrast: Contrast) -> tuple[int, int]:

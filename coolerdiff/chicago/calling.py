@@ -13,6 +13,7 @@ from coolerdiff.chicago.formats.counts import (
     CountFile,
     ends_seen,
     name_replicates,
+    refuse_copies,
     refuse_cut_short,
 )
 from coolerdiff.chicago.formats.design_folder import open_design
@@ -207,6 +208,7 @@ def call(
 def _fit_replicates(files: Sequence[CountFile], design: Design) -> list[FittedSample]:
     counts = [file.read(design) for file in track(files, "Reading")]
     refuse_cut_short(files, [ends_seen(blocks, design) for blocks in counts], design)
+    refuse_copies(files, counts)
     samples = []
     for file, blocks in track(list(zip(files, counts, strict=True)), "Fitting"):
         logger.debug("Fitting %s", file.name)

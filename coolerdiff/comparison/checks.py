@@ -5,12 +5,15 @@ from typing import Any
 from coolerdiff.normalization.background import NOTABLE
 from coolerdiff.plan.inputs import Inputs, enough_reads
 from coolerdiff.plan.resolutions import better_resolution
-from coolerdiff.result.record import LevelRecord, Record, side_name
+from coolerdiff.result.files import File
+from coolerdiff.result.record import LevelRecord, Record, closer_to, side_name
 from coolerdiff.result.wording import some
 from coolerdiff.settings import Settings
 from coolerdiff.units import format_bp
 
 _NOTABLE_DUPLICATION = 1.3
+# Twice what replicates of bulk Hi-C vary by.
+_NOTABLE_CV = 0.15
 # A resolution whose tests end before this diagonal sees little more than the diagonal itself.
 _USEFUL_REACH = 5
 
@@ -20,12 +23,32 @@ def left_out(record: Record) -> list[str]:
     return [f"Left out, because not every sample has them: {some(names)}."] if names else []
 
 
+def sample_warnings(record: Record) -> list[str]:
+    """What is wrong with single samples. These lines lead the summary and the report."""
+    lines = [
+        f"{name} was left out: it has only {reads:,} reads, far fewer than the other samples."
+        for name, reads in record["failed_samples"].items()
+    ]
+    by_group: dict[str, list[str]] = {}
+    for name, group in closer_to(record).items():
+        by_group.setdefault(group, []).append(name)
+    for group, names in by_group.items():
+        verb, own = ("is", "its") if len(names) == 1 else ("are", "their")
+        other = f"the samples of {group}" if "term" in record else f"the other side ({group})"
+        lines.append(
+            f"{some(names)} {verb} closer to {other} than to {own} own. Check the labels, and "
+            "whether the design lacks a batch: as it stands, real differences count as noise."
+        )
+    return lines
+
+
 def find_warnings(record: Record, inputs: Inputs) -> list[str]:
     leading = record["resolutions"][str(record["leading_resolution"])]
     return [
         *left_out(record),
         *_sparse(record, inputs),
-        *_duplicates(record["duplication"]),
+        *_noise(record),
+        *_hot_pixels(record),
         *_background(record, leading["excess_background"]),
         *_lost_bins(leading["bin_runs"]),
         *_unconverged(record),
@@ -55,12 +78,33 @@ def _lacks_reads(level: LevelRecord, size: int, settings: Settings) -> bool:
     return level["enough_reads_to"] < useful * size and (has_room or starved)
 
 
-def _duplicates(duplication: float) -> list[str]:
-    if duplication < _NOTABLE_DUPLICATION:
+def _noise(record: Record) -> list[str]:
+    lines = []
+    if record["duplication"] >= _NOTABLE_DUPLICATION:
+        lines.append(
+            f"Counts vary {record['duplication']:.1f} times as much as independent reads would, "
+            "even in weak pixels. So reads come in clumps: duplicate reads, multiplied counts or "
+            "pools of few cells. The tests allow for this."
+        )
+    # At coarser resolutions, real differences between compartments also change pixel by pixel.
+    size, level = next(iter(record["resolutions"].items()))
+    estimated = not record["replicated"] and record["settings"]["dispersion"] is None
+    if estimated and level["pixel_cv"] >= _NOTABLE_CV:
+        lines.append(
+            f"The maps are noisy: at {format_bp(int(size))}, each varies by "
+            f"{level['pixel_cv']:.0%} from one pixel to the next, beyond counting noise. The tests "
+            "allow for this, so only large changes are called."
+        )
+    return lines
+
+
+def _hot_pixels(record: Record) -> list[str]:
+    size, level = max(record["resolutions"].items(), key=lambda item: item[1]["hot_pixels"])
+    if not (n := level["hot_pixels"]):
         return []
     return [
-        f"Counts vary {duplication:.1f} times as much as independent reads would, so a library "
-        "probably holds duplicate reads. The test allows for this, at some cost in power."
+        f"{n:,} hot {'pixel was' if n == 1 else 'pixels were'} left out at {format_bp(int(size))}: "
+        f"lone piles of reads, as from repeats. See {File.HOT_PIXELS.at(int(size))}."
     ]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.block import Block
+from coolerdiff.comparison.noise import SPAN_NOISE, SpanNoise
 from coolerdiff.engine.spool import Spool
 from coolerdiff.io.cool.reader import read_blocks
 from coolerdiff.normalization.decay import Decay
@@ -32,12 +33,14 @@ def fit_span(
     )
     model, listed = Model.blank(span.first, span.stop, n_samples), span.blacklisted()
     trans = np.zeros(model.trend.shape)
+    noise = SpanNoise()
 
     with ExitStack() as stack:
         keepers = [stack.enter_context(scratch.appending(a.key(span))) for a in analyses]
         for region, blocks in _by_region(_read(span, context, report, trans), span, scratch.folder):
             rows = slice(region.start - span.first, region.stop - span.first)
             around = surroundings(overview, span.resolution, rows, trans)
+            noise.remove_hot(blocks, region.start, listed[rows], span, context)
             try:
                 fit = fit_region(blocks, listed[rows], context.names, settings, around)
                 if context.size_factors is not None:
@@ -55,6 +58,7 @@ def fit_span(
             notes = {"masked_bins": int(np.sum(~fit.testable)), **fit.notes}
             if settings.maps and span.resolution in context.resolutions:
                 model.weight[rows], notes["balance_variance"] = fitted.balanced
+            noise.add_squares(fitted, context)
             for analysis, keep in zip(analyses, keepers, strict=True):
                 for piece in analysis.collect(fitted, context):
                     keep(piece)
@@ -63,6 +67,7 @@ def fit_span(
 
     np.add.at(by_chromosome, span.bins.chrom_of(np.arange(span.first, span.stop)), trans)
     scratch.save(MODEL.of(span), model)
+    scratch.save(SPAN_NOISE.of(span), noise)
     return report
 
 

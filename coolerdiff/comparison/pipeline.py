@@ -10,6 +10,7 @@ from pathlib import Path
 
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.comparison.fit import fit_span
+from coolerdiff.comparison.noise import with_noise
 from coolerdiff.engine.folder import Stage, require_space
 from coolerdiff.engine.jobs import Job, Runner, open_executor
 from coolerdiff.engine.scratch import Key, Scratch
@@ -53,6 +54,7 @@ def normalized(
         execution.chunksize,
         scratch,
         experiment.size_factors(inputs.settings),
+        inputs.pairs,
     )
     with open_executor(execution.nproc, execution.scheduler) as executor:
         shown = ", ".join(map(format_bp, inputs.resolutions))
@@ -75,7 +77,7 @@ def normalized(
         reports = iter(runner.run("Normalizing", jobs))
         assembly = experiment.samples[0].finest.assembly
         fitted = [FittedLevel(spans, [next(reports) for _ in spans], assembly) for spans in levels]
-        yield runner, context, fitted
+        yield runner, with_noise(context, fitted), fitted
 
 
 def link(source: Path | str, target: Path | str) -> None:

@@ -2,11 +2,12 @@
 
 import platform
 from importlib.metadata import version
+from statistics import fmean
 from typing import Any
 
 from coolerdiff._version import __version__
 from coolerdiff.analyses.protocol import Analysis
-from coolerdiff.comparison.checks import find_warnings
+from coolerdiff.comparison.checks import find_warnings, sample_warnings
 from coolerdiff.comparison.sheet_record import describe_design
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.normalization.level import FittedLevel
@@ -69,7 +70,9 @@ def contrast_record(
         int(key): (own["gained"] + own["lost"], own["regions"], own["tested"])
         for key, own in by_size.items()
     }
-    record["duplication"] = inputs.duplication
+    record["duplication"] = fmean(inputs.pairs.get(contrast.key, {}).values() or [1.0])
+    record["failed_samples"] = inputs.failed
     record["leading_resolution"] = max(ranks, key=ranks.__getitem__)
-    record["warnings"] = find_warnings(record, inputs)
+    record["sample_warnings"] = sample_warnings(record)
+    record["warnings"] = record["sample_warnings"] + find_warnings(record, inputs)
     return record

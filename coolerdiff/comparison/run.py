@@ -95,7 +95,7 @@ def _test_one(
     level: FittedLevel, analysis: Analysis, context: Context, contrast: Contrast
 ) -> dict[str, Any]:
     try:
-        return analysis.test(level, context, contrast)
+        return analysis.test(level, context.testing(level.resolution, contrast), contrast)
     except Unsupported as reason:
         return _skip(type(analysis), str(reason), context, contrast)
 

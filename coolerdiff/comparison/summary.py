@@ -2,14 +2,17 @@
 
 from coolerdiff.analyses.registry import ANALYSES
 from coolerdiff.comparison.sheet_record import heading, sheet_notes
-from coolerdiff.result.record import Record
-from coolerdiff.result.wording import meaning, some
+from coolerdiff.result.record import Record, other_warnings
+from coolerdiff.result.wording import meaning, relative_to, some, without_replicates
 from coolerdiff.units import format_bp
 
 
 def summarize(record: Record) -> str:
     """From the ``run.json`` of a comparison."""
-    lines = [*heading(record), f"{meaning(record)} {_rule(record)}", ""]
+    lines = [f"! {line}" for line in record.get("sample_warnings", [])]
+    lines += [""] if lines else []
+    sense = " ".join(filter(None, [meaning(record), relative_to(record)]))
+    lines += [*heading(record), sense, _rule(record), ""]
     if found := finding_lines(record):
         lines += [*(f"* {line}" for line in found), ""]
     rows = [["resolution", "tested", "gained", "lost", "regions", "enough reads to", ""]]
@@ -29,9 +32,9 @@ def summarize(record: Record) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     if "pixels" in record["settings"].get("analyses", ["pixels"]):
         lines += ["  ".join(map(str.rjust, row, widths)).rstrip() for row in rows]
-    notes = [*sheet_notes(record), *skipped(record), *record["warnings"]]
+    notes = [*sheet_notes(record), *skipped(record), *other_warnings(record)]
     if not record["replicated"]:
-        notes.append("Without replicates, a call describes these libraries, not the conditions.")
+        notes.append(without_replicates(record))
     return "\n".join([*lines, "", *(f"- {note}" for note in notes)]).rstrip()
 
 

@@ -2,7 +2,7 @@
 
 import pickle
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -18,6 +18,7 @@ class Spool:
         self._bytes = 0
         self._file: IO[bytes] | None = None
         self._n_spilled = 0
+        self._edits: list[Callable[[Block], Block]] = []
 
     def __len__(self) -> int:
         return len(self._held) + self._n_spilled
@@ -34,12 +35,21 @@ class Spool:
         pickle.dump(block, self._file, protocol=5)
         self._n_spilled += 1
 
+    def edit(self, change: Callable[[Block], Block]) -> None:
+        """Change every block, one at a time. Those on disk are changed as they are read."""
+        for index, block in enumerate(self._held):
+            self._held[index] = change(block)
+        self._edits.append(change)
+
     def __iter__(self) -> Iterator[Block]:
         yield from self._held
         if self._file is not None:
             self._file.seek(0)
             for _ in range(self._n_spilled):
-                yield pickle.load(self._file)
+                block = pickle.load(self._file)
+                for change in self._edits:
+                    block = change(block)
+                yield block
 
     def close(self) -> None:
         self._held, self._n_spilled = [], 0

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cooler import Cooler
 
     from coolerdiff.experiment.sheet import Sheet
+    from coolerdiff.experiment.study import Study
 
 Map: TypeAlias = Union[str, os.PathLike[str], "Cooler"]
 Maps: TypeAlias = Map | Sequence[Map]
@@ -109,9 +110,24 @@ class Contrast:
 
 @dataclass(frozen=True)
 class Experiment:
+    """``study`` holds the question that was put to the ``sheet``, if there is one."""
+
     samples: list[Sample]
     contrasts: list[Contrast]
     sheet: "Sheet | None" = None
+    study: "Study | None" = None
+
+    def only(self, kept: Sequence[int]) -> "Experiment":
+        """The same comparison among these samples, as if the others had not been given."""
+        samples = {self.samples[k].name: self.samples[k] for k in kept}
+        if self.study:
+            study = self.study.only(kept)
+            read = [samples[name] for name in study.sheet.names]
+            return Experiment(read, study.contrasts, study.sheet, study)
+        n_reference = len(set(kept) & set(self.contrasts[0].reference.members))
+        if n_reference in (0, len(kept)):
+            raise InputError(f"the {'test' if n_reference else 'reference'} side has no sample")
+        return Experiment(list(samples.values()), [two_sides(list(samples), n_reference)])
 
     @property
     def names(self) -> list[str]:

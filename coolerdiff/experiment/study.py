@@ -16,6 +16,7 @@ from coolerdiff.experiment.sheet import Sheet
 from coolerdiff.io.text.reader import TableLike
 
 Names = Sequence[str] | str | None
+Question = tuple[str | None, Sequence[Sequence[str]], str | None]
 # Each level gets a column in every table, and every two are compared for the largest difference.
 MAX_LEVELS = 64
 # A slope over more values than this, such as ages, is shown in a few ranges of them.
@@ -24,14 +25,21 @@ _MOST_VALUES, _RANGES = 12, 6
 
 @dataclass(frozen=True)
 class Study:
+    """``question`` holds the formula, contrasts and term, as they were given."""
+
     sheet: Sheet
     contrasts: list[Contrast]
+    question: Question
+
+    def only(self, kept: Sequence[int]) -> "Study":
+        """As if the sheet had no other samples."""
+        return _ask(replace(self.sheet.only(kept), unused=self.sheet.unused), self.question)
 
     def open(self) -> Experiment:
         """With the samples as coolers."""
         samples = open_summed(self.sheet.paths, self.sheet.names)
         refuse_repeats(samples)
-        return Experiment(samples, self.contrasts, self.sheet)
+        return Experiment(samples, self.contrasts, self.sheet, self)
 
 
 def read_study(
@@ -44,10 +52,15 @@ def read_study(
 ) -> Study:
     """Read a sheet, with either ``contrasts`` (column, reference, test) or one ``term`` to test."""
     sheet = Sheet.read(source, split_names(numeric) or (), split_names(labels) or ())
+    return _ask(sheet, (formula, contrasts, term))
+
+
+def _ask(sheet: Sheet, question: Question) -> Study:
+    formula, contrasts, term = question
     if term is not None:
         if contrasts:
             raise InputError("give --contrast or --test, not both")
-        return Study(sheet, [_term_contrast(sheet.covariates, formula, term)])
+        return Study(sheet, [_term_contrast(sheet.covariates, formula, term)], question)
     if not contrasts or any(isinstance(c, str) or len(c) != 3 for c in contrasts):
         raise InputError(
             "say what to compare with --contrast COLUMN REFERENCE TEST or --test COLUMN; the "
@@ -55,7 +68,7 @@ def read_study(
         )
     pairs = _pair_contrasts(sheet.covariates, formula, contrasts)
     if any(pair.replicated for pair in pairs):
-        return Study(sheet, pairs)
+        return Study(sheet, pairs, question)
     # Without replicates the other samples can teach nothing, and two maps are compared as they
     # would be alone. The reference comes first, because the paper methods go by position.
     kept = list(dict.fromkeys(side.members[0] for pair in pairs for side in pair.sides))
@@ -64,7 +77,7 @@ def read_study(
         return replace(side, members=(kept.index(side.members[0]),))
 
     pairs = [replace(p, reference=moved(p.reference), test=moved(p.test)) for p in pairs]
-    return Study(sheet.only(kept), pairs)
+    return Study(sheet.only(kept), pairs, question)
 
 
 def _pair_contrasts(

@@ -6,6 +6,7 @@ import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -16,16 +17,21 @@ from coolerdiff.experiment.contrasts import Experiment
 from coolerdiff.experiment.samples import Genome, libraries, shared_genome
 from coolerdiff.io.text.genes import read_genes
 from coolerdiff.io.text.intervals import read_blacklist, read_view
-from coolerdiff.plan import survey
+from coolerdiff.plan import screening, survey
 from coolerdiff.plan.resolutions import default_resolutions, requested_resolutions, sizes_on_offer
 from coolerdiff.plan.spans import Span, cut_spans
 from coolerdiff.settings import METHODS, TABLES, Settings
+from coolerdiff.stats.noise import Pair
 from coolerdiff.units import format_bp
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Everything that a run was given, read and checked."""
+    """Everything that a run was given, read and checked.
+
+    ``pairs`` is that of the ``Context``. ``failed`` gives the reads of the samples that had too
+    few, and that the ``experiment`` no longer holds.
+    """
 
     experiment: Experiment
     settings: Settings
@@ -34,7 +40,8 @@ class Inputs:
     blacklist: pd.DataFrame | None
     genes: pd.DataFrame | None
     resolutions: list[int]
-    duplication: float
+    pairs: dict[int, dict[Pair, float]]
+    failed: dict[str, int]
     _depths: dict[int, float] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -44,6 +51,13 @@ class Inputs:
         for sample in libraries(samples):
             if not sample.finest.pixels_by_chromosome(genome.chromsizes).any():
                 raise InputError(f"{sample.uri} has no reads on the shared chromosomes")
+        failed: dict[str, int] = {}
+        if testing := settings.whole_counts and experiment.contrasts:
+            for library in libraries(samples):  # Normalized values would pass for few reads.
+                survey.require_whole_counts(library.finest)
+            experiment, failed = screening.without_failed(experiment, genome)
+            samples, genome = experiment.samples, shared_genome(experiment.samples)
+            screening.refuse_copies(samples, genome)
         view, blacklist, genes = (
             None if source is None else read(source, dict(genome.chromsizes))
             for read, source in (
@@ -66,9 +80,12 @@ class Inputs:
                 for source in survey.sources_at(samples, resolution):
                     if source.bins.resolution == resolution or resolution == resolutions[0]:
                         survey.require_whole_counts(source)
-        testing = settings.whole_counts and experiment.contrasts
-        duplication = survey.duplication(samples, genome) if testing else 1.0
-        return cls(experiment, settings, genome, view, blacklist, genes, resolutions, duplication)
+        pairs = screening.duplications(experiment, genome) if testing else {}
+        return cls(experiment, settings, genome, view, blacklist, genes, resolutions, pairs, failed)
+
+    @property
+    def duplication(self) -> float:
+        return fmean([phi for own in self.pairs.values() for phi in own.values()] or [1.0])
 
     def spans(self, resolution: int) -> list[Span]:
         return cut_spans(self.experiment, self.genome, resolution, self.view, self.blacklist)

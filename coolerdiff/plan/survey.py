@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,10 +11,10 @@ from coolerdiff.experiment.samples import Genome, Sample, libraries
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.reader import fractional_counts, read_blocks, row_sizes
 from coolerdiff.io.cool.source import Source
-from coolerdiff.stats import duplicates
 
 _CHROMOSOMES, _STRIPES = 3, 6
-_PIXELS_FOR_DEPTH, _PIXELS_FOR_DUPLICATES = 150_000, 1_200_000
+_PIXELS_FOR_DEPTH = 150_000
+_SLICES, _SLICE = 8, 30_000
 _AROUND_TEN = range(8, 13)
 
 
@@ -59,15 +60,26 @@ def tested_share(sources: list[Source], bins: Bins, min_count: float) -> float:
     return deep / max(stored, 1)
 
 
-def duplication(samples: Sequence[Sample], genome: Genome) -> float:
-    """φ at the finest resolution that all samples can give, where pixels are sparsest."""
-    bins = Bins(genome.chromsizes, int(np.lcm.reduce([min(s.levels) for s in libraries(samples)])))
-    excess = reads = 0.0
-    stripes = _stripes(sources_at(samples, bins.resolution), bins, _PIXELS_FOR_DUPLICATES)
-    for block, n_bins, _ in stripes:
-        more_excess, more_reads = duplicates.excess_variance(block, n_bins)
-        excess, reads = excess + more_excess, reads + more_reads
-    return duplicates.duplication(excess, reads)
+def reads(source: Source) -> float:
+    """The sum of its counts: exact in a small map, and estimated in a large one."""
+    edges = np.linspace(0, source.n_pixels, _SLICES + 1, dtype=int).tolist()
+    with source.open() as tables:
+        means = [
+            (stop - start) * tables.counts(start, min(stop, start + _SLICE)).mean()
+            for start, stop in pairwise(edges)
+            if start < stop
+        ]
+    return float(sum(means))
+
+
+def finest_stripes(
+    samples: Sequence[Sample], genome: Genome, budget: int
+) -> Iterator[tuple[Block, int]]:
+    """Runs of rows at the finest resolution that all can give, with their chromosomes' bins."""
+    finest = np.lcm.reduce([min(sample.levels) for sample in libraries(samples)])
+    bins = Bins(genome.chromsizes, int(finest))
+    for block, n_bins, _ in _stripes(sources_at(samples, bins.resolution), bins, budget):
+        yield block, n_bins
 
 
 def _stripes(sources: list[Source], bins: Bins, budget: int) -> Iterator[tuple[Block, int, int]]:

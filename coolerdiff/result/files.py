@@ -45,6 +45,7 @@ class File(StrEnum):
 
     MEAN_COUNTS = "qc/decay.{}.tsv"
     DISPERSION = "qc/dispersion.{}.tsv"
+    HOT_PIXELS = "qc/hot_pixels.{}.bedpe"
 
     def at(self, part: int | str) -> str:
         return self.format(part)

@@ -55,6 +55,10 @@ class LevelRecord(TypedDict, total=False):
     lost: int
     regions: int
     regions_gained: int
+    hot_pixels: int
+    duplication: float
+    pixel_cv: float
+    closer_to: dict[str, str]
     p_histogram: list[int]
     bin_runs: list[dict[str, Any]]
     enough_reads_to: int
@@ -87,6 +91,8 @@ class Record(TypedDict, total=False):
     replicated: bool
     duplication: float
     leading_resolution: int
+    failed_samples: dict[str, int]
+    sample_warnings: list[str]
     warnings: list[str]
     analyses: dict[str, dict[str, Any]]
 
@@ -106,3 +112,14 @@ def findings(record: Record, analysis: str) -> dict[str, Any] | None:
     """What an analysis found, or None if it was skipped or not asked for."""
     own = record.get("analyses", {}).get(analysis)
     return None if own is None or "skipped" in own else own
+
+
+def closer_to(record: Record) -> dict[str, str]:
+    """The samples that resemble another group more than their own, at any resolution."""
+    levels = record["resolutions"].values()
+    return {name: group for own in levels for name, group in own.get("closer_to", {}).items()}
+
+
+def other_warnings(record: Record) -> list[str]:
+    """The warnings that are not about single samples."""
+    return [line for line in record["warnings"] if line not in record.get("sample_warnings", [])]

@@ -83,3 +83,19 @@ def _step(record: Record, term: TermRecord, k: int) -> str:
     if len(levels) == 2:
         return f"from {column} {levels[0]} to {levels[1]}"
     return f"from {column} {levels[0]} to another level"
+
+
+def relative_to(record: Record) -> str:
+    """What the normalization has made every gain relative to."""
+    by_distance = record["settings"]["normalize"] in ("joint", "distance")
+    return "A gain is relative to other contacts at the same distance." if by_distance else ""
+
+
+def without_replicates(record: Record) -> str:
+    """What a call stands for if there is one map per condition."""
+    if record["settings"]["method"] != "count":
+        return "Without replicates, a call describes these libraries, not the conditions."
+    return (
+        "Without replicates, the FDR covers the noise within these libraries, but not the "
+        "variation between cultures or donors, so a call may not hold for the conditions."
+    )

@@ -11,16 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from coolerdiff.stats.noise import CUT, CUT_MEAN, CUT_SD
 from coolerdiff.stats.observations import EvenDraw, Observations
 from coolerdiff.stats.padding import PRIOR_READS, shortfall
 
-# Two maps cannot tell biology from noise, so ρ / p(1 − p), the variance of the log ratio, is held
-# below what replicates show.
-MAX_RATIO_VARIANCE = 0.012
-_CANDIDATES = np.linspace(0, MAX_RATIO_VARIANCE, 25)
-# Squared z is cut off here, so that changed pixels do not pass for noise. For a standard normal,
-# what is left has this mean and standard deviation.
-_CUT, _CUT_MEAN, _CUT_SD = 4.0, 0.9205, 1.110
+# Two maps cannot tell a coherent change from coherent noise. So ρ / p(1 − p), the variance of the
+# log ratio, is held below what replicates show, unless the maps vary more from pixel to pixel.
+USUAL_RATIO_VARIANCE = 0.012
+_CANDIDATES = np.linspace(0, 1, 25)
 
 
 @dataclass(frozen=True)
@@ -39,16 +37,19 @@ class BinomialTest:
         reference: int,
         duplication: float,
         rho: float | None = None,
+        roughness: float = 0,
     ) -> "BinomialTest":
+        """``roughness`` is the variance of the log ratio from one pixel to the next."""
+        most = max(USUAL_RATIO_VARIANCE, roughness)
         pixels = draw.pixels
         x, n, logit = _split(pixels, reference)
         deviance = _signed_root(x, n, logit) ** 2
         counting, depth = _variance_terms(pixels, n, logit, duplication)
         octave = pixels.position()[1].astype(np.int64)
-        variances = np.full(octave.max(initial=0) + 1, MAX_RATIO_VARIANCE)
+        variances = np.full(octave.max(initial=0) + 1, most)
         for index in np.unique(octave):
             own = octave == index
-            variances[index] = _ratio_variance(deviance[own], counting[own], depth[own])
+            variances[index] = _ratio_variance(deviance[own], counting[own], depth[own], most)
         return cls(reference, duplication, variances, rho)
 
     def __call__(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
@@ -104,12 +105,14 @@ def _variance_terms(
     return duplication * (1 + n * pq * pixels.factor_variance), (n - 1) * pq
 
 
-def _ratio_variance(deviance: np.ndarray, counting: np.ndarray, depth: np.ndarray) -> float:
+def _ratio_variance(
+    deviance: np.ndarray, counting: np.ndarray, depth: np.ndarray, most: float
+) -> float:
     """The least variance that leaves the residuals a standard error smaller than normal ones."""
-    for candidate in _CANDIDATES:
+    for candidate in most * _CANDIDATES:
         inflation = counting + depth * candidate
         weights = depth / inflation
-        excess = weights @ (np.minimum(deviance / inflation, _CUT) - _CUT_MEAN)
-        if excess < -_CUT_SD * np.sqrt(weights @ weights):
+        excess = weights @ (np.minimum(deviance / inflation, CUT) - CUT_MEAN)
+        if excess < -CUT_SD * np.sqrt(weights @ weights):
             return float(candidate)
-    return MAX_RATIO_VARIANCE
+    return most

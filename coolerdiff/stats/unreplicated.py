@@ -38,11 +38,12 @@ class UnreplicatedTest:
         n_tested: int,
         duplication: float,
         rho: float | None = None,
+        roughness: float = 0,
     ) -> "UnreplicatedTest":
         # Pairs go by depth, so that the order of the samples does not matter.
         order = np.argsort(draw.pixels.counts.sum(axis=0), kind="stable").tolist()
         pairs = {
-            pair: BinomialTest.fit(draw_of_pair(draw, pair), 0, duplication, rho)
+            pair: BinomialTest.fit(draw_of_pair(draw, pair), 0, duplication, rho, roughness)
             for pair in pairwise(order)
         }
         return cls(design, n_tested, duplication, pairs)

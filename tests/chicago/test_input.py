@@ -308,3 +308,8 @@ def test_damage_gives_a_result_or_our_error(tmp_path_factory, name, edits):
             pairs = Pairs.join(name_replicates(folder / "a.chinput", None)[0].read(design))
             assert (np.diff(pairs.keys) > 0).all()
             assert (pairs.count > 0).all()
+
+
+def test_a_copy_of_a_replicate_is_refused(inputs):
+    Path("copy.chinput").write_bytes(Path("rep1.chinput").read_bytes())
+    assert "copy.chinput is a copy of rep1.chinput" in refusal(*inputs, "copy.chinput")

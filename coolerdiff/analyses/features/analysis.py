@@ -10,6 +10,7 @@ import pandas as pd
 from coolerdiff.analyses.counting import fit_test
 from coolerdiff.analyses.features.windows import Windows, WindowSums
 from coolerdiff.analyses.outcome import Outcome, count_changes
+from coolerdiff.analyses.peaks import Peaks
 from coolerdiff.analyses.protocol import Analysis, save_table
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.bins import Bins
@@ -108,7 +109,8 @@ def _results(
         deep = filled[filled.counts.sum(axis=1) >= settings.min_count * len(names)]
         if len(own := deep[deep.key < windows.n_features]):
             test = fit_test(EvenDraw.of(deep), level, contrast, context)
-            outcome[own.key] = test.outcome(own, settings.min_lfc)
+            peaks, boxes = Peaks.of(level.model(context.scratch)), windows.boxes(own.key)
+            outcome[own.key] = peaks.outcome(test, own, boxes, settings.min_lfc)
             reasons[own.key] = "."
     table = pd.DataFrame(outcome.columns(settings.fdr)).join(table)
     why = np.where(windows.of_row < 0, windows.reasons, reasons[windows.of_row])

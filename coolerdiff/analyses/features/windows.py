@@ -60,6 +60,12 @@ class Windows:
         windows = np.r_[own, _copies(own, len(bins))]
         return cls(windows[:, :4], windows[:, 4:], len(own), of_row, reasons)
 
+    def boxes(self, keys: np.ndarray, origin: int = 0) -> Boxes:
+        """These windows with their flanks, in bins that are counted from ``origin``."""
+        top, bottom, left, right = (self.anchors[keys] - origin).T
+        down, across = self.flanks[keys].T
+        return Boxes(top - down, bottom + down, left - across, right + across)
+
     def sum(self, region: FittedRegion, band: tuple[int, int]) -> WindowSums:
         """Sum the windows whose centres lie in ``region``."""
         centres = (self.anchors[:, ::2] + self.anchors[:, 1::2] - 1) // 2 - region.start
@@ -74,8 +80,7 @@ class Windows:
             ["masked_anchor", "ignored_diagonals", "beyond_max_dist"],
             "too_few_reads",
         )
-        down, across = self.flanks[keys].T
-        boxes = Boxes(top - down, bottom + down, left - across, right + across)
+        boxes = self.boxes(keys, region.start)
         reads = Reads.within(boxes, region, band)
         # Where one anchor holds the other, the rest of it is stored beyond the diagonal.
         if (boxes.bottom > boxes.right).any():

@@ -6,9 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from coolerdiff.analyses.boxes import Boxes
 from coolerdiff.analyses.counting import CountTest, fit_test
+from coolerdiff.analyses.peaks import Peaks
 from coolerdiff.analyses.pixels.calls import Scored, dispersion_table, write_calls
 from coolerdiff.analyses.pixels.diff import diff_jobs
+from coolerdiff.analyses.pixels.hot import unspoilt
 from coolerdiff.analyses.pixels.select import Selected, batches, select
 from coolerdiff.analyses.protocol import Analysis, save_table
 from coolerdiff.engine.jobs import Job
@@ -22,10 +25,12 @@ from coolerdiff.plan.inputs import Inputs
 from coolerdiff.plan.spans import Span
 from coolerdiff.result.files import File
 from coolerdiff.stats.fdr import Steps, fdr_steps
+from coolerdiff.stats.likeness import misplaced
 from coolerdiff.stats.observations import EvenDraw
 
 _DRAW = Key[list[EvenDraw]]("draw")
 _TEST = Key[CountTest | None]("noise")
+_CLOSER = Key[dict[str, str]]("closer")
 # Per batch, rows of log2 fold change, mean normalized count, -log10 p, and the levels' changes.
 _SCORES = Key[np.ndarray]("scores")
 _STEPS = Key[Steps]("steps")
@@ -57,14 +62,15 @@ class Pixels(Analysis[Selected]):
         ]
 
     def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
-        return write_calls(lambda s: scored_pixels(s, context, contrast), level, context, contrast)
+        found = write_calls(lambda s: scored_pixels(s, context, contrast), level, context, contrast)
+        return found | {"closer_to": context.scratch.load(_CLOSER.of(contrast, level.bins))}
 
     def assemble(self, levels: list[FittedLevel], context: Context) -> list[Job]:
         return diff_jobs(levels, context)
 
     def _draw(self, span: Span, context: Context) -> list[EvenDraw]:
         model, draws = context.scratch.load(MODEL.of(span)), []
-        for pixels in batches(self.pieces(context, span)):
+        for pixels in _batches(span, context):
             if len(pixels.bin1):
                 draws.append(EvenDraw.of(model.observe(pixels.bin1, pixels.bin2, pixels.counts)))
                 if sum(len(draw.pixels) for draw in draws[1:]) > len(draws[0].pixels):
@@ -74,12 +80,15 @@ class Pixels(Analysis[Selected]):
     def _score(self, span: Span, context: Context, contrast: Contrast) -> None:
         scratch, limit = context.scratch, context.settings.min_lfc
         model, test = scratch.load(MODEL.of(span)), scratch.load(_TEST.of(contrast, span.bins))
+        peaks = Peaks.of(model)
         with scratch.appending(_SCORES.of(contrast, span)) as keep:
-            for pixels in batches(self.pieces(context, span)):
+            for pixels in _batches(span, context):
                 scores = np.zeros((3 + len(contrast.levels[1:]), len(pixels.bin1)), np.float32)
                 if test and len(pixels.bin1):
                     observed = model.observe(pixels.bin1, pixels.bin2, pixels.counts)
-                    found, mean = test.outcome(observed, limit), observed.normalized_mean()
+                    boxes = Boxes.around(pixels.bin1, pixels.bin2, 0)
+                    found = peaks.outcome(test, observed, boxes, limit)
+                    mean = observed.normalized_mean()
                     scores[:] = found.effect, mean, found.neglog10_p, *found.by_level.values()
                 keep(scores)
 
@@ -88,10 +97,14 @@ def scored_pixels(span: Span, context: Context, contrast: Contrast) -> Iterator[
     """The tested pixels of a span. They are there once every analysis has been prepared."""
     steps = context.scratch.load(_STEPS.of(contrast, span.bins))
     scores = context.scratch.load_each(_SCORES.of(contrast, span))
-    for pixels, own in zip(batches(Pixels.pieces(context, span)), scores, strict=True):
+    for pixels, own in zip(_batches(span, context), scores, strict=True):
         q = steps(own[2]).astype(np.float32)
         called = 10.0 ** -q.astype(float) <= context.settings.fdr
         yield Scored(pixels, own[0], own[1], own[2], q, called, own[3:])
+
+
+def _batches(span: Span, context: Context) -> Iterator[Selected]:
+    return unspoilt(batches(Pixels.pieces(context, span)), span.bins, context)
 
 
 def _adjust(level: FittedLevel, context: Context, contrast: Contrast) -> Steps:
@@ -114,4 +127,19 @@ def _learn_noise(level: FittedLevel, context: Context, contrast: Contrast) -> Co
             table[name] = np.bincount(which, values) / sizes
         table["n_pixels"] = merged[0].cell_sizes[cells]
     save_table(table, File.DISPERSION.at(level.resolution), context, contrast)
+    closer = _closer_to(merged[0], level, context, contrast) if merged else {}
+    context.scratch.save(_CLOSER.of(contrast, level.bins), closer)
     return test
+
+
+def _closer_to(
+    draw: EvenDraw, level: FittedLevel, context: Context, contrast: Contrast
+) -> dict[str, str]:
+    """The samples that resemble another group more than their own, with the name of that group."""
+    design, n_tested, groups = contrast.design, contrast.n_tested, contrast.groups
+    if design is None or (contrast.term and contrast.term.kind != "difference"):
+        return {}
+    nuisance = np.eye(len(design)) - design[:, :-n_tested] @ np.linalg.pinv(design)[:-n_tested]
+    duplication = context.noise_at(level.resolution, contrast).duplication
+    found = misplaced(draw.few(), [group.members for group in groups], nuisance, duplication)
+    return {context.names[k]: groups[other].name for k, other in found.items()}

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from coolerdiff.analyses.pixels.diff import BY_BIN, PACKED, diff_dtypes
+from coolerdiff.analyses.pixels.hot import hot_table
 from coolerdiff.analyses.pixels.select import Selected
 from coolerdiff.analyses.protocol import save_table
 from coolerdiff.experiment.contrasts import Contrast
@@ -104,10 +105,16 @@ def write_calls(
     decay, tally, tested = level.decay, level.tally, int(histogram.sum())
     table = decay.table(by_diagonal, context.names, size)
     save_table(table, File.MEAN_COUNTS.at(size), context, contrast)
+    hot, noise = hot_table(level.bins, context), context.noise_at(size, contrast)
+    save_table(hot, File.HOT_PIXELS.at(size), context, contrast)
+    removed.update(hot=len(hot))
     outside = tally.cis_pixels - removed.total() - tested
     return {
         "tested": tested,
         **found,
+        "hot_pixels": len(hot),
+        "duplication": noise.duplication,
+        "pixel_cv": (noise.ratio_variance / 2) ** 0.5,
         "p_histogram": histogram,
         "bin_runs": runs,
         "enough_reads_to": decay.reach(by_diagonal, context.settings.ignore_diags) * size,

@@ -1,5 +1,6 @@
 """The replicates of a run: their names, and their counts as sorted blocks of baits."""
 
+import hashlib
 import logging
 import os
 from collections.abc import Iterable, Sequence
@@ -132,4 +133,19 @@ def refuse_cut_short(
                 f"{file} seems truncated: its rows end at bait {fragments.ids[last]}, yet "
                 f"{missing:,} later baits occur as other ends; make it again or, if it is meant "
                 "as an excerpt, take those baits out of the baitmap"
+            )
+
+
+def refuse_copies(files: Sequence[CountFile], counts: Sequence[Sequence[Pairs]]) -> None:
+    """A copy of a library would pass for a perfect replicate, in whatever format it is stored."""
+    seen: dict[bytes, CountFile] = {}
+    for file, blocks in zip(files, counts, strict=True):
+        digest = hashlib.sha256()
+        for pairs in blocks:
+            digest.update(np.stack([pairs.keys, pairs.count]).astype(np.int64).tobytes())
+        twin = seen.setdefault(digest.digest(), file)
+        if twin is not file and any(len(pairs.count) for pairs in blocks):
+            raise InputError(
+                f"{file} is a copy of {twin}: they hold the same counts, and a copy would pass "
+                "for a perfect replicate; give each library once"
             )

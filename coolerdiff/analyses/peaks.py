@@ -1,0 +1,71 @@
+"""Pairs of peaks, as in HiChIP, where the bin factors may not multiply.
+
+If either end can pull a pair down, two peaks of heights a and b share a + b − 1 times the usual
+reads, and not a·b. When one of them weakens, the product takes out too much, and the loop seems to
+gain. Real libraries lie between the two rules, so a change must hold under both.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from coolerdiff.analyses.boxes import Boxes
+from coolerdiff.analyses.counting import CountTest
+from coolerdiff.analyses.outcome import Outcome
+from coolerdiff.normalization.model import Model
+from coolerdiff.stats.observations import Observations
+from coolerdiff.stats.ratios import running_median
+
+# A peak has, in some sample, this many times the median coverage of so many bins around it.
+_HEIGHT, _SURROUNDINGS = 1.75, 21
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """Running sums over the bins from ``first`` on, with a column per sample: of each bin's
+    coverage relative to its surroundings, and of what the peaks have above 1.
+    """
+
+    first: int
+    is_peak: np.ndarray
+    heights: np.ndarray
+    excess: np.ndarray
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        own, heights = model.testable, np.zeros(model.bin_factors.shape)
+        factors = model.bin_factors[own]
+        coverage = model.visibility[own, None] * factors / factors.mean(axis=1, keepdims=True)
+        heights[own] = coverage / running_median(coverage, _SURROUNDINGS)
+        is_peak = heights.max(axis=1) >= _HEIGHT
+        excess = np.maximum(heights - 1, 0) * is_peak[:, None]
+        # Where no bin factor was taken out, none can have been too large.
+        is_peak &= np.ptp(model.bin_factors, axis=1) > 0
+        sums = (np.cumsum(np.r_[0 * x[:1], x], axis=0) for x in (heights, excess))
+        return cls(model.first, is_peak, *sums)
+
+    def outcome(
+        self, test: CountTest, observed: Observations, boxes: Boxes, min_lfc: float
+    ) -> Outcome:
+        """The test of what was ``observed`` in the ``boxes``, with the larger p of both rules."""
+        outcome = test.outcome(observed, min_lfc)
+        if not self.is_peak.any():
+            return outcome
+        top, bottom, left, right = (np.clip(e - self.first, 0, len(self.is_peak)) for e in boxes)
+        n_peaks = np.r_[0, np.cumsum(self.is_peak)]
+        pairs = np.flatnonzero((n_peaks[bottom] > n_peaks[top]) & (n_peaks[right] > n_peaks[left]))
+        if len(pairs):
+            down, across = (
+                (self.excess[stop] - self.excess[start])
+                / (self.heights[stop] - self.heights[start])
+                for start, stop in ((top[pairs], bottom[pairs]), (left[pairs], right[pairs]))
+            )
+            shift, own = np.log1p(-down * across), observed[pairs]
+            offsets = own.offsets + shift - shift.mean(axis=1, keepdims=True)
+            added = test.outcome(replace(own, offsets=offsets), min_lfc)
+            weaker = np.minimum(outcome.neglog10_p[pairs], added.neglog10_p)
+            # Effects of opposite signs leave a rule in between under which nothing changed.
+            opposed = (outcome.effect[pairs] * added.effect < 0) & (test.contrast.n_tested == 1)
+            outcome.neglog10_p[pairs] = np.where(opposed, 0, weaker)
+        return outcome
