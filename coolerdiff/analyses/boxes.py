@@ -67,8 +67,9 @@ class Reads:
     def join(cls, parts: list[Self]) -> Self:
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Reads":
-        return Reads(self.observed[rows], self.expected[rows])
+    def split(self, n_parts: int) -> list["Reads"]:
+        """Equal runs of rows."""
+        return list(map(Reads, np.split(self.observed, n_parts), np.split(self.expected, n_parts)))
 
     def __add__(self, other: "Reads") -> "Reads":
         return Reads(self.observed + other.observed, self.expected + other.expected)

@@ -11,6 +11,7 @@ import pandas as pd
 from coolerdiff.analyses.boundaries.insulation import Insulation, choose_scale, measure_insulation
 from coolerdiff.analyses.outcome import compare_scores, count_changes, side_means
 from coolerdiff.analyses.protocol import Analysis, save_table, save_track
+from coolerdiff.analyses.surroundings import confirm
 from coolerdiff.errors import Unsupported
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.normalization.level import FittedLevel
@@ -49,9 +50,10 @@ class Boundaries(Analysis[Insulation]):
         if not (parts := list(self.pieces(context, *level.spans))):
             raise Unsupported(NO_DIAMOND)
         bins = level.bins
-        scores = np.full((len(bins), len(context.names)), np.nan)
+        scores, variance = np.full((2, len(bins), len(context.names)), np.nan)
         for part in parts:
-            scores[part.start : part.start + len(part.scores)] = part.scores
+            rows = slice(part.start, part.start + len(part.scores))
+            scores[rows], variance[rows] = part.scores, part.variance
         reference, test = side_means(scores, contrast)
         for name, track in {
             "reference": reference,
@@ -61,8 +63,14 @@ class Boundaries(Analysis[Insulation]):
             save_track(track, File.INSULATION_TRACK.at(name), bins, context, contrast)
 
         at = np.concatenate([part.start + part.boundaries for part in parts])
-        variance = np.concatenate([part.variance[part.boundaries] for part in parts])
-        outcome = compare_scores(scores[at], variance, _ASSUMED_SD, contrast, context)
+        compare = partial(
+            compare_scores, assumed_sd=_ASSUMED_SD, contrast=contrast, context=context
+        )
+        # Inside a domain that changed as a whole, a boundary's score moves but its dip does not.
+        flanks = np.clip([at - self.window, at + self.window], 0, len(bins) - 1)
+        dip = scores[at] - scores[flanks].mean(axis=0)
+        of_dip = compare(dip, variance[at] + variance[flanks].sum(axis=0) / 4)
+        outcome = confirm(compare(scores[at], variance[at]), [of_dip])
         chrom, start, end = bins.locate(at)
         table = pd.DataFrame(
             {

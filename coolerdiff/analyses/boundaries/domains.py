@@ -1,7 +1,7 @@
 """Testing each domain as the sum of its reads: the user's domains, or those between boundaries."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +11,7 @@ import pandas as pd
 from coolerdiff.analyses.boundaries.analysis import NO_DIAMOND
 from coolerdiff.analyses.boundaries.insulation import choose_scale, measure_insulation
 from coolerdiff.analyses.boxes import Boxes, Reads, factor_variance
-from coolerdiff.analyses.outcome import compare_scores, count_changes
+from coolerdiff.analyses.outcome import Outcome, compare_scores, count_changes
 from coolerdiff.analyses.protocol import Analysis, save_table
 from coolerdiff.errors import Unsupported
 from coolerdiff.experiment.contrasts import Contrast
@@ -28,21 +28,29 @@ from coolerdiff.result.record import Record, findings
 from coolerdiff.result.wording import direction
 from coolerdiff.units import format_bp
 
-# In log2 per sample, where there are no replicates.
-_ASSUMED_SD = 0.07
+# In log2 per sample, where there are no replicates. Bulk replicates vary by 0.01 to 0.05 in a
+# domain's sum, and by about twice that in its ratio to distant contacts.
+_ASSUMED_SD, _ASSUMED_RATIO_SD = 0.05, 0.09
+# In log2. A smaller change in the sum is never called, and one below the second size may come from
+# changes at its boundaries alone, which balancing passes on to the domain.
+_LEAST_CHANGE, _SMALL_CHANGE = 0.08, 0.25
+# Distant contacts begin past the usual neighbour: so many bins away, or the domain's own length.
+_DISTANT_BINS = 100
 # A shorter stretch has next to no pixels beyond the ignored diagonals.
 _LEAST_BINS = 4
 
 
 class DomainSums(NamedTuple):
-    """Half-open ranges of the genome's bins, with their reads and the variance of their log2
-    ratios. ``rows`` says where they stand in the user's list.
+    """Half-open ranges of the genome's bins; ``rows`` says where they stand in the user's list.
+
+    The reads lie ``inside`` a domain, or join it to ``distant`` bins on either side.
     """
 
     rows: np.ndarray
     extents: np.ndarray
-    reads: Reads
-    variance: np.ndarray
+    inside: Reads
+    distant: Reads
+    factor_variance: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -79,10 +87,18 @@ class Domains(Analysis[DomainSums]):
             rows = np.zeros(0, np.int64)
         else:
             return
-        squares = Boxes(*extents.T, *extents.T)
-        reads = Reads.within(squares, region, context.band(region.bins.resolution))
-        variance = reads.variance() + factor_variance(squares, region)
-        yield DomainSums(rows, region.start + extents, reads, variance)
+        start, stop = extents.T
+        squares, gap = Boxes(start, stop, start, stop), np.maximum(stop - start, _DISTANT_BINS)
+        distant = (
+            (start - 3 * gap, start - gap, start, stop),
+            (start, stop, stop + gap, stop + 3 * gap),
+        )
+        reads = Reads.within(
+            Boxes(*np.hstack([squares, *distant])), region, context.band(region.bins.resolution)
+        )
+        inside, before, after = reads.split(3)
+        variance = factor_variance(squares, region)
+        yield DomainSums(rows, region.start + extents, inside, before + after, variance)
 
     def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
         if not (parts := list(self.pieces(context, *level.spans))):
@@ -97,13 +113,10 @@ class Domains(Analysis[DomainSums]):
         else:
             table = self.listed[["chrom", "start", "end"]]
             rows = np.concatenate([part.rows for part in parts])
-        reads = Reads.join([part.reads for part in parts])
-        raw, scores, variance = np.full((3, len(table), len(context.names)), np.nan)
-        raw[rows], scores[rows] = reads.observed, reads.log2_ratio()
-        variance[rows] = np.concatenate([part.variance for part in parts])
-        scores[raw.mean(axis=1) < context.settings.min_count] = np.nan
-
-        outcome = compare_scores(scores, variance, _ASSUMED_SD, contrast, context)
+        raw = np.full((len(table), len(context.names)), np.nan)
+        raw[rows] = np.concatenate([part.inside.observed for part in parts])
+        outcome = Outcome.untested(len(table), contrast)
+        outcome[rows] = _compare(parts, context, contrast)
         columns = {
             "log2fc": outcome.effect,
             **({} if self.listed is None else {"name": self.listed["name"]}),
@@ -149,6 +162,29 @@ class Domains(Analysis[DomainSums]):
             "Each dot is a domain, tested as the sum of all contacts within it.",
         )
         return Section(cls.name, "Domains", text, [chart] if len(hits.rows) else [], [hits])
+
+
+def _compare(parts: list[DomainSums], context: Context, contrast: Contrast) -> Outcome:
+    """The change in each domain's sum. If it is small, distant contacts give its p value.
+
+    A long domain holds most of its bins' reads, so the bin factors take up most of its change: one
+    that doubled reads about +0.2, and its other contacts -0.35. Their ratio shows it far better.
+    """
+    inside, distant = Reads.join([p.inside for p in parts]), Reads.join([p.distant for p in parts])
+    enough = inside.observed.mean(axis=1, keepdims=True) >= context.settings.min_count
+    scores = np.where(enough, inside.log2_ratio(), np.nan)
+    variance = inside.variance() + np.concatenate([part.factor_variance for part in parts])
+    outcome = compare_scores(scores, variance, _ASSUMED_SD, contrast, context)
+    if context.settings.min_lfc:
+        return outcome
+    scores, variance = scores - distant.log2_ratio(), inside.variance() + distant.variance()
+    ratio = compare_scores(scores, variance, _ASSUMED_RATIO_SD, contrast, context)
+    size = np.abs(outcome.effect / contrast.unit)
+    of_ratio = (size < _SMALL_CHANGE) & np.isfinite(ratio.effect)
+    neglog10_p = np.where(
+        of_ratio, ratio.neglog10_p * (ratio.effect * outcome.effect > 0), outcome.neglog10_p
+    )
+    return replace(outcome, neglog10_p=neglog10_p * (size >= _LEAST_CHANGE))
 
 
 def between(boundaries: np.ndarray, testable: np.ndarray, window: int) -> np.ndarray:

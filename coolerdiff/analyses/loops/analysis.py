@@ -15,6 +15,7 @@ from coolerdiff.analyses.loops.measure import PILEUP_MOVES, Measured, measure_lo
 from coolerdiff.analyses.loops.strips import strips
 from coolerdiff.analyses.outcome import Outcome, compare_scores, count_changes, side_means
 from coolerdiff.analyses.protocol import Analysis, save_table
+from coolerdiff.analyses.surroundings import confirm
 from coolerdiff.errors import Unsupported
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.text.intervals import BEDPE
@@ -37,9 +38,7 @@ _POOLED_DEPTH = 10
 # The search ends at this distance, but spans no fewer and no more diagonals than these.
 _REACH_BP, _REACH_BINS = 3_000_000, (200, 1000)
 # In log2 per sample, where there are no replicates.
-_ASSUMED_SD = 0.1
-# A loop's own change shows against every part of its surroundings, by at least this share.
-_LEAST_AGREEMENT = 0.5
+_ASSUMED_SD = 0.15
 _PILEUP_COLUMNS = ["change", "n_loops", "offset1", "offset2", "oe_reference", "oe_test"]
 
 
@@ -147,14 +146,9 @@ def _loop_table(
         return compare_scores(scores, variance + around.variance(), _ASSUMED_SD, contrast, context)
 
     # At the edge of a domain that changed, the ring is part inside and part outside. The loop then
-    # follows one of the two quadrants, and that quadrant's test stands if it is the weaker.
-    outcome = against(ring)
-    for quadrants in zip(*(part.quadrants for part in parts), strict=True):
-        other = against(Reads.join(list(quadrants)))
-        agreement = np.sum(_profile(other) * _profile(outcome), axis=1)
-        doubt = agreement < _LEAST_AGREEMENT * np.sum(_profile(outcome) ** 2, axis=1)
-        limit = np.where(doubt, other.neglog10_p * (agreement > 0), np.inf)
-        outcome = replace(outcome, neglog10_p=np.minimum(outcome.neglog10_p, limit))
+    # follows one of the two quadrants.
+    quadrants = (Reads.join([part.quadrants[k] for part in parts]) for k in range(2))
+    outcome = confirm(against(ring), map(against, quadrants))
 
     reference, test = side_means(centre.log2_ratio() - ring.log2_ratio(), contrast)
     return pd.DataFrame(
@@ -171,13 +165,6 @@ def _loop_table(
             **outcome.columns(context.settings.fdr),
         }
     )
-
-
-def _profile(outcome: Outcome) -> np.ndarray:
-    """Each row's change as a value per level, less their mean."""
-    effects = list(outcome.by_level.values()) if len(outcome.by_level) > 1 else [outcome.effect]
-    levels = np.column_stack([0 * outcome.effect, *effects])
-    return levels - levels.mean(axis=1, keepdims=True)
 
 
 def _pileups(snippets: Iterable[np.ndarray], change: np.ndarray, size: int) -> pd.DataFrame:

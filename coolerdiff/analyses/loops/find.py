@@ -14,8 +14,8 @@ from scipy import special
 from coolerdiff.analyses.expected import mean_by_distance
 from coolerdiff.analyses.loops.strips import Strip, shifted_sum
 
-# As in HiCCUPS. Each peak has to pass four tests, so far fewer than this share are chance.
-_FDR = 0.1
+# Each peak has to pass four tests at this level. In simulations, about 1% of the loops are false.
+_FDR = 0.2
 # The least enrichment over the donut, the lower left, and the horizontal and vertical arms. A
 # pixel's is close to that of HiCCUPS; a square also holds the peak's lower slopes.
 _PIXEL_ENRICHMENT, _SQUARE_ENRICHMENT = (1.7, 1.7, 1.5, 1.5), (1.4, 1.4, 1.25, 1.25)
@@ -107,16 +107,19 @@ def _peaks(strip: Strip, shape: Shape, duplication: float) -> Iterable[dict[str,
         sums, areas = strip.ratio.take(around) @ parts, strip.valid.take(around) @ parts
         # What one read adds to a ratio. A weighted sum of reads is close to a scaled Poisson count.
         per_read = variance[cells].astype(float) / total[cells]
-        # One more read keeps an empty neighbourhood from making anything significant.
-        local = (sums + per_read[:, None]) / np.maximum(areas, 1)
-        enrichment = (total[cells] / area[cells])[:, None] / local
-        observed = total[cells] / per_read / duplication
-        expected = observed / enrichment[:, :4].min(axis=1)
-        p = special.gammainc(observed, expected)
+        enrichment = (total[cells] / area[cells])[:, None] * areas / (sums + per_read[:, None])
         least = _SQUARE_ENRICHMENT if flank else _PIXEL_ENRICHMENT
-        kept = (enrichment[:, :4] >= least).all(axis=1) & (p <= _LARGEST_P)
+        kept = (enrichment[:, :4] >= least).all(axis=1)
         kept &= (enrichment >= _ABOVE_EVERY_SIDE).all(axis=1)
         kept &= (areas >= _LEAST_AROUND * parts.sum(axis=0)).all(axis=1)
+        cells, enrichment, unit = cells[kept], enrichment[kept, :4], duplication * per_read[kept]
+
+        # The binomial test of the peak's share of the reads in it and in one neighbourhood.
+        observed, nearby = (total[cells] / unit)[:, None], sums[kept, :4] / unit[:, None]
+        share = area[cells, None] / (area[cells, None] + areas[kept, :4])
+        p = special.betainc(observed, nearby + 1, share).max(axis=1)
+        deviance = 2 * special.kl_div(observed[:, 0], observed[:, 0] / enrichment.min(axis=1))
+        kept = p <= _LARGEST_P
         row, distance = np.divmod(cells[kept], strip.width)
         yield {
             "bin1": strip.first + row,
@@ -124,7 +127,7 @@ def _peaks(strip: Strip, shape: Shape, duplication: float) -> Iterable[dict[str,
             "flank": np.full(len(row), flank),
             "enrichment": enrichment[kept, 0],
             "p": p[kept],
-            "deviance": 2 * special.kl_div(observed, expected)[kept],
+            "deviance": deviance[kept],
         }
 
 

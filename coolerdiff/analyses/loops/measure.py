@@ -67,7 +67,7 @@ def measure_loops(
     scale /= np.where((scale > 0) & (usual > 0), usual, np.nan)
     snippets = (signal.reshape(*rows.shape, len(groups)) * scale[..., None]).astype(np.float32)
 
-    part = [reads[k * len(loops) : (k + 1) * len(loops)] for k in range(1 + len(sides))]
+    part = reads.split(1 + len(sides))
     return Measured(
         loops.assign(bin1=bin1 + region.start, bin2=bin2 + region.start),
         centre=part[0],
