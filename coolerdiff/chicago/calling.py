@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 
 from coolerdiff.chicago.formats.counts import (
+    Copies,
     CountFile,
     ends_seen,
     name_replicates,
-    refuse_copies,
     refuse_cut_short,
 )
 from coolerdiff.chicago.formats.design_folder import open_design
@@ -208,7 +208,9 @@ def call(
 def _fit_replicates(files: Sequence[CountFile], design: Design) -> list[FittedSample]:
     counts = [file.read(design) for file in track(files, "Reading")]
     refuse_cut_short(files, [ends_seen(blocks, design) for blocks in counts], design)
-    refuse_copies(files, counts)
+    copies = Copies()
+    for file, blocks in zip(files, counts, strict=True):
+        copies.refuse(file, blocks)
     samples = []
     for file, blocks in track(list(zip(files, counts, strict=True)), "Fitting"):
         logger.debug("Fitting %s", file.name)

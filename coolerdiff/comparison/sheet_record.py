@@ -60,7 +60,7 @@ def heading(record: Record) -> list[str]:
 def sheet_notes(record: Record) -> list[str]:
     """How each column was read, what was summed, and who took no part."""
     notes = [_reading(record, name) for name in record.get("columns", {})]
-    if record["settings"]["normalize"] == "given":
+    if record["settings"].get("normalize") == "given":
         notes.append("Each sample was divided by its size_factor, and by nothing else.")
     summed = [
         f"{sample['name']} ({len(sample['summed'])} files)"

@@ -184,7 +184,7 @@ def test_folders_of_call_and_coolers_give_what_their_chinputs_do(files, world, c
     found = chicago.compare(files[:2], "b1.cool", "design", settings=SETTINGS, report=False)
     pd.testing.assert_frame_equal(found.interactions(), expected.interactions())
 
-    assert "holds the same reads as" in refusal("chicago", "compare", "wt", files[0], "-o", "x")
+    assert "is a copy of" in refusal("chicago", "compare", "wt", files[0], "-o", "x")
     chicago.call(files[4], "design", "short", settings=SETTINGS | {"maxFragLen": 6000})
     assert "maxFragLen 6000, not 40000" in refusal("chicago", "compare", "wt", "short", "-o", "x")
     baitmap = Path("ko/design/design.baitmap")
@@ -253,7 +253,7 @@ def test_what_cannot_be_compared_is_refused_in_one_line(files):
     design = "--design", "design"
     shutil.copy(files[0], "copy.chinput")
     for twice in ((files[0], files[0]), (f"{files[0]},copy.chinput", files[3])):
-        assert "give each sample once" in refused(*twice, *design)
+        assert "give each library once" in refused(*twice, *design)
     Experiment(9, fragments=300, baits=20).write(Path("other"), replicates=1)
     assert "check --design" in refused(files[0], "other/rep1.chinput", *design)
     rows = pd.read_csv(files[3], sep="\t", dtype=str, keep_default_na=False)

@@ -17,7 +17,7 @@ from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.pairs import Pairs, split_keys
 from coolerdiff.engine.progress import track
 from coolerdiff.engine.scratch import Key, Scratch
-from coolerdiff.stats.duplicates import SPARSE_READS, duplication
+from coolerdiff.stats.binomial import USUAL_RATIO_VARIANCE
 from coolerdiff.stats.observations import Observations
 
 logger = logging.getLogger(__name__)
@@ -29,6 +29,9 @@ _MARGIN = 1.1
 _ABSENT = -25.0
 # With fewer peaks than this, ordinary pairs make up the number from which noise is learnt.
 _FOR_NOISE = 500
+# Below this background per sample, counting noise outweighs every other kind. This many reads in
+# such pairs measure it to some 3%.
+_SPARSE_READS, _LEAST_READS = 1, 2000
 
 
 @dataclass(frozen=True)
@@ -101,21 +104,25 @@ class Fit:
         wanted = np.linspace(0, len(more), max(_FOR_NOISE - len(peaks), 0), False).astype(int)
         return peaks, more[np.unique(wanted[wanted < len(more)])]
 
-    def duplication(self) -> float:
-        """How far reads are from independent, as when a library holds PCR duplicates.
+    def scatter(self) -> tuple[float, float]:
+        """What the pairs outside the peaks tell of the noise, where there are no replicates.
 
-        That is the scatter of the counts around their shares, in pairs so sparse that counting
-        noise outweighs every other kind.
+        Pearson's χ² per degree of freedom is φ + V·x, where x grows with a pair's reads. So sparse
+        pairs give φ, which duplicate reads raise, and deep ones V, the variance of a log ratio.
         """
-        excess = reads = 0.0
+        sparse, deep = np.zeros(2), np.zeros(3)
         for profile in self.profiles():
-            rows = profile.background < SPARSE_READS * profile.counts.shape[1] / 2
-            rows &= (self.peaks.holding(profile.pairs.keys) < 0) & (profile.shares > 0).all(axis=1)
+            rows = (self.peaks.holding(profile.pairs.keys) < 0) & (profile.shares > 0).all(axis=1)
             counts, shares = profile.counts[rows], profile.shares[rows]
-            total = counts.sum(axis=1, keepdims=True)
-            excess += np.sum((counts - total * shares) ** 2 / shares) / (counts.shape[1] - 1)
-            reads += total.sum()
-        return duplication(excess, reads)
+            total, df = counts.sum(axis=1), counts.shape[1] - 1
+            chi2 = np.sum((counts - total[:, None] * shares) ** 2 / shares, axis=1) / total / df
+            few = profile.background[rows] < _SPARSE_READS * (df + 1)
+            sparse += total[few] @ chi2[few], total[few].sum()
+            x = (total - 1) * (1 - np.sum(shares**2, axis=1)) / df / 2
+            weights = x / (1 + USUAL_RATIO_VARIANCE * x) ** 2
+            deep += weights @ chi2, weights.sum(), weights @ x
+        duplication = max(sparse[0] / sparse[1], 1) if sparse[1] >= _LEAST_READS else 1.0
+        return duplication, max(deep[0] - duplication * deep[1], 0) / max(deep[2], 1)
 
     def _observed(self, keys: np.ndarray, counts: np.ndarray, expected: np.ndarray) -> Observations:
         pairs = self.design.fragments.pairs(*split_keys(keys), counts.sum(axis=1))

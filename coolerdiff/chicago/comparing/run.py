@@ -15,7 +15,7 @@ import pyarrow as pa
 from coolerdiff.analyses.outcome import count_changes
 from coolerdiff.chicago.comparing.fit import Fit, Profile
 from coolerdiff.chicago.comparing.result import BAITS, INTERACTIONS, KIND, PROFILES, Comparison
-from coolerdiff.chicago.comparing.samples import read_samples, shared_design
+from coolerdiff.chicago.comparing.samples import read_samples, refuse_repeats, shared_design
 from coolerdiff.chicago.comparing.shares import CENTRES, N_CIS
 from coolerdiff.chicago.comparing.tables import bait_table, can_test, compare_peaks, peak_table
 from coolerdiff.chicago.comparing.viewer import write_viewer
@@ -69,6 +69,7 @@ class Options:
 def run_comparison(plan: Plan, options: Options, output: PathLike) -> list[Comparison]:
     options.check(plan)
     files = [file for own in plan.files for file in own]
+    refuse_repeats(files)
     design = shared_design(files, options.design, given_settings(options.settings))
     inputs = [*(file.path for file in files), *settings_paths(options.settings)]
     inputs += filter(None, [options.design])

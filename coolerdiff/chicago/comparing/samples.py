@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from coolerdiff.chicago.comparing.shelf import Shelf, add_up
-from coolerdiff.chicago.formats.counts import CountFile, ends_seen, refuse_cut_short
+from coolerdiff.chicago.formats.counts import Copies, CountFile, ends_seen, refuse_cut_short
 from coolerdiff.chicago.formats.design_folder import open_design
 from coolerdiff.chicago.formats.record import RECORD, read_record, recorded_design
 from coolerdiff.chicago.model.design import Design
@@ -61,6 +61,13 @@ def find_counts(uri: Any) -> list[CountFile]:
     return [CountFile(path.name, path, group)]
 
 
+def refuse_repeats(files: Sequence[CountFile]) -> None:
+    places = [(file.path.resolve(), file.group) for file in files]
+    for k, place in enumerate(places):
+        if place in places[:k]:
+            raise InputError(f"{files[k]} is listed twice; give each library once")
+
+
 def shared_design(
     files: Sequence[CountFile], folder: PathLike | None, given: Mapping[str, Any]
 ) -> Design:
@@ -91,7 +98,7 @@ def read_samples(
     names: Sequence[str], files: Sequence[Sequence[CountFile]], design: Design, scratch: Path
 ) -> Samples:
     """A sample's several files are technical replicates, and are summed."""
-    fragments, reader = design.fragments, _Reader(design, {}, {})
+    fragments, reader = design.fragments, _Reader(design, {}, Copies())
     passed, present = np.zeros((2, len(fragments.baits), len(names)), bool)
     trans_reads = np.zeros((len(fragments), len(names)), np.float32)
     shelves = []
@@ -117,17 +124,17 @@ def read_samples(
 
 @dataclass(frozen=True)
 class _Reader:
-    """``seen`` has the ends of each file's pairs, and ``totals`` the file with such totals."""
+    """``seen`` has the ends of each file's pairs."""
 
     design: Design
     seen: dict[CountFile, np.ndarray]
-    totals: dict[str, CountFile]
+    copies: Copies
 
     def read(self, name: str, files: Sequence[CountFile]) -> list[Pairs]:
         blocks: list[Pairs] = []
         for file in files:
             own = file.read(self.design)
-            self._refuse_copy(file, own)
+            self.copies.refuse(file, own)
             self.seen[file] = ends_seen(own, self.design)
             if blocks:
                 own = [add_up(p, self.design.fragments) for p in zip(blocks, own, strict=True)]
@@ -135,16 +142,6 @@ class _Reader:
         if not all(file.path.is_dir() for file in files):
             filter_replicate(blocks, self.design, name)
         return blocks
-
-    def _refuse_copy(self, file: CountFile, blocks: Sequence[Pairs]) -> None:
-        """Two libraries never have the same number of both pairs and reads."""
-        if file.path.is_dir():
-            total = read_record(file.path)["filters"]["input"]
-        else:
-            reads = sum(int(pairs.count.sum(dtype=np.int64)) for pairs in blocks)
-            total = {"rows": sum(map(len, blocks)), "reads": reads}
-        if (twin := self.totals.setdefault(f"{total['rows']} {total['reads']}", file)) is not file:
-            raise InputError(f"{file} holds the same reads as {twin}; give each sample once")
 
 
 def _refuse_other_baits(names: Sequence[str], passed: np.ndarray, present: np.ndarray) -> None:

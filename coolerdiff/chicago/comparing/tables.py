@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from coolerdiff.analyses.counting import compare_counts
+from coolerdiff.analyses.counting import CountTest
 from coolerdiff.analyses.outcome import Outcome
 from coolerdiff.chicago.comparing.fit import Fit
 from coolerdiff.chicago.model.design import Fragments
@@ -24,10 +24,9 @@ def compare_peaks(
     outcome = Outcome.untested(len(peaks), contrast)
     if rows.any():
         draw = EvenDraw.of(Observations.join([peaks[rows], ordinary[more]]))
-        duplication = 1.0 if contrast.replicated else fit.duplication()
-        outcome[rows] = compare_counts(
-            peaks[rows], draw, contrast, min_lfc=min_lfc, duplication=duplication
-        )
+        duplication, roughness = (1.0, 0.0) if contrast.replicated else fit.scatter()
+        test = CountTest.fit(draw, contrast, duplication, roughness=roughness)
+        outcome[rows] = test.outcome(peaks[rows], min_lfc)
     return outcome
 
 

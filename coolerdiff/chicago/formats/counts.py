@@ -14,6 +14,7 @@ import numpy as np
 from coolerdiff.chicago.formats.chinput import read_chinput
 from coolerdiff.chicago.formats.exports import PEAK_COLUMNS
 from coolerdiff.chicago.formats.fragment_cooler import read_cooler
+from coolerdiff.chicago.formats.record import read_record
 from coolerdiff.chicago.formats.table import read_counts
 from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.pairs import BLOCK_BAITS, Pairs
@@ -136,15 +137,28 @@ def refuse_cut_short(
             )
 
 
-def refuse_copies(files: Sequence[CountFile], counts: Sequence[Sequence[Pairs]]) -> None:
+class Copies:
     """A copy of a library would pass for a perfect replicate, in whatever format it is stored."""
-    seen: dict[bytes, CountFile] = {}
-    for file, blocks in zip(files, counts, strict=True):
-        digest = hashlib.sha256()
+
+    def __init__(self) -> None:
+        self._by_counts: dict[bytes, CountFile] = {}
+        self._by_totals: dict[tuple[int, int], CountFile] = {}
+
+    def refuse(self, file: CountFile, blocks: Sequence[Pairs]) -> None:
+        """Raise if an earlier file had these counts."""
+        digest, rows, reads = hashlib.sha256(), sum(map(len, blocks)), 0
         for pairs in blocks:
-            digest.update(np.stack([pairs.keys, pairs.count]).astype(np.int64).tobytes())
-        twin = seen.setdefault(digest.digest(), file)
-        if twin is not file and any(len(pairs.count) for pairs in blocks):
+            digest.update(np.stack([pairs.keys, pairs.count]).tobytes())
+            reads += int(pairs.count.sum(dtype=np.int64))
+        twin = self._by_counts.setdefault(digest.digest(), file)
+        # A run's table is filtered, so only the totals that it records tell what it was made of.
+        if file.path.is_dir():
+            totals = read_record(file.path)["filters"]["input"]
+            rows, reads = totals["rows"], totals["reads"]
+        alike = self._by_totals.setdefault((rows, reads), file)
+        if twin is file and (file.path.is_dir() or alike.path.is_dir()):
+            twin = alike
+        if twin is not file and rows:
             raise InputError(
                 f"{file} is a copy of {twin}: they hold the same counts, and a copy would pass "
                 "for a perfect replicate; give each library once"
