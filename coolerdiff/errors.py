@@ -1,6 +1,8 @@
 """The errors that the command line shows as one line."""
 
 import os
+from importlib import import_module
+from typing import Any
 
 
 class CoolerdiffError(Exception):
@@ -18,6 +20,16 @@ class Unsupported(Exception):
 def flag(name: str) -> str:
     """A setting as messages and the command line spell it."""
     return "--" + name.replace("_", "-")
+
+
+def require(module: str, purpose: str, extra: str) -> Any:
+    """Import a module of an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise CoolerdiffError(
+            f'{purpose} needs {error.name}: run pip install ".[{extra}]" in a clone of coolerdiff'
+        ) from None
 
 
 def describe(error: Exception) -> str:

@@ -1,5 +1,8 @@
 """The reader and the writer, against cooler and h5py."""
 
+import io
+from itertools import pairwise
+
 import cooler
 import h5py
 import numpy as np
@@ -10,6 +13,7 @@ from maps import CHROMSIZES, RESOLUTION, dense, draw, intensity, sparse, write_c
 
 from coolerdiff.engine import spool
 from coolerdiff.io.bins import Bins
+from coolerdiff.io.cool import sorter
 from coolerdiff.io.cool.chunks import CHUNK, read_range
 from coolerdiff.io.cool.reader import read_blocks
 from coolerdiff.io.cool.source import find_sources
@@ -93,3 +97,19 @@ def test_segments_join_into_a_cooler(tmp_path, cuts):
     assert (dense(uri) == matrix).all()
     assert cooler.Cooler(uri).info["sum"] == pixels["count"].sum()
     assert cooler.Cooler(uri).chromnames == ["chrA"]
+
+
+@given(st.integers(0, 99), st.integers(1, 9), st.sampled_from([500, 20_000, 70_000, 10**6]))
+def test_the_sorter_equals_numpy(seed, n_pieces, room):
+    rng = np.random.default_rng(seed)
+    i, j = rng.integers(300, size=(2, rng.integers(1, 150_000)))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sorter, "_AT_ONCE", room)
+        pixels = sorter.Sorter(300, io.BytesIO())
+        for rows in np.array_split(np.arange(len(i)), n_pieces):
+            pixels.add(i[rows], j[rows], (i * j)[rows])
+        pieces = [(300 * a + b, counts) for a, b, counts in pixels.sorted() if len(a)]
+    keys, counts = map(np.concatenate, zip(*pieces, strict=True))
+    assert (keys == np.sort(300 * np.minimum(i, j) + np.maximum(i, j))).all()
+    assert (counts == (keys // 300) * (keys % 300)).all()
+    assert all(one[0][-1] < next_one[0][0] for one, next_one in pairwise(pieces))

@@ -83,7 +83,7 @@ def test_values(tmp_path):
         ("view", "chr1\t0\t100\nchr1\t200\t1.08E+06\n", "line 2: the end is '1.08E"),
         ("view", "chr1\t0\t100\nchr1\t200\t1.000\n", "line 2"),
         ("view", "chr1\t0\t9000000\n", "another assembly"),
-        ("view", "chr1\t0\t1 000 000\n", "does not hold"),
+        ("view", "chr1\t0\t100\n#REF!\t200\t300\n", "line 2: the chromosome is #REF!"),
         ("view", "chr1\tNA\tNA\nchr1\t200\t300\n", "line 1"),
         ("sheet", "sample\tpath\na\tx\n#N/A\n", "line 3: the path is missing"),
         ("view", "chr1\t100\t0\n", "after the end"),
@@ -118,6 +118,33 @@ def test_a_quoted_cell_may_have_two_lines(tmp_path, separator):
     (tmp_path / "x").write_text(rows + f"chr1{separator}x")
     with pytest.raises(InputError, match="line 5"):
         read_view(tmp_path / "x", SIZES)
+
+
+@pytest.mark.parametrize("gap", "\t ;")
+@pytest.mark.parametrize("mark", ",' \xa0\u202f.")
+def test_grouped_digits_are_read_or_refused(tmp_path, gap, mark):
+    (tmp_path / "x").write_text(f"a{gap}1{mark}200{mark}000\n", "utf-8")
+    if mark == "." or gap == mark:
+        with pytest.raises(InputError):
+            read_chromsizes(tmp_path / "x")
+    else:
+        assert read_chromsizes(tmp_path / "x") == {"a": 1_200_000}
+
+
+@given(
+    st.lists(st.lists(st.text('a1 #"', max_size=3), min_size=2, max_size=3), max_size=4),
+    st.sampled_from("\t, "),
+)
+def test_the_quick_path_equals_the_slow_one(tmp_path_factory, rows, gap):
+    path = tmp_path_factory.getbasetemp() / "rows"
+    path.write_text("".join(gap.join(row) + "\n" for row in [["x", "y"], *rows]))
+    layout = text.Dialect(None if gap == " " else gap, 1, ["x", "y"], [])
+    quick = {
+        line: "|".join(row).rstrip("|")
+        for piece in text.read_pieces(path, layout)
+        for line, *row in piece.cells.itertuples()
+    }
+    assert quick == {line: "|".join(row) for line, row in text.read_rows(path, layout)}
 
 
 def test_huge_files_are_refused(tmp_path):

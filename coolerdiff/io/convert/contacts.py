@@ -1,30 +1,20 @@
-"""Contacts from Juicer and from text, as the bins and pixel chunks that cooler's loader takes."""
+"""What every format is read into, and the steps that the text formats share."""
 
-import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from coolerdiff.errors import CoolerdiffError, InputError
+from coolerdiff.errors import InputError
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.chromosomes import match_names
-from coolerdiff.io.convert.foreign import text_layout
-from coolerdiff.io.text.intervals import read_bin_table
-from coolerdiff.io.text.reader import read_pieces
+from coolerdiff.io.cool.sorter import Triplets
+from coolerdiff.io.text.cells import Table
 from coolerdiff.units import format_bp
 
-logger = logging.getLogger(__name__)
-
-_BINS_AT_ONCE = 2000
-_COLUMNS = {
-    3: ["start1", "start2", "count"],
-    4: ["chrom1", "start1", "start2", "count"],
-    7: ["chrom1", "start1", "end1", "chrom2", "start2", "end2", "count"],
-}
+# So many starts are all odd multiples of their bin size in one map of 250, by chance.
+_ENOUGH_POSITIONS = 8
 
 
 @dataclass(frozen=True)
@@ -32,133 +22,85 @@ class Contacts:
     """``chunks`` may be unordered, and may hold either triangle or both."""
 
     bins: Bins
-    chunks: Iterable[pd.DataFrame]
+    chunks: Iterable[Triplets]
     coarser: tuple[int, ...] = ()
+    assembly: str | None = None
 
 
-def from_hic(path: Path, resolution: int | None) -> Contacts:
-    try:
-        import hictkpy
-    except ImportError:
-        raise CoolerdiffError("reading .hic files needs hictkpy: pip install hictkpy") from None
+@dataclass(frozen=True)
+class Grid:
+    """Text names each of the ``bins`` by the position ``shift`` bp after its start."""
 
-    def chunks() -> Iterator[pd.DataFrame]:
-        step = _BINS_AT_ONCE * bins.resolution
-        for index, (chrom, length) in enumerate(bins.chromsizes.items()):
-            for start in range(0, length, step):
-                rows = f"{chrom}\t{start}\t{min(start + step, length)}"
-                columns = [
-                    f"{c}\t{start if c == chrom else 0}\t{bins.chromsizes[c]}"
-                    for c in bins.names[index:]
-                ]
-                try:
-                    parts = [
-                        file.fetch(rows, c, count_type="float64", query_type="BED").to_df()
-                        for c in columns
-                    ]
-                except RuntimeError as error:
-                    raise InputError(f"{path} is truncated or damaged: {error}") from error
-                yield from (part for part in parts if len(part))
+    bins: Bins
+    shift: int
 
-    try:
-        stored = hictkpy.MultiResFile(path).resolutions().tolist()
-        if resolution is not None and resolution not in stored:
-            raise InputError(f"{path} stores only {', '.join(map(format_bp, stored))}")
-        file = hictkpy.File(path, resolution or min(stored))
-    except RuntimeError as error:
-        raise InputError(f"{path} is truncated or damaged: {error}") from error
-    bins = Bins(file.chromosomes(), file.resolution())
-    return Contacts(bins, chunks(), tuple(s for s in stored if s % bins.resolution == 0))
-
-
-def from_hicpro(path: Path, bed: Path, chromsizes: dict[str, int] | None) -> Contacts:
-    table = read_bin_table(bed)
-    extents = table.groupby("chrom", sort=False)["end"].max().to_dict()
-    bins = Bins(chromsizes or extents, int((table["end"] - table["start"]).max()))
-    ids, known = _bin_ids(table["chrom"], table["start"], bins, bed), pd.Index(table["id"])
-
-    def chunks() -> Iterator[pd.DataFrame]:
-        for rows in _read_rows(path, None, widths=(3,)):
-            first, second = known.get_indexer(rows["start1"]), known.get_indexer(rows["start2"])
-            if (first < 0).any() or (second < 0).any():
+    @classmethod
+    def of(
+        cls,
+        positions: Mapping[str, np.ndarray],
+        size: int | None,
+        chromsizes: Mapping[str, int] | None,
+        source: object,
+    ) -> "Grid":
+        """From each chromosome's sorted, distinct positions: starts, from 0 or 1, or midpoints."""
+        every = np.concatenate(list(positions.values()))
+        # The midpoint of a short last bin is out of step.
+        inner = np.concatenate([own[:-1] for own in positions.values()])
+        first = int(inner[0] if len(inner) else every[0])
+        if size is None:
+            size, spacing = int(np.gcd.reduce(every)), int(np.gcd.reduce(inner - first))
+            if spacing > 2 and first % spacing in (1, spacing // 2):
+                if len(inner) >= _ENOUGH_POSITIONS:
+                    size = spacing
+                elif (every % spacing == first % spacing).all():
+                    size = 0
+            if size <= 1:
                 raise InputError(
-                    f"{path} has bin IDs that {bed} lacks; are they of one resolution?"
+                    f"{source} does not show its bin size: give -r, or --bins for bin IDs"
                 )
-            yield pd.DataFrame(
-                {"bin1_id": ids[first], "bin2_id": ids[second], "count": rows["count"]}
-            )
+        shift = first % size if first % size in (1, size // 2) else 0
+        extents = {name: (int(own[-1]) // size + 1) * size for name, own in positions.items()}
+        return cls(Bins(chromsizes or extents, size), shift)
 
-    return Contacts(bins, chunks())
-
-
-def from_sparse(
-    path: Path, chrom: str | None, chromsizes: dict[str, int] | None, resolution: int | None
-) -> Contacts:
-    if (text_layout(path)[1] == 3) != (chrom is not None):
-        raise InputError(
-            f"{path} names its chromosomes, so it takes no --chrom"
-            if chrom
-            else f"{path} names no chromosome: give --chrom, or --bins for a HiC-Pro matrix"
+    def ids(
+        self, table: Table, chroms: tuple[np.ndarray, list[str]], positions: np.ndarray
+    ) -> np.ndarray:
+        """The bin of each row of ``table``. ``chroms`` are as :meth:`Table.names` gives them."""
+        (codes, names), bins = chroms, self.bins
+        twins = match_names(names, bins.names)
+        for code, name in enumerate(names):
+            if name not in twins:
+                table.refuse(codes == code, f"--chromsizes lacks the chromosome {name}")
+        first, stop = np.array([bins.extent(twins[name]) for name in names]).T[:, codes]
+        steps, rest = np.divmod(positions, bins.resolution)
+        ids = first + steps
+        astray = (rest != self.shift) & ((ids < stop - 1) | (self.shift <= 1))
+        table.refuse(
+            astray,
+            f"{positions[astray.argmax()]} is out of step with bins of "
+            f"{format_bp(bins.resolution)}; bins must have one size and begin at 0",
         )
-    last_starts: dict[str, int] = {}
-    spacing = width = 0
-    for rows in _read_rows(path, chrom):
-        for side in "12":
-            starts = rows[f"start{side}"]
-            spacing = int(np.gcd.reduce(starts.to_numpy(), initial=spacing))
-            width = max(width, int((rows.get(f"end{side}", starts) - starts).max()))
-            for name, start in starts.groupby(rows[f"chrom{side}"], sort=False).max().items():
-                last_starts[name] = max(last_starts.get(name, 0), int(start))
-    resolution = resolution or width or (spacing if spacing > 1 else None)
-    if resolution is None:
-        raise InputError(f"{path} does not show its bin size: give -r, or --bins for bin IDs")
-    if chromsizes is None:
-        logger.info(
-            "Chromosomes end at their last read. Maps to be compared need the same --chromsizes."
+        table.refuse(ids >= stop, "the bin lies beyond its chromosome; check --chromsizes")
+        return ids
+
+
+def read_counts(table: Table, column: int, optional: bool = False) -> np.ndarray:
+    """If they are ``optional``, missing counts are 0."""
+    counts = np.array(table.values(column, "the count", pa.float64(), optional).fill_null(0))
+    counts[np.isnan(counts)] = 0
+    table.refuse((counts < 0) | np.isinf(counts), "the count is negative or infinite")
+    cells = table.cells[column]
+    pointed = cells[cells.str.contains(".", regex=False)]
+    if 0 < len(pointed) < len(cells) and pointed.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}").all():
+        raise table.fault(
+            pointed.index[0],
+            f"the count {pointed.iloc[0]} may have a decimal point or one between thousands; "
+            "write counts in plain digits",
         )
-    bins = Bins(
-        chromsizes or {name: start + resolution for name, start in last_starts.items()}, resolution
-    )
-
-    def chunks() -> Iterator[pd.DataFrame]:
-        for rows in _read_rows(path, chrom):
-            ids = {
-                f"bin{s}_id": _bin_ids(rows[f"chrom{s}"], rows[f"start{s}"], bins, path)
-                for s in "12"
-            }
-            yield pd.DataFrame({**ids, "count": rows["count"]})
-
-    return Contacts(bins, chunks())
+    return counts
 
 
-def _read_rows(
-    path: Path, chrom: str | None, widths: tuple[int, ...] = (3, 4, 7)
-) -> Iterator[pd.DataFrame]:
-    layout, width = text_layout(path)
-    if width not in widths:
-        raise InputError(f"{path} has {width} columns, but a HiC-Pro matrix has 3")
-    for piece in read_pieces(path, layout):
-        piece.require_width(width)
-        rows = pd.DataFrame({"chrom1": chrom}, piece.cells.index)
-        for k, name in enumerate(_COLUMNS[width][:-1]):
-            rows[name] = piece.cells[k] if "chrom" in name else piece.integers(k, name)
-        piece.refuse((rows.filter(regex="start|end") < 0).any(axis=1), "a position is negative")
-        counts = np.array(piece.values(width - 1, "the count", pa.float64()))
-        yield rows.assign(count=counts, chrom2=rows.get("chrom2", rows["chrom1"]))
-
-
-def _bin_ids(chroms: pd.Series, starts: pd.Series, bins: Bins, path: Path) -> np.ndarray:
-    codes, names = pd.factorize(chroms)
-    twins = match_names(names, bins.names)
-    if unknown := [name for name in names if name not in twins]:
-        raise InputError(f"{path} has the chromosome {unknown[0]}, which --chromsizes lacks")
-    first, stop = np.array([bins.extent(twins[name]) for name in names])[codes].T
-    steps, rest = np.divmod(starts.to_numpy(), bins.resolution)
-    if rest.any():
-        raise InputError(
-            f"{path} has a bin at {starts.iloc[rest.argmax()]}, which is not a multiple of "
-            f"{format_bp(bins.resolution)}; bins must have one size and start at 0"
-        )
-    if (first + steps >= stop).any():
-        raise InputError(f"{path} has bins beyond the end of a chromosome; check --chromsizes")
-    return first + steps
+def read_positions(table: Table, column: int, name: str = "the position") -> np.ndarray:
+    positions = table.integers(column, name)
+    table.refuse((positions < 0) | (positions >= 2**31), f"{name} is negative, or beyond 2.1 Gb")
+    return positions

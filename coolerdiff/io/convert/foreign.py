@@ -8,9 +8,18 @@ from coolerdiff.errors import InputError
 from coolerdiff.io.text.cells import whole_number
 from coolerdiff.io.text.reader import Dialect, Fields, find_layout
 
-FORMATS = "a .hic file, a HiC-Pro matrix, or sparse text with 3, 4 or 7 columns"
-POSITIONS = {3: (0, 1), 4: (1, 2), 7: (1, 2, 4, 5)}
-"""Where the coordinates are, by the number of columns. The count comes last."""
+FORMATS = "a .hic file, a HiC-Pro matrix, a dense matrix, or sparse text with 3, 4, 5 or 7 columns"
+FORMS: dict[int, tuple[tuple[int | None, int], ...]] = {
+    3: ((None, 0), (None, 1)),
+    4: ((0, 1), (0, 2)),
+    5: ((0, 1), (2, 3)),
+    7: ((0, 1), (3, 4)),
+}
+"""The columns of both ends' chromosome and position, by their number. The count comes last."""
+MOST_LABELS = 3
+"""A row of a dense matrix may begin with its chromosome, start and end."""
+# Loose, so that a badly written number is refused with its line and its cause.
+_NUMBER = re.compile(r"[-+]?\.?\d[\d.,]*(e[-+]?\d+)?|nan?", re.IGNORECASE)
 
 
 def is_hic(path: Path) -> bool:
@@ -18,10 +27,8 @@ def is_hic(path: Path) -> bool:
         return file.read(4) == b"HIC\0"
 
 
-def text_layout(path: Path) -> tuple[Dialect, int]:
-    """The layout of sparse text, and its number of columns."""
-    layout = find_layout(path, FORMATS, is_row=_is_row)
-    return layout, len(layout.first)
+def text_layout(path: Path) -> Dialect:
+    return find_layout(path, FORMATS, is_row=_is_row)
 
 
 def hicpro_bins(path: Path) -> Path | None:
@@ -39,13 +46,14 @@ def convert_command(path: Path) -> str | None:
     more = []
     if not is_hic(path):
         try:
-            width = text_layout(path)[1]
+            width = len(text_layout(path).first)
         except InputError:
             return None
-        if width == 3 and not hicpro_bins(path):
+        if (width == 3 or width not in FORMS) and not hicpro_bins(path):
             named = re.search(r"chr[0-9A-Z]+", path.name)
             more = ["--chrom", named[0] if named else "CHROMOSOME"]
-            more = ["--bins", "BINS.bed"] if ".matrix" in path.name else more
+            more += [] if width in FORMS else ["-r", "BINSIZE"]
+            more = ["--bins", "BINS.bed"] if ".matrix" in path.name and width == 3 else more
     output = Path(path.name.removesuffix(".gz")).with_suffix(".mcool")
     if output == Path(path.name):
         output = output.with_suffix(".converted.mcool")
@@ -53,12 +61,8 @@ def convert_command(path: Path) -> str | None:
 
 
 def _is_row(fields: Fields) -> bool:
-    if len(fields) not in POSITIONS or any(
-        whole_number(fields[k]) is None for k in POSITIONS[len(fields)]
-    ):
-        return False
-    try:
-        float(fields[-1])
-    except ValueError:
-        return False
-    return True
+    if len(fields) in FORMS:
+        numbers = [fields[-1], *(fields[at] for _, at in FORMS[len(fields)])]
+    else:
+        numbers = fields[MOST_LABELS:] if len(fields) > max(FORMS) else [""]
+    return all(_NUMBER.fullmatch(text) or whole_number(text) for text in numbers)

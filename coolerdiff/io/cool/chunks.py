@@ -33,12 +33,13 @@ def read_range(dataset: h5py.Dataset, start: int, stop: int) -> np.ndarray:
         except RuntimeError:  # A chunk that was never written holds the fill value.
             stored = []
         if stored and not any(skipped_filters for skipped_filters, _ in stored):
-            values = _inflate([chunk for _, chunk in stored], size, dtype)
+            values = inflate([chunk for _, chunk in stored], size, dtype)
             return values[start - first * size : stop - first * size]
     return dataset[start:stop].astype(dtype.newbyteorder("="), copy=False)
 
 
-def _inflate(chunks: list[bytes], size: int, dtype: np.dtype) -> np.ndarray:
+def inflate(chunks: list[bytes], size: int, dtype: np.dtype) -> np.ndarray:
+    """The values of stored chunks, each of which holds ``size``."""
     width = dtype.itemsize
     values = np.empty((len(chunks), size), f"u{width}")
     batch = max(1, CHUNK // size)

@@ -1,4 +1,4 @@
-"""Writing HDF5 so that a full disk is an ordinary error."""
+"""Opening HDF5 on any file system, and so that a full disk is an ordinary error."""
 
 import io
 from collections.abc import Iterator
@@ -7,6 +7,16 @@ from pathlib import Path
 from typing import Any, Literal
 
 import h5py
+
+
+def open_for_reading(path: Path) -> h5py.File:
+    """HDF5 refuses a file that it cannot lock, as on Lustre and some NFS. Reading needs no lock."""
+    try:
+        return h5py.File(path, "r")
+    except OSError as error:
+        if isinstance(error, BlockingIOError) or "unable to lock" not in str(error).lower():
+            raise
+    return h5py.File(path, "r", locking=False)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ storage, every pixel is there twice.
 """
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -13,46 +13,26 @@ import numpy as np
 from coolerdiff.errors import InputError
 from coolerdiff.io.bins import Bins, bin_map
 from coolerdiff.io.cool.reader import read_blocks
+from coolerdiff.io.cool.sorter import Sorter
 from coolerdiff.io.cool.source import Source
-from coolerdiff.io.cool.writer import create_mcool, write_level
+from coolerdiff.io.cool.writer import write_pixels
 
-_PIXEL = np.dtype([("bin1_id", "i4"), ("bin2_id", "i4"), ("count", "f8")])
-_SORT_AT_ONCE = 4_000_000
 _READ_AT_ONCE = 1_000_000
 
 
 def restack(source: Source, chromsizes: Mapping[str, int], path: Path, whole: bool) -> None:
     """Write the upper triangle of ``source`` to ``path``, in the order of ``chromsizes``."""
-    bins = Bins(chromsizes, source.bins.resolution)
-    sizes = np.zeros(len(bins), np.int64)
-    for pixels in _moved(source, bins, whole):
-        np.add.at(sizes, pixels["bin1_id"], 1)
-    if source.square:
-        _require_symmetry(source)
-    bucket_of = np.cumsum(sizes) // _SORT_AT_ONCE
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        for pixels in _moved(source, bins, whole):
-            buckets = bucket_of[pixels["bin1_id"]]
-            for bucket in np.flatnonzero(np.bincount(buckets)):
-                with Path(folder, f"{bucket:09}").open("ab") as file:
-                    file.write(pixels[buckets == bucket].tobytes())
-        with create_mcool(path) as mcool, write_level(mcool, bins, {"count": "f8"}) as level:
-            for spilled in sorted(Path(folder).iterdir()):
-                pixels = np.fromfile(spilled, _PIXEL)
-                key = pixels["bin1_id"].astype(np.int64) * len(bins) + pixels["bin2_id"]
-                pixels = pixels[np.argsort(key, kind="stable")]
-                level.add_pixels({name: pixels[name] for name in ("bin1_id", "bin2_id", "count")})
-
-
-def _moved(source: Source, bins: Bins, whole: bool) -> Iterator[np.ndarray]:
-    own = source.bins
+    own, bins = source.bins, Bins(chromsizes, source.bins.resolution)
     moved = bin_map(own, bins)
-    for block in read_blocks([source], own, 0, len(own), _READ_AT_ONCE, whole=whole):
-        i, j = moved[block.rows()], moved[block.cols]
-        pixels = np.empty(len(i), _PIXEL)
-        pixels["bin1_id"], pixels["bin2_id"] = np.minimum(i, j), np.maximum(i, j)
-        pixels["count"] = block.counts[:, 0]
-        yield pixels[pixels["bin1_id"] >= 0]
+    with tempfile.TemporaryFile(dir=path.parent) as file:
+        sorter = Sorter(len(bins), file)
+        for block in read_blocks([source], own, 0, len(own), _READ_AT_ONCE, whole=whole):
+            i, j = moved[block.rows()], moved[block.cols]
+            shared = (i >= 0) & (j >= 0)
+            sorter.add(i[shared], j[shared], block.counts[shared, 0])
+        if source.square:
+            _require_symmetry(source)
+        write_pixels(path, bins, sorter.sorted(), np.float64)
 
 
 class Symmetry:

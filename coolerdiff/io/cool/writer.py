@@ -5,7 +5,7 @@ Workers pack their rows into *segments*; the process that holds the file only co
 
 import json
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -19,6 +19,7 @@ from coolerdiff._version import __version__
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.chunks import Column, Packer
 from coolerdiff.io.cool.hdf5 import open_for_writing
+from coolerdiff.io.cool.sorter import Triplets
 
 Pixels = Mapping[str, np.ndarray]
 """``bin1_id``, ``bin2_id``, ``count`` and any other columns, sorted by the first two."""
@@ -131,6 +132,17 @@ def write_level(
             "sum": level.total,
         }
     )
+
+
+def write_pixels(
+    path: Path, bins: Bins, pixels: Iterable[Triplets], dtype: DTypeLike, assembly: str = "unknown"
+) -> None:
+    """A file with one resolution, of sorted pixels."""
+    with create_mcool(path) as file, write_level(file, bins, {"count": dtype}, assembly) as level:
+        for i, j, counts in pixels:
+            level.add_pixels(
+                {"bin1_id": i, "bin2_id": j, "count": counts.astype(dtype, copy=False)}
+            )
 
 
 def write_column(group: h5py.Group, name: str, values: np.ndarray) -> h5py.Dataset:

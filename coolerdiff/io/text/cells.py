@@ -20,6 +20,9 @@ _WHOLE = re.compile(
     r"(?!\d{1,3}\.\d{3}$)[+-]?(\d{1,3}(,\d{3})+|\d{1,18})(\.\d{1,18})?(e\+?\d{1,2})?", re.ASCII
 )
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+# Unlike points and commas, blanks and apostrophes between digits can only group them.
+_GROUPING = re.compile(r"[1-9]\d{0,2}([^\S\t]\d{3}|['’]\d{3})+")
+_TOTALS = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _TRUTH = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -40,7 +43,20 @@ class Table:
             raise self.fault(self.cells.index[bad.argmax()], cause)
 
     def require_width(self, width: int) -> None:
-        self.refuse((self.cells.iloc[:, width:] != "").any(axis=1), f"more fields than {width}")
+        self.refuse(
+            (self.cells.iloc[:, width:] != "").any(axis=1),
+            f"the row has more fields than the table's {width}",
+        )
+
+    def chromosomes(self, column: int) -> tuple[np.ndarray, list[str]]:
+        """A code for each row, and the names that the codes stand for."""
+        codes, names = pd.factorize(self.cells.get(column, pd.Series("", self.cells.index)))
+        for code, name in enumerate(names):
+            if not name or re.fullmatch(FAILED_CELL, name, re.IGNORECASE):
+                self.refuse(codes == code, f"the chromosome is {name or 'missing'}")
+            if _TOTALS.fullmatch(name):
+                self.refuse(codes == code, "this is a row of totals; delete it")
+        return codes.astype(np.int64), list(names)
 
     def integers(self, column: int, name: str) -> np.ndarray:
         return np.array(self.values(column, name, pa.int64()))
@@ -70,10 +86,15 @@ class Table:
 
 
 def whole_number(text: str) -> int | None:
+    text = _ungrouped(text)
     if not _WHOLE.fullmatch(text):
         return None
     value = Decimal(text.replace(",", ""))
     return int(value) if abs(value) < 10**18 and value == int(value) else None
+
+
+def _ungrouped(text: str) -> str:
+    return re.sub(r"\D", "", text) if _GROUPING.fullmatch(text) else text
 
 
 def _parsed(texts: list[str], kind: pa.DataType) -> tuple[list, str]:
@@ -87,5 +108,7 @@ def _parsed(texts: list[str], kind: pa.DataType) -> tuple[list, str]:
     # A comma is a decimal one, unless all group thousands. If all cells look so, none can tell.
     grouped = [bool(_GROUPED.fullmatch(text)) for text in texts if "," in text]
     comma = "." if not all(grouped) else "" if len(grouped) < len(texts) else ","
-    values = pd.to_numeric([text.replace(",", comma) for text in texts], errors="coerce")
+    values = pd.to_numeric(
+        [_ungrouped(text).replace(",", comma) for text in texts], errors="coerce"
+    )
     return [None if np.isnan(value) else float(value) for value in values], "a plain number"

@@ -148,20 +148,28 @@ def read_valued_intervals(
 
 
 def read_chromsizes(source: PathLike) -> dict[str, int]:
-    table = read_table(
-        source,
-        "rows of a chromosome and its length",
-        is_row=lambda fields: len(fields) >= 2 and whole_number(fields[1]) is not None,
-    )
+    def is_row(fields: Fields) -> bool:
+        # The commas in "chr1 1,200,000" separate no fields.
+        grouped = re.search(r"[;\s]\d{1,3}\t\d{3}$", "\t".join(fields[:2]))
+        return len(fields) >= 2 and whole_number(fields[1]) is not None and not grouped
+
+    table = read_table(source, "rows of a chromosome and its length", is_row=is_row)
+    table.chromosomes(0)
     lengths = table.integers(1, "the length")
+    if (rest := table.cells.iloc[:, 2:]).shape[1]:
+        in_threes = rest.apply(lambda cells: cells.str.fullmatch(r"(\d{3})?")).all(axis=1)
+        table.refuse(
+            (lengths < 1000) & in_threes & (rest[2] != ""),
+            "the length is split at its thousands; write it in plain digits",
+        )
     table.refuse(
         (lengths <= 0) | table.cells[0].duplicated(), "the chromosome is empty or repeated"
     )
     return dict(zip(table.cells[0], lengths.tolist(), strict=True))
 
 
-def read_bin_table(source: PathLike) -> pd.DataFrame:
-    """HiC-Pro's bins: ``chrom``, ``start``, ``end`` and ``id``."""
+def read_bin_table(source: PathLike) -> tuple[Table, pd.DataFrame]:
+    """HiC-Pro's bins as text, and as ``chrom``, ``start``, ``end`` and ``id``."""
     table, columns = _read(source, BED)
     if columns != [0, 1, 2] or table.cells.shape[1] < 4 or table.cells.empty:
         raise InputError(f"{source} does not hold rows of chrom, start, end and bin ID")
@@ -170,7 +178,7 @@ def read_bin_table(source: PathLike) -> pd.DataFrame:
     bins = pd.DataFrame({"chrom": table.cells[0], **numbers})
     table.refuse((bins["start"] < 0) | (bins["end"] <= bins["start"]), "the bin is empty")
     table.refuse(bins["id"].duplicated(), "the bin ID is repeated")
-    return bins
+    return table, bins
 
 
 def parse_range(text: str, chromsizes: Mapping[str, int]) -> tuple[str, int, int]:
@@ -218,13 +226,13 @@ def _find(header: Fields, wanted: Mapping[str, str]) -> list[int]:
 def _intervals(
     table: Table, columns: Sequence[int], chromsizes: Mapping[str, int]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    names = table.cells[columns[0]]
-    table.refuse(names == "", "the chromosome is missing")
+    codes, names = table.chromosomes(columns[0])
     start, end = table.integers(columns[1], "the start"), table.integers(columns[2], "the end")
     table.refuse((start < 0) | (end < start), "the start is negative, or lies after the end")
     index = {name: k for k, name in enumerate(chromsizes)}
-    twins = match_names(names.unique(), list(chromsizes))
-    return np.array([index[twins[n]] if n in twins else -1 for n in names], np.int64), start, end
+    twins = match_names(names, list(chromsizes))
+    known = np.array([index[twins[name]] if name in twins else -1 for name in names], np.int64)
+    return known[codes], start, end
 
 
 def _require_known(

@@ -25,7 +25,7 @@ from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
 from coolerdiff.io.text.cells import FAILED_CELL, Table
 
-MAX_TEXT_BYTES, MAX_CELLS, MAX_LINE = 128_000_000, 30_000_000, 100_000
+MAX_TEXT_BYTES, MAX_CELLS, MAX_LINE = 128_000_000, 30_000_000, 1_000_000
 MAX_STREAM_BYTES = 200_000_000_000
 _SEPARATORS = ("\t", ",", ";", None)
 _PREAMBLE_LINES, _LONGEST_NOTE = 1000, 32_767  # The latter is what a cell of Excel holds.
@@ -44,7 +44,7 @@ _QUOTED_CELL = re.compile(r'(?<![^\t,;\n]) ?"(?:[^"\t]|"")*+"(?= *([\t,;\n]|$))'
 _COMMENT = re.compile(rf'\s*"?((?!{FAILED_CELL})#|track\s+\w+=|track\s*$|browser\s)', re.IGNORECASE)
 # A number, or what stands where one is missing. Neither names a column.
 _VALUE = re.compile(rf"[+-]?\d[\d,.]*(e[+-]?\d+)?|n/?a|nan|-?inf|{FAILED_CELL}", re.IGNORECASE)
-_GROUPED_DIGITS = re.compile(r"\t\d{1,3}([^\S\t]\d{3})+(\t|$)")
+_NO_BREAK_IN_NUMBER = re.compile(r"(?<=\d)[\xa0\u2009\u202f](?=\d{3}\b)")
 
 TableLike = PathLike | pd.DataFrame
 Fields = list[str]
@@ -96,8 +96,8 @@ def open_text(path: TableLike) -> Iterator[IO[str]]:
 
 def split_line(line: str, separator: str | None) -> Fields:
     """The fields of a line, without surrounding blanks or quotes, or empty fields at its end."""
-    if separator is None and line.count("\t") > 1 and _GROUPED_DIGITS.search(line):
-        separator = "\t"  # 1 000 000 between tabs is one field.
+    if separator is None and not line.isascii():
+        line = _NO_BREAK_IN_NUMBER.sub("", line)
     if '"' in line:
         found = _FIELD[separator].findall(line.replace("\r", " "))
         fields = [quoted.replace('""', '"') or bare for quoted, bare in found]
@@ -129,7 +129,7 @@ def find_layout(
     the error, what the file should hold.
     """
     with open_text(path) as file:
-        lines = _rows(file.read(10 * MAX_LINE))[:_PREAMBLE_LINES]
+        lines = _rows(file.read(2 * MAX_LINE))[:_PREAMBLE_LINES]
     name, starts = _name(path), _line_numbers(lines, 0)
     for index, line in enumerate(lines):
         for separator in _SEPARATORS:
@@ -186,6 +186,12 @@ def read_pieces(
             cells = pd.DataFrame(list(rows.values()), list(rows), dtype=_TEXT).fillna("")
         if len(cells):
             yield Table(_name(source), layout.header, cells)
+
+
+def read_rows(source: TableLike, layout: Dialect) -> Iterator[tuple[int, Fields]]:
+    """The same row by row, with line numbers, for a table of thousands of columns."""
+    for line, text in _texts(source, layout.skip, MAX_STREAM_BYTES):
+        yield from _fields(text, line, layout, comments=False)
 
 
 def _texts(source: TableLike, skip: int, max_bytes: int) -> Iterator[tuple[int, str]]:
