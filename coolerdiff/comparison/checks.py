@@ -1,7 +1,9 @@
 """What looks wrong with the data, in plain words."""
 
+import math
 from typing import Any
 
+from coolerdiff.experiment.samples import Genome
 from coolerdiff.normalization.background import NOTABLE
 from coolerdiff.plan.inputs import Inputs, enough_reads
 from coolerdiff.plan.resolutions import better_resolution
@@ -46,6 +48,7 @@ def find_warnings(record: Record, inputs: Inputs) -> list[str]:
     leading = record["resolutions"][str(record["leading_resolution"])]
     return [
         *left_out(record),
+        *_cut_short(inputs.genome),
         *_sparse(record, inputs),
         *_noise(record),
         *_hot_pixels(record),
@@ -55,13 +58,20 @@ def find_warnings(record: Record, inputs: Inputs) -> list[str]:
     ]
 
 
+def _cut_short(genome: Genome) -> list[str]:
+    ends = [f"{name}:{at:,}-{genome.chromsizes[name]:,}" for name, at in genome.cut_short.items()]
+    return [f"Not tested, because some maps end before it: {some(ends)}."] if ends else []
+
+
 def _sparse(record: Record, inputs: Inputs) -> list[str]:
-    settings, samples = inputs.settings, inputs.experiment.samples
+    settings, enough = inputs.settings, enough_reads(inputs.settings)
     levels = {int(key): level for key, level in record["resolutions"].items()}
     sparse = [size for size, level in levels.items() if _lacks_reads(level, size, settings)]
+    # After region capture the genome as a whole lacks reads, but the region does not.
+    sparse = [size for size in sparse if not enough <= inputs.depth(size) < math.inf]
     if not sparse or not inputs.asks_for("pixels"):
         return []
-    better = better_resolution(samples, inputs.genome, sparse[-1], enough_reads(settings))
+    better = better_resolution(inputs.depth, inputs.genome, sparse[-1], enough)
     advice = f"use {format_bp(better)} (-r {better})" if better else "no coarser one has enough"
     return [f"Too sparse to test much at {some(list(map(format_bp, sparse)))}: {advice}."]
 
@@ -139,4 +149,8 @@ def _unconverged(record: Record) -> list[str]:
         for region in level["fitted"]
         if not region["converged"] and level["tested"]
     ]
-    return [f"The normalization did not converge on {some(names)}."] if names else []
+    advice = (
+        "Some bins there probably have too few reads, so read its calls with care. Use a coarser "
+        "-r, leave poor stretches out with --blacklist, or use --normalize distance."
+    )
+    return [f"The normalization did not converge on {some(names)}. {advice}"] if names else []

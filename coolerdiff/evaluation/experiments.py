@@ -27,6 +27,7 @@ from coolerdiff.evaluation.paper_model import draw_pair
 from coolerdiff.evaluation.power import Bands, plant
 from coolerdiff.evaluation.settings import OnReplicates, OnSimulated
 from coolerdiff.experiment.samples import Sample, shared_genome
+from coolerdiff.io.cool.hdf5 import open_for_writing
 from coolerdiff.units import format_bp
 
 logger = logging.getLogger(__name__)
@@ -146,7 +147,7 @@ class _Trials:
         paths, level = _files(self.scratch, "planted"), f"resolutions/{self.finest}"
         planted.write(paths)
         for path, original in zip(paths, self.originals, strict=False):
-            with h5py.File(path, "r+") as file:
+            with open_for_writing(path, "r+") as file:
                 file[level] = h5py.ExternalLink(str(original), level)
         return paths
 

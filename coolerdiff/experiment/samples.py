@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +40,14 @@ class Sample:
 
 @dataclass(frozen=True)
 class Genome:
-    """The chromosomes that all samples have, named and ordered as in the first."""
+    """The chromosomes that all samples have, named and ordered as in the first.
+
+    Each has the greatest of its lengths; ``cut_short`` has the least, where that is another.
+    """
 
     chromsizes: Mapping[str, int]
     left_out: Mapping[str, list[str]]
+    cut_short: Mapping[str, int] = field(default_factory=dict)
 
 
 def open_samples(uris: Sequence[Any], names: Sequence[str] | None = None) -> list[Sample]:
@@ -144,7 +148,7 @@ def _default_names(places: Sequence[tuple[Path, str]]) -> list[str]:
 def shared_genome(samples: Sequence[Sample]) -> Genome:
     samples = libraries(samples)
     first = samples[0].finest.bins.chromsizes
-    shared = dict(first)
+    shared = {name: {length: samples[0]} for name, length in first.items()}
     for sample in samples[1:]:
         own = sample.finest.bins.chromsizes
         found = set()
@@ -152,22 +156,38 @@ def shared_genome(samples: Sequence[Sample]) -> Genome:
             if index < 0:
                 continue
             twin = samples[0].finest.bins.names[index]
-            if own[name] != first[twin]:
-                raise InputError(
-                    f"{twin} is {first[twin]:,} bp in {samples[0].name} but {own[name]:,} bp in "
-                    f"{sample.name}: these are different genomes or assemblies (maps from text "
-                    "need the same --chromsizes in `coolerdiff convert`)"
-                )
+            for length, other in shared.get(twin, {}).items():
+                if length != own[name] and not _one_sequence({length: other, own[name]: sample}):
+                    raise InputError(
+                        f"{twin} is {length:,} bp in {other.name} but {own[name]:,} bp in "
+                        f"{sample.name}: these are different genomes or assemblies (maps from text "
+                        "need the same --chromsizes in `coolerdiff convert`)"
+                    )
+            shared.get(twin, {}).setdefault(own[name], sample)
             found.add(twin)
-        shared = {name: length for name, length in shared.items() if name in found}
+        shared = {name: lengths for name, lengths in shared.items() if name in found}
         if not shared:
             raise InputError(
                 f"{sample.name} ({next(iter(own))}, ...) shares no chromosome with "
                 f"{samples[0].name} ({next(iter(first))}, ...): these are different genomes"
             )
+    longest = {name: max(lengths) for name, lengths in shared.items()}
+    cut_short = {name: min(lengths) for name, lengths in shared.items() if len(lengths) > 1}
     left_out = {}
     for sample in samples:
         bins = sample.finest.bins
-        if extra := np.flatnonzero(chrom_map(bins.chromsizes, shared) < 0).tolist():
+        if extra := np.flatnonzero(chrom_map(bins.chromsizes, longest) < 0).tolist():
             left_out[sample.name] = [bins.names[index] for index in extra]
-    return Genome(shared, left_out)
+    return Genome(longest, left_out, cut_short)
+
+
+def _one_sequence(lengths: Mapping[int, Sample]) -> bool:
+    """Whether two lengths can be those of one chromosome of one assembly.
+
+    A map of one locus ends anywhere. Some programs drop a short last bin or fill it up, and some
+    count from 1. Any other difference means another assembly, however coarse the bins are.
+    """
+    short, long = sorted(lengths)
+    sizes = {length: min(sample.levels) for length, sample in lengths.items()}
+    rounded = any(length % size == 0 and long - short < size for length, size in sizes.items())
+    return rounded or long - short == 1 or lengths[short].finest.partial

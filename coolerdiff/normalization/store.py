@@ -21,7 +21,7 @@ from coolerdiff.errors import CoolerdiffError, InputError
 from coolerdiff.experiment.samples import Sample
 from coolerdiff.io.bins import bin_map
 from coolerdiff.io.cool.chunks import Column
-from coolerdiff.io.cool.hdf5 import open_for_writing
+from coolerdiff.io.cool.hdf5 import open_for_reading, open_for_writing
 from coolerdiff.io.cool.source import Source
 from coolerdiff.io.cool.writer import write_column
 from coolerdiff.normalization import maps
@@ -107,7 +107,7 @@ class ColumnStore:
     ) -> None:
         if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
             raise InputError(f"{path} or its folder is read-only; use -o instead of --store")
-        with h5py.File(path, "r") as file:
+        with open_for_reading(path) as file:
             for source in self._all_levels(targets):
                 for column in self._columns():
                     if column in file[source.group] and not force:
@@ -127,6 +127,8 @@ class ColumnStore:
         moved = bin_map(source.bins, level.bins)
         model, depths = level.model(context.scratch), maps.Depths.of(level, context)
         weights = np.where(moved >= 0, maps.weights(model, context.groups[k])[moved], np.nan)
+        with source.open() as tables:
+            weights = weights[tables.stored_bins]
         write_column(group, self._columns()[1], weights).attrs.update(maps.weight_attrs(level))
 
         in_weights = maps.group_factor(model, context.groups[k])

@@ -66,8 +66,12 @@ class Inputs:
                 (read_genes, settings.genes),
             )
         )
+        if ends := [(name, at, genome.chromsizes[name]) for name, at in genome.cut_short.items()]:
+            blacklist = pd.concat(
+                [blacklist, pd.DataFrame(ends, columns=["chrom", "start", "end"])]
+            )
         if settings.resolutions is None:
-            resolutions = default_resolutions(samples, genome, enough_reads(settings))
+            resolutions = default_resolutions(samples, genome, view, enough_reads(settings))
         else:
             resolutions = requested_resolutions(settings.resolutions, samples, genome)
         if settings.max_dist and settings.max_dist // resolutions[0] < settings.ignore_diags:
@@ -106,10 +110,10 @@ class Inputs:
         raise Unsupported("the maps have too few reads, or too few bins")
 
     def depth(self, resolution: int) -> float:
-        """The mean count of a pixel ten diagonals out."""
+        """The mean count of a pixel ten diagonals out, where the reads are."""
         if resolution not in self._depths:
-            samples = self.experiment.samples
-            self._depths[resolution] = survey.depth_ten_out(samples, self.genome, resolution)
+            samples, view = self.experiment.samples, self.view
+            self._depths[resolution] = survey.depth_ten_out(samples, self.genome, resolution, view)
         return self._depths[resolution]
 
     def paths(self) -> list[Path]:

@@ -1,9 +1,11 @@
 """Choosing the resolutions of a run."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count, islice, takewhile
 from typing import Any
+
+import pandas as pd
 
 from coolerdiff.errors import InputError
 from coolerdiff.experiment.samples import Genome, Sample, libraries
@@ -27,10 +29,12 @@ def stored_resolutions(samples: Sequence[Sample]) -> list[int]:
     return shared
 
 
-def default_resolutions(samples: Sequence[Sample], genome: Genome, min_count: float) -> list[int]:
+def default_resolutions(
+    samples: Sequence[Sample], genome: Genome, view: pd.DataFrame | None, min_count: float
+) -> list[int]:
     """The finest stored one that is deep enough, the coarser ones, and what zooming out needs."""
     chosen = stored_resolutions(samples)
-    while len(chosen) > 1 and depth_ten_out(samples, genome, chosen[0]) < min_count:
+    while len(chosen) > 1 and depth_ten_out(samples, genome, chosen[0], view) < min_count:
         chosen.pop(0)
     return zoomed_out(chosen, genome.chromsizes)
 
@@ -63,12 +67,12 @@ def requested_resolutions(wanted: Any, samples: Sequence[Sample], genome: Genome
 
 
 def better_resolution(
-    samples: Sequence[Sample], genome: Genome, sparse: int, min_count: float
+    depth: Callable[[int], float], genome: Genome, sparse: int, min_count: float
 ) -> int | None:
     """The first step up a ladder from ``sparse`` that can be tested ten diagonals out."""
     coarsest = max(genome.chromsizes.values()) / 10
     steps = takewhile(lambda size: size <= coarsest, islice(_ladder(sparse, "N"), 1, None))
-    return next((size for size in steps if depth_ten_out(samples, genome, size) >= min_count), None)
+    return next((size for size in steps if depth(size) >= min_count), None)
 
 
 def sizes_on_offer(resolutions: list[int], genome: Genome) -> list[int]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from coolerdiff.block import Block
 from coolerdiff.experiment.samples import Genome, Sample, libraries
@@ -16,6 +17,11 @@ _CHROMOSOMES, _STRIPES = 3, 6
 _PIXELS_FOR_DEPTH = 150_000
 _SLICES, _SLICE = 8, 30_000
 _AROUND_TEN = range(8, 13)
+# Depth is judged in windows of so many rows, which even out chance and the bias of single bins.
+_WINDOW = 20
+# Along an ordinary map, rows vary a few times in their stored pixels and in their reads. Capture
+# enriches a region a hundredfold or more.
+_ENRICHED, _SHALLOW = 8, 0.1
 
 
 def sources_at(samples: Sequence[Sample], resolution: int) -> list[Source]:
@@ -36,19 +42,59 @@ def require_whole_counts(source: Source) -> None:
                 raise fractional_counts(source)
 
 
-def depth_ten_out(samples: Sequence[Sample], genome: Genome, resolution: int) -> float:
-    """The mean count of a pixel some ten diagonals out, in rows that have reads."""
-    reads = cells = 0.0
-    bins = Bins(genome.chromsizes, resolution)
-    for block, n_bins, _ in _stripes(sources_at(samples, resolution), bins, _PIXELS_FOR_DEPTH):
-        distance = block.cols - block.rows()
-        reads += block.counts[(distance >= _AROUND_TEN[0]) & (distance <= _AROUND_TEN[-1])].sum()
-        filled = block.first + np.flatnonzero(np.diff(block.indptr))
-        cells += sum(int(np.sum(filled + d < n_bins)) for d in _AROUND_TEN)
-    if cells:
-        return float(reads / cells / len(samples))
-    # With no chromosome that long, a coarser resolution would be no better.
-    return np.inf if np.diff(bins.offsets).max() <= _AROUND_TEN[-1] else 0.0
+def depth_ten_out(
+    samples: Sequence[Sample], genome: Genome, resolution: int, view: pd.DataFrame | None = None
+) -> float:
+    """The mean count of a pixel some ten diagonals out, where the reads are.
+
+    Stretches that are far shallower than the place of the median read do not count. After region
+    capture, that is all but the captured regions.
+    """
+    bins, sources = Bins(genome.chromsizes, resolution), sources_at(samples, resolution)
+    strata, found = _strata(sources, bins, view), [np.zeros((2, 0))]
+    for stretches in strata:
+        if stripes := list(_stripes(sources, bins, _PIXELS_FOR_DEPTH, stretches)):
+            weight = stretches[:, 2].sum() / max(sum(stored for *_, stored in stripes), 1)
+            found += [weight * _ten_out(block, n_bins) for block, n_bins, _ in stripes]
+    reads, cells = np.hstack(found)
+    if not len(cells):
+        # With no region that long, a coarser resolution would be no better.
+        longest = max((stop - start for own in strata for start, stop, _ in own), default=0)
+        return np.inf if longest <= _AROUND_TEN[-1] else 0.0
+    median = np.quantile(reads / cells, 0.5, weights=reads + 1e-9, method="inverted_cdf")
+    deep = reads / cells >= _SHALLOW * median
+    return float(reads[deep].sum() / cells[deep].sum() / len(samples))
+
+
+def _ten_out(block: Block, n_bins: int) -> np.ndarray:
+    """The reads and the cells some ten diagonals out, in each window of rows that have reads."""
+    rows, filled = block.rows(), block.first + np.flatnonzero(np.diff(block.indptr))
+    near = (block.cols - rows >= _AROUND_TEN[0]) & (block.cols - rows <= _AROUND_TEN[-1])
+    cells = np.bincount(filled // _WINDOW, (filled[:, None] + _AROUND_TEN < n_bins).sum(axis=1))
+    reads = np.bincount(rows[near] // _WINDOW, block.counts[near].sum(axis=1), len(cells))
+    return np.stack([reads, cells])[:, cells > 0]
+
+
+def _strata(sources: list[Source], bins: Bins, view: pd.DataFrame | None) -> list[np.ndarray]:
+    """The view as stretches (start, stop, stored pixels): the ordinary ones, and the enriched.
+
+    A captured region is so small that stripes spread over the genome would miss it.
+    """
+    windows = Bins(bins.chromsizes, _WINDOW * bins.resolution)
+    sizes = row_sizes(sources, windows, 0, len(windows))
+    chrom, start, _ = windows.locate(np.arange(len(windows)))
+    edges = np.r_[bins.offsets[chrom] + start // bins.resolution, len(bins)]
+    enriched = sizes * np.count_nonzero(sizes) > _ENRICHED * sizes.sum()
+    regions = np.array([0, len(bins)])
+    if view is not None:
+        rows = view[["chrom", "start", "end"]].itertuples(index=False)
+        regions = np.sort(np.ravel([bins.extent(*row) for row in rows]))
+    cuts = np.unique(np.r_[bins.offsets, regions, edges[1:-1][np.diff(enriched)]])
+    stored = np.diff(np.interp(cuts, edges, np.r_[0, np.cumsum(sizes)]))
+    stretches = np.column_stack([cuts[:-1], cuts[1:], np.ceil(stored)]).astype(np.int64)
+    viewed = np.searchsorted(regions, cuts[:-1], "right") % 2 == 1
+    kind = enriched[np.searchsorted(edges, cuts[:-1], "right") - 1]
+    return [stretches[viewed & ~kind], stretches[viewed & kind]]
 
 
 def tested_share(sources: list[Source], bins: Bins, min_count: float) -> float:
@@ -82,18 +128,22 @@ def finest_stripes(
         yield block, n_bins
 
 
-def _stripes(sources: list[Source], bins: Bins, budget: int) -> Iterator[tuple[Block, int, int]]:
-    """Runs of rows spread over the fullest chromosomes, as blocks of cis pixels.
+def _stripes(
+    sources: list[Source], bins: Bins, budget: int, stretches: np.ndarray | None = None
+) -> Iterator[tuple[Block, int, int]]:
+    """Runs of rows spread over the fullest chromosomes, or ``stretches``, as blocks of cis pixels.
 
     Each comes with its chromosome's size in bins, and the number of stored pixels behind it.
     """
-    sizes = np.zeros(len(bins.names), np.int64)
-    for source in sources:
-        sizes += source.pixels_by_chromosome(bins.chromsizes)
-    fullest = [c for c in np.argsort(-sizes, kind="stable")[:_CHROMOSOMES] if sizes[c]]
-    for chrom in fullest:
-        start, stop = bins.offsets[chrom : chrom + 2].tolist()
+    if stretches is None:
+        sizes = sum(source.pixels_by_chromosome(bins.chromsizes) for source in sources)
+        stretches = np.column_stack([bins.offsets[:-1], bins.offsets[1:], sizes])
+    fullest = stretches[np.argsort(-stretches[:, 2], kind="stable")[:_CHROMOSOMES]]
+    fullest = fullest[fullest[:, 2] > 0]
+    for start, stop, _ in fullest.tolist():
         reached = np.r_[0, np.cumsum(row_sizes(sources, bins, start, stop))]
+        if not reached[-1]:
+            continue
         n_stripes = 1 if reached[-1] * len(fullest) <= budget else _STRIPES
         for begin in np.arange(n_stripes) * (reached[-1] / n_stripes):
             end = min(begin + budget / len(fullest) / n_stripes, reached[-1])

@@ -14,6 +14,7 @@ from matplotlib.ticker import NullLocator
 from coolerdiff.errors import InputError
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.chunks import read_range
+from coolerdiff.io.cool.hdf5 import open_for_reading
 from coolerdiff.report import marks
 from coolerdiff.report.style import INK, LOST
 from coolerdiff.result.folder import ResultFolder
@@ -126,7 +127,7 @@ def contact_maps(result: ResultFolder, window: Window) -> dict[str, Heatmap]:
         raise InputError(f"{result.path} was made with --no-maps, so only log2fc can be shown")
     matrices = []
     for path in result.maps.values():
-        with h5py.File(path, "r") as file:
+        with open_for_reading(path) as file:
             matrices.append(window.read(file[f"resolutions/{window.bins.resolution}"], 0))
     filled = np.concatenate([matrix[matrix > 0] for matrix in matrices])
     low, high = np.quantile(filled, [0.01, 0.99]) if len(filled) else (1, 1)

@@ -15,6 +15,7 @@ from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.chunks import read_range
+from coolerdiff.io.cool.hdf5 import open_for_reading
 from coolerdiff.io.text.intervals import parse_range
 from coolerdiff.io.text.tables import load_table
 from coolerdiff.normalization.model import Model
@@ -241,7 +242,7 @@ class ResultFolder:
     @contextmanager
     def open_diff(self, resolution: int | str | None = None) -> Iterator[h5py.Group]:
         """One resolution of ``diff.mcool``, as an HDF5 group."""
-        with h5py.File(self.diff_path, "r") as file:
+        with open_for_reading(self.diff_path) as file:
             yield file[f"resolutions/{self.bins(resolution).resolution}"]
 
     def findings(self, analysis: str) -> dict[str, Any] | None:

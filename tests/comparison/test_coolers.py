@@ -205,7 +205,7 @@ def test_unusable_inputs_get_one_line(pair, matrices, tmp_path):
     assert "truncated" in cause(path)
     path.write_text("hello")
     assert "not a cooler" in cause(path)
-    assert "different genomes" in cause(write_cool(path, pixels, {**CHROMSIZES, "chr2": 903_001}))
+    assert "different genomes" in cause(write_cool(path, pixels, {**CHROMSIZES, "chr2": 903_005}))
     assert "shares no chromosome" in cause(write_cool(path, pixels, {"I": 2_410_000}))
     assert "share no resolution" in cause(write_cool(path, pixels, resolution=4000))
     assert "--method hicdiff" in cause(write_cool(path, pixels.assign(count=pixels["count"] / 3)))

@@ -8,6 +8,8 @@ from coolerdiff.chicago.model.design import Fragments
 from coolerdiff.chicago.model.pairs import Pairs, look_up, pair_keys
 from coolerdiff.errors import InputError
 from coolerdiff.io.chromosomes import match_names
+from coolerdiff.io.cool.hdf5 import open_for_reading
+from coolerdiff.io.cool.source import split_uri
 
 _PIXELS_AT_ONCE = 2_000_000
 
@@ -31,8 +33,9 @@ def _pixels(uri: str, fragments: Fragments) -> Iterator[tuple[np.ndarray, np.nda
     """The two fragments of each pixel (-1 if the rmap lacks one), and its count."""
     import cooler
 
+    path, inside = split_uri(uri)
     try:
-        matrix = cooler.Cooler(uri)
+        matrix = cooler.Cooler(open_for_reading(path)[inside])
         bins = matrix.bins()[["chrom", "start", "end"]][:]
         twins = match_names(matrix.chromnames, fragments.chromosomes)
         index = {name: k for k, name in enumerate(fragments.chromosomes)}

@@ -119,6 +119,8 @@ class _Stream:
         chrom = bins.chrom_of(rows)
         self.chroms = twin[chrom]
         self.rows = own.offsets[self.chroms] + (rows - bins.offsets[chrom]) * self.factor
+        # Rows beyond the end of a chromosome that is shorter here are empty.
+        self.rows = np.minimum(self.rows, own.offsets[self.chroms + 1])
         row_stops = np.minimum(self.rows + self.factor, own.offsets[self.chroms + 1])
         self.origin = int(self.rows.min())
         self.offsets = tables.row_offsets(self.origin, int(row_stops.max()))
