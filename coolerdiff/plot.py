@@ -238,7 +238,7 @@ def _heading(kind: str, result: ResultFolder, options: dict[str, Any]) -> str:
     size = found["resolution"] if found else result.bins(options.get("resolution")).resolution
     place = f", {marks.label(options['region'])}" if options.get("region") else ""
     # Other analyses have bin sizes of their own.
-    sized = options.get("table", "pixels") in ("pixels", "features")
+    sized = options.get("table", "pixels") in ("pixels", "regions", "features")
     return literal(wording.title(result.info)) + place + f", {format_bp(size)}" * sized
 
 

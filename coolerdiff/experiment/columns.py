@@ -12,6 +12,10 @@ from coolerdiff.errors import InputError
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?", re.ASCII | re.IGNORECASE)
 # 1,500 is a thousand and a half in one country, and one and a half in the next.
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+", re.ASCII)
+# A second kind of mark, or a blank, leaves no such doubt.
+_CLEARLY_GROUPED = re.compile(
+    r"[+-]?\d{1,3}(?:([.,])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+|( \d{3})+([.,]\d+)?)"
+)
 _MISSING = re.compile(
     r"#?n[/.]?a\.?|<na>|nan|\?+|\.|[-\N{EN DASH}\N{EM DASH}]+|#(name\?|(ref|value|num|null|div/0)!)"
 )
@@ -173,7 +177,9 @@ def listed(names: Sequence[str]) -> str:
 
 
 def _number(text: str) -> float:
-    text = text.replace("\N{MINUS SIGN}", "-")
+    text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    if grouped := _CLEARLY_GROUPED.fullmatch(text):
+        text = text.replace(grouped[1] or " ", "")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else np.nan
 
 
@@ -200,6 +206,7 @@ def _bare(level: str) -> str:
     """Without letter case, stray punctuation at the ends, or what parts a word from the next."""
     if _NUMBER.fullmatch(level):
         return level
-    text = "".join(c for c in level.casefold() if unicodedata.category(c) != "Cf")
-    text = text.strip(" .,;:_'\"`?!") or text
+    folded = unicodedata.normalize("NFKC", level).casefold()
+    text = "".join(c for c in folded if unicodedata.category(c) != "Cf")
+    text = text.strip(" .,;:_'\"`?!*") or text
     return re.sub(r"(?<=[^\W\d_])[\s_.-]+(?=[^\W\d_])|(?<=[^\W\d_])[\s_]+(?=\d)", "", text)

@@ -196,7 +196,8 @@ class Model:
         if self.signal.any():
             # The share of background is read from the pixel's total, which has its own error.
             raised = counts * (1 + (1 + counts.sum(axis=1, keepdims=True)) ** -0.5)
-            variance += np.ptp(self.offsets(bin1, bin2, raised) - offsets, axis=1) ** 2
+            error = np.ptp(self.offsets(bin1, bin2, raised) - offsets, axis=1)
+            variance += error**2 * counts.shape[1] / 2
         keys = (bin1.astype(np.int64) << 32) + bin2
         return Observations(counts, offsets, bin2 - bin1, variance, keys)
 

@@ -19,6 +19,7 @@ LEVEL_TABLES = {
     "domains": File.DOMAINS,
     "loops": File.LOOPS,
     "features": File.FEATURES,
+    "regions": File.REGIONS,
     "pixels": File.CALLS,
     "trans": File.TRANS,
 }

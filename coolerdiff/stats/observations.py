@@ -16,7 +16,8 @@ class Observations:
     """Pixels, or windows of pixels.
 
     ``counts`` and ``offsets`` have a column a sample. ``factor_variance`` is the sampling
-    variance that the bin factors add to a log ratio, and ``key`` tells the pixels apart.
+    variance that the bin factors add to a log count, summed over the samples: with two, that of
+    their log ratio. ``key`` tells the pixels apart.
     """
 
     counts: np.ndarray

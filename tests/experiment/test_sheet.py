@@ -23,7 +23,7 @@ def sheet_with(**columns):
 
 def covariate(values, **stated):
     """How a column is read when the design allows for it."""
-    study = read_study(sheet_with(x=values.split()), "~ x + condition", CONTRAST, **stated)
+    study = read_study(sheet_with(x=values.split(" ")), "~ x + condition", CONTRAST, **stated)
     return study.contrasts[0].columns[1]
 
 
@@ -33,6 +33,11 @@ def covariate(values, **stated):
         ("34 51 60 38", {"numeric": "X"}, [34, 51, 60, 38]),
         ("0.5 0.5 1 1 2.5 2.5", {}, [0.5, 0.5, 1, 1, 2.5, 2.5]),
         ("0,5 0,5 1 1 1,500 1,500", {}, [0.5, 0.5, 1, 1, 1.5, 1.5]),
+        (
+            "0.5 1,250.5 1.250,5 2\N{NO-BREAK SPACE}000",
+            {"numeric": "x"},
+            [0.5, 1250.5, 1250.5, 2000],
+        ),
         ("7.125 8.250 9 7.500", {}, [7.125, 8.25, 9, 7.5]),
         ("1e-6 1E-06 2e-6 5e-6", {"numeric": "x"}, [1e-6, 1e-6, 2e-6, 5e-6]),
         ("1.1 1.1 1.2 1.2 1.10 1.10", {"numeric": ["x"]}, [1.1, 1.1, 1.2, 1.2, 1.1, 1.1]),
@@ -89,7 +94,19 @@ def test_a_doubtful_column_is_refused_with_its_cause(values, stated, cause):
         covariate(values, **stated)
 
 
-@pytest.mark.parametrize("odd", ["wt.", "WT", "w t", "wt\N{ZERO WIDTH SPACE}", "#N/A", "?", ""])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "wt.",
+        "WT",
+        "w t",
+        "\N{FULLWIDTH LATIN SMALL LETTER W}t",
+        "wt\N{ZERO WIDTH SPACE}",
+        "#N/A",
+        "?",
+        "",
+    ],
+)
 def test_no_sample_drops_out_of_a_contrast_by_a_slip(odd):
     with pytest.raises(InputError, match="condition"):
         read_study(sheet_with(condition=["wt", "wt", odd, "ko", "ko"]), None, CONTRAST)

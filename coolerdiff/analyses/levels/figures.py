@@ -38,10 +38,10 @@ def levels(
         ``"lines"`` for the median course of the items that rose and of those that fell, or
         ``"heatmap"`` for every item.
     table
-        ``"pixels"``, ``"features"``, ``"loops"``, ``"boundaries"``, ``"domains"``,
+        ``"pixels"``, ``"regions"``, ``"features"``, ``"loops"``, ``"boundaries"``, ``"domains"``,
         ``"compartments"``, ``"decay"`` or ``"trans"``.
     resolution
-        Of pixels and features. By default, the one with the most calls.
+        Of pixels, regions and features. By default, the one with the most calls.
 
     Returns
     -------

@@ -109,7 +109,7 @@ class Regions(Analysis[TileSums]):
             return None
         sums = Observations.join([piece.sums for piece in pieces])
         if not contrast.replicated:
-            shared = 2 * _COHERENT_SD**2 / context.duplication
+            shared = len(context.names) * _COHERENT_SD**2 / context.duplication
             sums = replace(sums, factor_variance=sums.factor_variance + shared)
         return sums, np.repeat([piece.side for piece in pieces], [len(p.sums) for p in pieces])
 
