@@ -63,11 +63,6 @@ class CountTest:
         neglog10_p = model.significance(pixels, min_lfc / self.contrast.unit)
         return Outcome.of(self.contrast, tested, levels, neglog10_p)
 
-    def __call__(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
-        """The effect and -log10 p alone, for a step that writes no table."""
-        outcome = self.outcome(pixels, min_lfc)
-        return outcome.effect, outcome.neglog10_p
-
     def variation(self, pixels: Observations) -> np.ndarray:
         """The coefficient of variation between libraries that the test allows."""
         two = isinstance(self.model, BinomialTest)
