@@ -14,7 +14,9 @@ def describe_design(experiment: Experiment, contrast: Contrast) -> Record:
     def side(group: Group) -> Side:
         own: Side = {"name": group.name, "samples": [names[k] for k in group.members]}
         if group.column:
-            own["column"], own["stem"] = group.column, group.stem
+            own["column"] = group.column
+        if sheet:
+            own["stem"] = group.stem
         return own
 
     compared = {k for group in contrast.groups for k in group.members}

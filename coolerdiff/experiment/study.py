@@ -141,7 +141,7 @@ def _term_contrast(covariates: Covariates, formula: str | None, term: str) -> Co
     steps = list(map(_steps, columns))
     cells, which = np.unique([step for step, _ in steps], axis=1, return_inverse=True)
     parts_of = [[own[k] for (_, own), k in zip(steps, cell, strict=True)] for cell in cells.T]
-    titles, label = ["_".join(own) for own in parts_of], ":".join(names)
+    titles, label = ["_".join(own) for own in parts_of], names[0] if len(names) == 1 else ""
     if len(set(titles)) < len(titles):
         titles = [":".join(own) for own in parts_of]
     levels = tuple(

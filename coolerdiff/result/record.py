@@ -9,7 +9,7 @@ _NAMED = 3
 
 
 class Side(TypedDict):
-    """A level of a sheet also has its ``column``, and the ``stem`` of its files' names."""
+    """A level of a sheet has the ``stem`` of its files' names, and its ``column`` if it has one."""
 
     name: str
     samples: list[str]
