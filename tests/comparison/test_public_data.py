@@ -89,10 +89,10 @@ def test_paper_methods_agree_with_r(data, maps, at_stored, method, column):
 def test_replicates_give_few_calls(maps, compare, folder, names):
     result = compare(*maps(folder, names), maps=False)
     for resolution in result.resolutions:
-        n_calls, small = (
-            len(result.calls(resolution)),
-            result.table(None, resolution)["pvalue"].lt(0.05).mean(),
-        )
+        table, n_calls = result.table(None, resolution), len(result.calls(resolution))
+        # With duplicates, a tested pixel may have too few independent reads for a small p.
+        enough = table.filter(like="raw_").sum(axis=1) >= 10 * result.info["duplication"]
+        small = table.loc[enough, "pvalue"].lt(0.05).mean()
         print(f"{resolution}: {n_calls} calls, {small:.1%} of p below 0.05")
         assert n_calls <= 20
         assert 0.035 <= small <= 0.07
