@@ -66,7 +66,9 @@ def counts_at(
     for block in blocks:
         own = slice(*np.searchsorted(rows, [block.first, block.stop]))
         places = block.places(rows[own], cols[own])
-        found[order[own][places >= 0]] = block.counts[np.ix_(places[places >= 0], samples)]
+        found[order[own][places >= 0]] = block.counts[
+            places[places >= 0, None], np.asarray(samples)
+        ]
     return found.reshape(*bin1.shape, len(samples))
 
 

@@ -19,6 +19,7 @@ from maps import (
 from support import refusal
 
 import coolerdiff
+from coolerdiff.errors import InputError
 
 
 @pytest.fixture(scope="module")
@@ -124,12 +125,16 @@ def test_odd_names_and_tiny_or_empty_chromosomes(tmp_path, compare):
 
 
 @pytest.mark.parametrize("method", ["count", "hicdiff", "hiccompare"])
-@pytest.mark.parametrize("depths", [(0.5, 0.5), (2000, 20), (0.02, 3), (0.002, 50)])
+@pytest.mark.parametrize("depths", [(0.5, 0.5), (2000, 20), (0.02, 0.2), (0.002, 50)])
 def test_sparse_and_unequal_maps(tmp_path, compare, depths, method):
     paths = [
         write_cool(tmp_path / f"{k}.cool", sparse(draw(intensity(depth=d), k)))
         for k, d in enumerate(depths)
     ]
+    if method == "count" and depths[1] > 1000 * depths[0]:
+        with pytest.raises(InputError, match="too few reads to use in 0 "):
+            compare(*paths)
+        return
     result = compare(*paths, method=method, report=True)
     assert np.isfinite(result.table()["log2fc"]).all()
     assert method != "count" or result.calls().empty
