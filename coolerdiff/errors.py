@@ -17,6 +17,10 @@ class Unsupported(Exception):
     """The maps cannot support an analysis. The message is the reason, and the run goes on."""
 
 
+class IncompleteResult(UserWarning):
+    """The tables of a result are whole, but its tracks or its report could not be made."""
+
+
 def flag(name: str) -> str:
     """A setting as messages and the command line spell it."""
     return "--" + name.replace("_", "-")

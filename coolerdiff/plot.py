@@ -15,7 +15,7 @@ from coolerdiff.analyses.decay.figures import scaling
 from coolerdiff.analyses.levels.figures import levels
 from coolerdiff.analyses.loops.figures import loops, pileup
 from coolerdiff.chicago.comparing.figures import bait
-from coolerdiff.engine.folder import PathLike, staged_file
+from coolerdiff.engine.folder import PathLike, adopt_figure, staged_file
 from coolerdiff.errors import InputError
 from coolerdiff.io.text.intervals import parse_range
 from coolerdiff.report import heatmap, marks
@@ -215,6 +215,7 @@ def save(
             figure = Figure(figsize=(9.6, 3.6), layout="constrained")
             bait(result, figure.subplots(), **options)
             figure.savefig(stage.path, format=extension, dpi=dpi)
+        adopt_figure(output, result)
         return
     folder = open_result(result)
     usual = ("log2fc",) if kind == "map" and not folder.maps else PANELS.get(kind, ())
@@ -231,6 +232,7 @@ def save(
         if kind != "map":
             figure.suptitle(_heading(kind, folder, options), fontsize="medium", fontweight="bold")
         figure.savefig(stage.path, format=extension, dpi=dpi, bbox_inches="tight")
+    adopt_figure(output, folder.path)
 
 
 def _heading(kind: str, result: ResultFolder, options: dict[str, Any]) -> str:

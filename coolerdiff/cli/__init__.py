@@ -7,13 +7,15 @@ import os
 import pkgutil
 import shlex
 import sys
+import warnings
 from importlib import import_module
 from typing import Any
 
 import click
 
 from coolerdiff._version import __version__
-from coolerdiff.errors import CoolerdiffError, describe
+from coolerdiff.cli._interrupts import orderly_interrupts
+from coolerdiff.errors import CoolerdiffError, IncompleteResult, describe
 from coolerdiff.settings import COMMAND_LINE
 
 
@@ -66,4 +68,6 @@ def main() -> None:
     # from walking them, now and at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    cli(prog_name="coolerdiff")
+    warnings.simplefilter("ignore", IncompleteResult)  # The summary says so.
+    with orderly_interrupts():
+        cli(prog_name="coolerdiff")

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ from coolerdiff.higlass.settings import HOST, LAYOUTS, PORT
 @click.option("--browser", is_flag=True, help="Open the address in the web browser.")
 def view(result: Path, **options: Any) -> None:
     """Show the folder RESULT in HiGlass, at an address on this machine, until Ctrl-C."""
+    # clodius opens the maps itself, and HDF5 refuses a file that it cannot lock, as on Lustre.
+    os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
     from coolerdiff.higlass import server
 
     server.view(result, **options)

@@ -103,15 +103,17 @@ def normalize(
     inputs = Inputs.check(experiment, settings)
 
     with ExitStack() as stack:
-        columns = None if store is None else ColumnStore(store, inputs, execution.force, stack)
+        # The folder comes first here, and so appears last: a run with a folder is finished.
         if output is not None:
             stage = stack.enter_context(
                 staged_folder(
                     output, force=execution.force, inputs=inputs.paths(), resume=execution.resume
                 )
             )
-        elif columns is not None:
-            stage = columns.any_stage()
+        columns = None
+        if store is not None:
+            columns = ColumnStore(store, inputs, execution.force, stack, more=output is not None)
+            stage = columns.any_stage() if output is None else stage
         with pipeline.normalized(inputs, [], execution, stage) as (runner, context, levels):
             record = run_record("normalize", inputs, levels)
             if output is not None:

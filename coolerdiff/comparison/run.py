@@ -1,5 +1,6 @@
 """The steps of a comparison, in order."""
 
+import warnings
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from coolerdiff.comparison.summary import finding_lines
 from coolerdiff.engine.folder import PathLike, staged_folder
 from coolerdiff.engine.jobs import Job, Runner
 from coolerdiff.engine.scratch import Key
-from coolerdiff.errors import Unsupported
+from coolerdiff.errors import IncompleteResult, Unsupported
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.text.records import write_json
 from coolerdiff.normalization import maps
@@ -56,8 +57,10 @@ def run_comparison(inputs: Inputs, execution: Execution, output: PathLike) -> No
             )
         if len(context.contrasts) > 1:
             _share_files(inputs, mapped, context)
-        _illustrate(runner, context)
+        failures = _illustrate(runner, context)
         pipeline.publish(context, stage)
+    for failure in failures:
+        warnings.warn(failure, IncompleteResult, stacklevel=1)
 
 
 def write_report(folder: Path) -> None:
@@ -129,7 +132,8 @@ def _share_files(inputs: Inputs, levels: list[FittedLevel], context: Context) ->
     write_json(record, context.output() / File.RECORD)
 
 
-def _illustrate(runner: Runner, context: Context) -> None:
+def _illustrate(runner: Runner, context: Context) -> list[str]:
+    """No failure here may cost the finished tables, so it becomes a warning of the result."""
     jobs: list[Job] = []
     for contrast in context.contrasts:
         folder = context.output(contrast)
@@ -140,7 +144,16 @@ def _illustrate(runner: Runner, context: Context) -> None:
         names = [contrast.folder for contrast in context.contrasts]
         arguments = context.output(), names, context.settings.report
         jobs.append(Job(Key("overview"), "the table of all contrasts", write_overview, arguments))
-    runner.run("Drawing", jobs)
+    causes = runner.attempt("Drawing", jobs)
+    failures = list(
+        dict.fromkeys(f"The tables are whole, but one step failed: {c}" for c in causes)
+    )
+    for contrast in context.contrasts if failures else []:
+        record = ResultFolder(context.output(contrast)).info
+        record["warnings"] += failures
+        with context.scratch.writing(context.output(contrast) / File.RECORD) as path:
+            write_json(record, path)
+    return failures
 
 
 def _write_tracks(folder: Path) -> None:

@@ -8,14 +8,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from coolerdiff.engine.progress import track
 from coolerdiff.engine.scratch import Key, Scratch
-from coolerdiff.errors import CoolerdiffError, InputError, describe
+from coolerdiff.errors import CoolerdiffError, InputError, describe, require
 
 logger = logging.getLogger(__name__)
 
@@ -51,9 +51,18 @@ class Runner:
                 _execute(job, self.scratch)
         else:
             self._distribute(self.executor, description, todo)
+            self.scratch.wait_for(job.key for job in todo)
         seconds = time.perf_counter() - started
         logger.debug("%s: %d of %d jobs in %.2f s", description, len(todo), len(jobs), seconds)
         return [self.scratch.load(job.key) for job in jobs]
+
+    def attempt(self, description: str, jobs: Sequence[Job]) -> list[str]:
+        """Run jobs that may fail without ending the run, and return the causes."""
+        wrapped = [replace(job, function=_cause_of_failure, args=(job,)) for job in jobs]
+        try:
+            return list(filter(None, self.run(description, wrapped)))
+        except CoolerdiffError as error:  # A worker died.
+            return [str(error)]
 
     def _distribute(self, executor: Executor, description: str, jobs: list[Job]) -> None:
         try:
@@ -68,7 +77,8 @@ class Runner:
         except Exception as error:
             if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
                 raise
-            busy = [job.label for job in jobs if self.scratch.path(job.key.of("busy")).exists()]
+            present = self.scratch.names()
+            busy = [job.label for job in jobs if job.key.of("busy").name in present]
             raise CoolerdiffError(
                 f"a worker died while working on {' or '.join(busy) or 'nothing yet'}; "
                 "if memory ran out, use fewer processes"
@@ -103,12 +113,9 @@ def open_executor(nproc: int, scheduler: Any) -> Iterator[Executor | None]:
 
 
 def _connect(address: str) -> Any:
+    distributed = require("distributed", "--scheduler", "dask")
     try:
-        from distributed import Client
-    except ImportError:
-        raise CoolerdiffError('--scheduler needs Dask: pip install "dask[distributed]"') from None
-    try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}") from error
 
@@ -124,6 +131,15 @@ def _execute(job: Job, scratch: Scratch) -> None:
     except Exception as error:
         kind = InputError if isinstance(error, InputError) else CoolerdiffError
         raise kind(f"{job.label}: {describe(error)}") from error
+
+
+def _cause_of_failure(job: Job) -> str | None:
+    try:
+        job.function(*job.args)
+    except Exception as error:
+        logger.debug("%s failed", job.label, exc_info=True)
+        return f"{job.label}: {describe(error)}"
+    return None
 
 
 def _follow(parent: int) -> None:

@@ -3,17 +3,20 @@
 import hashlib
 import json
 import pickle
+import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, TypeVar
 
-from coolerdiff.errors import InputError
+from coolerdiff.errors import CoolerdiffError, InputError
 
 T = TypeVar("T")
 _IDENTITY = "identity.json"
+# NFS remembers for up to a minute that a file was absent.
+_PATIENCE_SECONDS = 70
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,22 @@ class Scratch:
 
     def path(self, key: Key | Path) -> Path:
         return self.folder / key.name if isinstance(key, Key) else key
+
+    def names(self) -> set[str]:
+        """The files that are there. Listing the folder makes NFS ask its server again."""
+        return {path.name for path in self.folder.iterdir()}
+
+    def wait_for(self, keys: Iterable[Key]) -> None:
+        """Return once this node sees the files that other nodes have written."""
+        missing, deadline = list(keys), time.monotonic() + _PATIENCE_SECONDS
+        while missing := [key for key in missing if not self.path(key).exists()]:
+            if time.monotonic() > deadline:
+                raise CoolerdiffError(
+                    f"{self.path(missing[0])} was written by a worker, but is not to be seen "
+                    "here; put the output on a disk that all nodes share"
+                )
+            self.names()
+            time.sleep(0.1)
 
     @contextmanager
     def writing(self, key: Key | Path) -> Iterator[Path]:

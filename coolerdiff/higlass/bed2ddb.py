@@ -61,15 +61,16 @@ def write_bed2ddb(
     columns = [zoom, importance[order], x0, x1, y0, y1, x_offset, order, fields]
     sizes = "\t".join(map(str, chromsizes.values()))
     info = (int(offsets[-1]) + 1, "\t".join(chromsizes), sizes, TILE_SIZE, max_zoom)
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript(_SCHEMA)
+    path.unlink(missing_ok=True)
+    # Without locks, which network file systems may refuse, and without a journal.
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?nolock=1", uri=True)) as database:
+        database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {_SCHEMA}")
         database.execute(
             "INSERT INTO tileset_info VALUES (1, ?, NULL, ?, ?, ?, ?, ?, '', 1)",
             (*info, TILE_SIZE << max_zoom),
         )
         database.executemany(_INSERT, zip(*(column.tolist() for column in columns), strict=True))
         database.commit()
-        path.write_bytes(database.serialize())
 
 
 def first_zooms(x: np.ndarray, y: np.ndarray, width: float, max_zoom: int) -> np.ndarray:

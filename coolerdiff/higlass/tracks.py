@@ -12,7 +12,7 @@ from coolerdiff.higlass.bed2ddb import BEDPE, write_bed2ddb
 from coolerdiff.higlass.bigwig import write_bigwig
 from coolerdiff.higlass.scene import Place, Scene
 from coolerdiff.higlass.viewconf import Viewconf, load_layout, move_to, set_options
-from coolerdiff.io.text.tables import table_batches
+from coolerdiff.io.text.tables import for_browsers, table_batches, write_table
 from coolerdiff.result import wording
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
@@ -153,6 +153,7 @@ def write_tracks(folder: Path) -> None:
     result = ResultFolder(folder)
     tracks = Tracks(result, result.resolution, result.path / File.TRACKS)
     tracks.write()
+    write_table(for_browsers(result.regions()), result.path / File.REGION_TRACK)
     tracks.scene().write(result.path)
 
 

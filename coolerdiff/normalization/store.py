@@ -1,9 +1,12 @@
 """Adding normalized columns to the user's own files.
 
 HDF5 has no journal, so each file is copied, the copy gets the columns, and a rename replaces
-the original. No file is replaced before every copy is complete.
+the original. No file is replaced before every copy is complete. The columns are stamped with
+the run that made them, so that the same command can finish a run that ended between two renames.
 """
 
+import hashlib
+import json
 import os
 import re
 import shutil
@@ -32,12 +35,18 @@ from coolerdiff.units import format_bp
 
 # Cooler's own columns, and those that it adds when it joins bins to pixels.
 _RESERVED = re.compile(r"count|bin[12]_id|balanced|(chrom|start|end|weight)[12]?")
+_STAMP = "coolerdiff-run"
 
 
 class ColumnStore:
-    """Checks and locks the files at once; they are replaced when ``stack`` closes."""
+    """Checks and locks the files at once; they are replaced when ``stack`` closes.
 
-    def __init__(self, name: str, inputs: Inputs, force: bool, stack: ExitStack) -> None:
+    A run that has ``more`` to write is unfinished even if every file has its columns.
+    """
+
+    def __init__(
+        self, name: str, inputs: Inputs, force: bool, stack: ExitStack, more: bool
+    ) -> None:
         if not re.fullmatch(r"\w[\w.-]*", name) or _RESERVED.fullmatch(name):
             raise InputError(
                 f"{name!r} cannot name the stored column: use letters, digits and underscores, "
@@ -57,8 +66,13 @@ class ColumnStore:
                 (k, s) for s in sources
             )
         self._states = {path: file_state(path) for path in self._targets}
-        for path, targets in self._targets.items():
-            self._require_free_names(path, targets, force)
+        identity = inputs.identity([]) | {"an input file": None}  # Storing changes the files.
+        text = json.dumps({name: value for name, value in identity.items() if value}, default=str)
+        self._stamp = hashlib.sha256(text.encode()).hexdigest()[:16]
+        taken = [self._taken(path, targets) for path, targets in self._targets.items()]
+        for own in [] if force else filter(None, taken):
+            if set(own.values()) != {self._stamp} or (all(taken) and not more):
+                raise InputError(f"{next(iter(own))}; pass --force to replace it")
         self._stages = {p: stack.enter_context(staged_file(p, force=True)) for p in self._targets}
         needed: Counter[int] = Counter()
         for path, targets in self._targets.items():
@@ -92,28 +106,25 @@ class ColumnStore:
                     self._add(
                         file[source.group], source, k, by_size[source.bins.resolution], context
                     )
-            status = path.stat()
-            for owner in (-1, status.st_uid):
-                with suppress(PermissionError):  # Only root can give a file away.
-                    os.chown(copy, owner, status.st_gid)
-            shutil.copystat(path, copy)
-            os.utime(copy)
+            with suppress(PermissionError):  # Only root can give a file away.
+                os.chown(copy, path.stat().st_uid, -1)
+            with copy.open("rb") as written:  # Now, so that the renames follow one another at once.
+                os.fsync(written.fileno())
         for path, state in self._states.items():
             if file_state(path) != state:
                 raise CoolerdiffError(f"{path} changed during the run, so nothing was stored")
 
-    def _require_free_names(
-        self, path: Path, targets: list[tuple[int, Source]], force: bool
-    ) -> None:
+    def _taken(self, path: Path, targets: list[tuple[int, Source]]) -> dict[str, str | None]:
+        """The stamp of each column that is in the way."""
         if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
             raise InputError(f"{path} or its folder is read-only; use -o instead of --store")
         with open_for_reading(path) as file:
-            for source in self._all_levels(targets):
-                for column in self._columns():
-                    if column in file[source.group] and not force:
-                        raise InputError(
-                            f"{source} already has {column}; pass --force to replace it"
-                        )
+            return {
+                f"{source} already has {column}": file[source.group][column].attrs.get(_STAMP)
+                for source in self._all_levels(targets)
+                for column in self._columns()
+                if column in file[source.group]
+            }
 
     def _all_levels(self, targets: list[tuple[int, Source]]) -> list[Source]:
         return [source for k in dict(targets) for source in self._samples[k].levels.values()]
@@ -145,3 +156,5 @@ class ColumnStore:
                 factors[fitted] = model.factors(i, j)[:, k] / (in_weights[i] * in_weights[j])
                 values.append(tables.counts(start, stop) / factors)
         values.close()
+        for column in self._columns():
+            group[column].attrs[_STAMP] = self._stamp

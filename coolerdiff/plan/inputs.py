@@ -71,7 +71,7 @@ class Inputs:
                 [blacklist, pd.DataFrame(ends, columns=["chrom", "start", "end"])]
             )
         if settings.resolutions is None:
-            resolutions = default_resolutions(samples, genome, view, enough_reads(settings))
+            resolutions = default_resolutions(samples, genome, enough_reads(settings), view)
         else:
             resolutions = requested_resolutions(settings.resolutions, samples, genome)
         if settings.max_dist and settings.max_dist // resolutions[0] < settings.ignore_diags:

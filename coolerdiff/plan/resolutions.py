@@ -30,7 +30,7 @@ def stored_resolutions(samples: Sequence[Sample]) -> list[int]:
 
 
 def default_resolutions(
-    samples: Sequence[Sample], genome: Genome, view: pd.DataFrame | None, min_count: float
+    samples: Sequence[Sample], genome: Genome, min_count: float, view: pd.DataFrame | None = None
 ) -> list[int]:
     """The finest stored one that is deep enough, the coarser ones, and what zooming out needs."""
     chosen = stored_resolutions(samples)

@@ -17,6 +17,7 @@ class File(StrEnum):
     TREND = "trend.{}.tsv"
     CALLS = "calls.{}.bedpe"
     REGIONS = "regions.{}.bedpe"
+    REGION_TRACK = "tracks/regions.bedpe"
     CONTRASTS = "contrasts.{}.bedpe"
     FEATURES = "features.{}.bedpe"
     DECAY = "decay.tsv"

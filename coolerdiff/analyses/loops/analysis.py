@@ -19,6 +19,7 @@ from coolerdiff.analyses.surroundings import confirm
 from coolerdiff.errors import Unsupported
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.text.intervals import BEDPE
+from coolerdiff.io.text.tables import for_browsers
 from coolerdiff.normalization.level import FittedLevel
 from coolerdiff.normalization.region import FittedRegion
 from coolerdiff.plan.context import Context
@@ -76,9 +77,7 @@ class Loops(Analysis[Measured]):
         table = _loop_table(parts, level, context, contrast)
         save_table(table, File.LOOPS, context, contrast)
         changed = table[table["change"].isin(["gained", "lost"])]
-        save_table(
-            changed.rename(columns={"chrom1": "#chrom1"}), File.LOOP_TRACK, context, contrast
-        )
+        save_table(for_browsers(changed), File.LOOP_TRACK, context, contrast)
         sides = [context.groups.index(side) for side in contrast.sides]
         snippets = (part.snippets[..., sides] for part in pieces())
         pileups = _pileups(snippets, table["change"].to_numpy(), level.resolution)
@@ -90,7 +89,7 @@ class Loops(Analysis[Measured]):
     def headers(cls, samples: list[str]) -> dict[File, list[str]]:
         columns = [*BEDPE, "enrichment_reference", "enrichment_test", "log2fc", "log2fc_contact"]
         columns += ["width", *(f"raw_{name}" for name in samples), "pvalue", "qvalue", "change"]
-        track = ["#chrom1", *columns[1:]]
+        track = list(for_browsers(pd.DataFrame(columns=columns)))
         return {File.LOOPS: columns, File.LOOP_TRACK: track, File.PILEUPS: _PILEUP_COLUMNS}
 
     @classmethod

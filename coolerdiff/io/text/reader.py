@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -35,7 +35,7 @@ _PIECE = 1 << 23
 _NOT_ASCII = bytes(range(128, 256))
 # Quotes count only around a whole field. R Chicago's formats leave those in a name as they are.
 _QUOTED = r'"((?:[^"]|"")*+)"'
-_FIELD = {
+_FIELD: dict[str | None, re.Pattern] = {
     **{s: re.compile(rf" *{_QUOTED} *(?:{s}|$)|([^{s}]*){s}?") for s in "\t,;"},
     None: re.compile(rf"{_QUOTED}(?!\S)|(\S+)"),
 }
@@ -46,7 +46,7 @@ _COMMENT = re.compile(rf'\s*"?((?!{FAILED_CELL})#|track\s+\w+=|track\s*$|browser
 _VALUE = re.compile(rf"[+-]?\d[\d,.]*(e[+-]?\d+)?|n/?a|nan|-?inf|{FAILED_CELL}", re.IGNORECASE)
 _NO_BREAK_IN_NUMBER = re.compile(r"(?<=\d)[\xa0\u2009\u202f](?=\d{3}\b)")
 
-TableLike = PathLike | pd.DataFrame
+TableLike: TypeAlias = PathLike | pd.DataFrame
 Fields = list[str]
 
 

@@ -76,6 +76,20 @@ def write_table(table: pd.DataFrame, path: Path, verbatim: bool = False) -> None
         append_table(table, file, header=True, verbatim=verbatim)
 
 
+def for_browsers(table: pd.DataFrame) -> pd.DataFrame:
+    """A BEDPE table as bedtools and IGV take it.
+
+    The header begins with ``#``, and the columns 7 to 10 are the format's own: a name, a score from
+    0 to 1000, and two strands.
+    """
+    qvalues = table.reindex(columns=["qvalue"])["qvalue"].astype(float).fillna(1)
+    score = -10 * np.log10(qvalues.clip(1e-100))
+    change = table.get("change", np.where(table["log2fc"] > 0, "gained", "lost"))
+    own = {"name": change, "score": score.round().astype(int), "strand1": ".", "strand2": "."}
+    parts = [table.iloc[:, :6].assign(**own), table.iloc[:, 6:]]
+    return pd.concat(parts, axis=1).rename(columns={"chrom1": "#chrom1"})
+
+
 def append_table(
     table: pd.DataFrame, file: IO[bytes], header: bool, exact: bool = False, verbatim: bool = False
 ) -> None:
