@@ -4,7 +4,7 @@
 
 The grid is depth x resolution x biological CV x replicates. Depth is given as the reads that a
 human genome would have. With replicates, `hiccompare` gets each condition's pooled map.
-Exits with 1 if a promised figure is missed.
+Exits with 1 if a cell breaks one of the bounds in `misses`.
 """
 
 import itertools
@@ -13,10 +13,10 @@ import tempfile
 from pathlib import Path
 
 import click
+import numpy as np
 import pandas as pd
 
 import coolerdiff
-from coolerdiff.evaluation.metrics import true_at_false_share
 from coolerdiff.evaluation.simulation import Simulation
 from coolerdiff.evaluation.zoom import write_mcool
 from coolerdiff.experiment.samples import open_samples
@@ -27,6 +27,10 @@ GENOMES = {"5kb": (7e6, 5e6), "25kb": (21e6, 14e6), "100kb": (54e6, 36e6)}
 HUMAN_BP = 3.1e9
 FDR, MOST_FALSE = 0.05, 0.07
 UNREPLICATED_CV = 0.05  # Without replicates, calibration is promised up to this.
+# With 160 reads a bin neither method finds more than a few pixels, and their order is chance.
+TOO_SPARSE = ("5kb", 1e8)
+# From this depth on, a threefold change of a typical loop is over five SDs of counting noise.
+AMPLE_DEPTH, LEAST_FOUND = 1e10, 0.7
 DEEP = 15  # hiccompare does better on pixels with this mean count, so that is shown too.
 CELL = ["replicates", "cv", "resolution", "depth"]
 
@@ -50,7 +54,7 @@ def trial(replicates: int, cv: float, resolution: str, depth: float, seed: int) 
             copy_number=1,
             seed=seed,
         )
-        quick = {"resolutions": size, "maps": False, "report": False}
+        quick = {"resolutions": size, "analyses": "pixels", "maps": False, "report": False}
         ours = coolerdiff.compare(made.reference, made.test, folder / "count", **quick)
         pooled = [pool(made.reference, folder / "a.mcool"), pool(made.test, folder / "b.mcool")]
         theirs = coolerdiff.compare(*pooled, folder / "z", method="hiccompare", **quick)
@@ -58,6 +62,7 @@ def trial(replicates: int, cv: float, resolution: str, depth: float, seed: int) 
         for name, result in (("count", ours), ("hiccompare", theirs)):
             score = made.score(result.calls(), size)
             row[f"true_{name}"], row[f"false_share_{name}"] = score.true_calls, score.false_share
+            row[f"calls_{name}"], row[f"found_{name}"] = score.calls, score.found
         ranked, rival = (candidates(result, made, size) for result in (ours, theirs))
     deep = rival[rival.filter(like="normalized_").mean(axis=1) >= DEEP]
     return row | {
@@ -76,7 +81,9 @@ def candidates(result: coolerdiff.Result, made: Simulation, resolution: int) -> 
 
 def most_true(table: pd.DataFrame, column: str) -> int:
     """The most true calls that any threshold on `column` gives while at most 5% are false."""
-    return true_at_false_share(table[column].to_numpy(), table["true"].to_numpy(bool), FDR)
+    by_threshold = table.groupby(column)["true"].agg(["sum", "size"]).cumsum()
+    allowed = by_threshold["sum"] >= (1 - FDR) * by_threshold["size"]
+    return int(by_threshold["sum"][allowed].to_numpy().max(initial=0))
 
 
 def pool(paths: list[Path], path: Path) -> Path:
@@ -92,10 +99,15 @@ def pool(paths: list[Path], path: Path) -> Path:
     return path
 
 
-def misses(cells: pd.DataFrame) -> pd.DataFrame:
+def misses(cells: pd.DataFrame, seeds: int) -> pd.DataFrame:
     promised = (cells["replicates"] > 1) | (cells["cv"] <= UNREPLICATED_CV)
-    too_false = promised & (cells["false_share_count"] > MOST_FALSE)
-    return cells[too_false | (cells["best_count"] <= cells["best_hiccompare"])]
+    # A share of few calls is itself uncertain: it may lie three binomial SDs above the FDR.
+    chance = FDR + 3 * np.sqrt(FDR * (1 - FDR) / (seeds * cells["calls_count"]).clip(lower=1))
+    too_false = promised & (cells["false_share_count"] > np.maximum(MOST_FALSE, chance))
+    sparse = (cells["resolution"] == TOO_SPARSE[0]) & (cells["depth"] <= TOO_SPARSE[1])
+    beaten = ~sparse & (cells["best_count"] <= cells["best_hiccompare"])
+    ample = (cells["depth"] >= AMPLE_DEPTH) & (cells["cv"] <= UNREPLICATED_CV)
+    return cells[too_false | beaten | (ample & (cells["found_count"] < LEAST_FOUND))]
 
 
 @click.command(help=__doc__)
@@ -115,7 +127,7 @@ def main(seeds: int, designs: str, resolutions: str, depths: str, output: Path |
             pd.DataFrame(rows).to_csv(output, sep="\t", index=False)
     cells = pd.DataFrame(rows).groupby(CELL, sort=False, as_index=False).mean().round(3)
     click.echo(cells.to_string(index=False))
-    if len(missed := misses(cells)):
+    if len(missed := misses(cells, seeds)):
         click.echo(f"\nMissed:\n{missed.to_string(index=False)}")
         sys.exit(1)
 

@@ -9,7 +9,9 @@ import coolerdiff
 
 FINE, COARSE, WINDOW = 20_000, 100_000, 200_000
 
-maps = coolerdiff.simulate("maps", chromsizes="20Mb", resolution=FINE, reads=5e6, replicates=1)
+maps = coolerdiff.simulate(
+    "maps", chromsizes="20Mb", resolution=FINE, replicates=1, plant="boundaries=4"
+)
 result = coolerdiff.compare(
     maps.reference, maps.test, "out", names=["wt", "ko"], resolutions=[FINE, COARSE]
 )

@@ -14,7 +14,7 @@ warnings.filterwarnings("ignore", module="cooltools")  # It warns a lot about it
 RESOLUTION, FLANK = 10_000, 100_000
 
 maps = coolerdiff.simulate(
-    "maps", chromsizes="10Mb", resolution=RESOLUTION, reads=5e6, replicates=1
+    "maps", chromsizes="10Mb", resolution=RESOLUTION, reads=5e6, replicates=1, plant="loops"
 )
 raw = [f"{path}::resolutions/{RESOLUTION}" for path in (*maps.reference, *maps.test)]
 

@@ -3,7 +3,8 @@
 set -eu
 
 # Two maps with known changes. With data of your own, leave this out.
-coolerdiff simulate -o maps --chromsizes 8Mb,5Mb --resolution 20kb --reads 4e6 --replicates 1
+coolerdiff simulate -o maps --chromsizes 8Mb,5Mb --resolution 20kb --reads 4e6 --replicates 1 \
+    --plant loops
 
 # The reference comes first, so "gained" means more contact in the second map.
 coolerdiff compare maps/reference_1.mcool maps/test_1.mcool --names wt,ko -o out

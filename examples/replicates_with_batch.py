@@ -4,7 +4,7 @@ import coolerdiff
 
 # Four replicates a condition. samples.tsv has the columns sample, path, condition and batch.
 simulation = coolerdiff.simulate(
-    "maps", chromsizes="8Mb", resolution="20kb", reads=2e6, replicates=4, batch=0.3, fold=2
+    "maps", chromsizes="8Mb", reads=2e6, replicates=4, batch=0.3, plant="loops", fold=2
 )
 print(simulation.samples.to_string(index=False), end="\n\n")
 

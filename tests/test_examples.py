@@ -88,6 +88,7 @@ def test_insulation_and_compartments(tmp_path):
     text = example("insulation_and_compartments.py", tmp_path)
     assert number_after("Correlation of compartments", text) > 0.9
     start, change = re.search(r"chr1 +(\d+) +\d+ +(\S+)", text).groups()
-    place = pd.DataFrame([{"chrom1": "chr1", "start1": int(start), "start2": int(start)}])
-    assert float(change) * planted(place, tmp_path)[0] > 0
+    boundaries = pd.read_table(tmp_path / "maps/truth/boundaries.tsv").query("planted")
+    (delta,) = boundaries["delta"][(boundaries["start"] - int(start)).abs() <= 40_000]
+    assert float(change) == pytest.approx(delta, abs=0.25)
     assert (tmp_path / "tracks.png").exists()

@@ -20,7 +20,7 @@ _VISIBILITY_FOLD = 0.6
 _BALANCING_ROUNDS = 10  # Each about halves what is left.
 _STRONGEST_COMPARTMENT = 0.9  # At 1, A and B would never touch.
 # SDs between samples, in units of --variation. At 0.05, compartment scores vary by about 0.05
-# and insulation by 0.035 (natural logs), as between bulk replicates.
+# and insulation by 0.04 (natural logs), as between bulk replicates.
 _SD = {"domain": 1.0, "boundary": 0.4, "loop": 2.0, "stripe": 2.0, "block": 1.0}
 _SD_STRENGTH, _SD_DECAY, _SD_CHROMOSOME_PAIR = 0.25, 0.5, 0.5
 _BATCH_ON_STRUCTURES = 0.5  # Of its SD on pixels.
@@ -45,9 +45,9 @@ def conditions(genome: Genome, changes: Changes, model: Realistic) -> tuple[Mean
     return reference, _with_boxes(_rebalanced(test, reference), thinned)
 
 
-def sample_pixels(
+def sample_means(
     folding: MeanMap, genome: Genome, changes: Changes, model: Realistic, side: int, replicate: int
-) -> Iterator[dict[str, np.ndarray]]:
+) -> MeanMap:
     """One sample of the reference (0) or test (1) side. It does not depend on the others."""
     rng = np.random.default_rng([model.seed, 1 + side, replicate])
     batch = np.random.default_rng([model.seed, 4, replicate % 2])
@@ -62,7 +62,14 @@ def sample_pixels(
     if side:
         means = _rearranged(means, changes, model.amount("translocation"))
     reads = model.reads * model.depth_ratio**side
-    means = _at_depth(means, reads, side * model.amount("background"))
+    return _at_depth(means, reads, side * model.amount("background"))
+
+
+def sample_pixels(
+    means: MeanMap, model: Realistic, side: int, replicate: int
+) -> Iterator[dict[str, np.ndarray]]:
+    """The reads of that sample."""
+    rng = np.random.default_rng([model.seed, 7 + side, replicate])
     keys = np.random.default_rng([model.seed, 3]).integers(2**62, size=3).tolist()
     noise = Noise(
         cv=model.cv,

@@ -15,7 +15,7 @@ from coolerdiff.evaluation import listing
 from coolerdiff.evaluation.changes import plant as plant_changes
 from coolerdiff.evaluation.genome import build_genome
 from coolerdiff.evaluation.paper_model import draw_pair, paper_settings
-from coolerdiff.evaluation.realistic import conditions, sample_pixels
+from coolerdiff.evaluation.realistic import conditions, sample_means, sample_pixels
 from coolerdiff.evaluation.record import files_among, given, write_settings
 from coolerdiff.evaluation.settings import DEFAULT_MODEL, MODELS, Options, Paper, Realistic
 from coolerdiff.evaluation.truth import Effects, Score, is_true, score, truth_table
@@ -242,7 +242,8 @@ def write_realistic(model: Realistic, folder: Path) -> Simulation:
     samples, sides = _sheet(model.replicates), conditions(genome, changes, model)
     for k in track(range(len(samples)), "Simulating", len(samples)):
         side, replicate = divmod(k, model.replicates)
-        pixels = sample_pixels(sides[side], genome, changes, model, side, replicate)
+        means = sample_means(sides[side], genome, changes, model, side, replicate)
+        pixels = sample_pixels(means, model, side, replicate)
         write_mcool(folder / samples["path"][k], bins, levels, pixels)
 
     effects, planted = Effects.between(*sides), changes.features.query("planted != 0")

@@ -153,8 +153,8 @@ def test_planted_pixels(data, at_stored, name, recall, false):
         pytest.param(inside(30, 35), 1, 0.25, id="5 Mb"),
         pytest.param(inside(28, 38), 1, 0.15, id="10 Mb"),
         pytest.param(lambda p: inside(30, 32)(p) & (p["start1"] < 30.1e6), 1, 0.5, id="stripe"),
-        pytest.param(inside(30, 32), 0.1, 0, id="2 Mb, 1:10"),
-        pytest.param(inside(30, 32), 0.01, 0, id="2 Mb, 1:100"),
+        pytest.param(inside(30, 32), 0.1, None, id="2 Mb, 1:10"),
+        pytest.param(inside(30, 32), 0.01, None, id="2 Mb, 1:100"),
     ],
 )
 def test_a_halved_domain_keeps_its_fold_change(
@@ -166,7 +166,8 @@ def test_a_halved_domain_keeps_its_fold_change(
     called = domain["qvalue"].le(0.05).mean()
     print(f"log2fc {domain['log2fc'].median():.2f}, {called:.0%} of {len(domain)} pixels called")
     assert domain["log2fc"].median() == pytest.approx(-1, abs=0.15)
-    assert called >= least_called
+    if least_called:  # At the low depths, no single pixel can show a halving.
+        assert called >= least_called
 
 
 @pytest.mark.parametrize(

@@ -34,9 +34,21 @@ def test_most_true_takes_the_best_threshold_and_does_not_split_ties():
     assert grid.most_true(pd.DataFrame({"p": [0, 1], "true": [False, True]}), "p") == 0
 
 
-def test_only_promised_cells_count_as_missed():
-    cells = pd.DataFrame(
-        [(1, 0.05, 0.08, 9, 1), (1, 0.1, 0.3, 9, 1), (2, 0.2, 0.08, 9, 1), (1, 0.2, 0.3, 1, 1)],
-        columns=["replicates", "cv", "false_share_count", "best_count", "best_hiccompare"],
-    )
-    assert grid.misses(cells).index.tolist() == [0, 2, 3]
+@pytest.mark.parametrize(
+    ("changes", "missed"),
+    [
+        ({}, False),
+        ({"false_share_count": 0.08}, True),
+        ({"false_share_count": 0.08, "calls_count": 20}, False),
+        ({"false_share_count": 0.3, "cv": 0.1}, False),
+        ({"false_share_count": 0.08, "cv": 0.2, "replicates": 2}, True),
+        ({"best_hiccompare": 9}, True),
+        ({"best_hiccompare": 9, "depth": 1e8}, False),
+        ({"found_count": 0.5}, True),
+        ({"found_count": 0.5, "depth": 1e9}, False),
+    ],
+)
+def test_a_cell_is_missed_only_if_it_breaks_a_bound(changes, missed):
+    cell = {"replicates": 1, "cv": 0.05, "resolution": "5kb", "depth": 1e10, "calls_count": 1000}
+    cell |= {"false_share_count": 0.05, "found_count": 0.9, "best_count": 9, "best_hiccompare": 1}
+    assert len(grid.misses(pd.DataFrame([cell | changes]), seeds=3)) == missed

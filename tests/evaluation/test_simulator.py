@@ -6,6 +6,7 @@ import cooler
 import numpy as np
 import pandas as pd
 import pytest
+from evaluation.dense import dense
 from scipy import stats
 from support import refusal, run
 
@@ -45,17 +46,6 @@ def sides(**options):
     return conditions(genome, plant(genome, model, rng), model)
 
 
-def dense(means):
-    """The upper triangle of a mean map, written out plainly."""
-    i, j = np.indices((len(means.bins),) * 2)
-    cis = means.bins.chrom_of(i) == means.bins.chrom_of(j)
-    mean = np.where(cis, means.decay[np.where(cis, abs(j - i), 0)], means.trans)
-    mean *= 1 + np.outer(means.compartment, means.compartment)
-    for box in means.boxes.itertuples():
-        mean[box.top : box.bottom, box.left : box.right] *= box.strength
-    return np.triu((mean + means.background) * np.outer(means.bias, means.bias))
-
-
 def rates_and_means(depth):
     test = sides(plant="stripes,blocks=2,far=1Mb")[1]
     bias = test.bias * np.random.default_rng(0).choice([0, 0.7, 1, 1.3], 751, p=[0.01, *[0.33] * 3])
@@ -75,12 +65,6 @@ def test_sums_of_a_mean_map_equal_those_of_the_dense_one():
     boxes = test.boxes.query("bottom - top <= 32 and right - left <= 32")
     plain = [off[b.top : b.bottom, b.left : b.right].sum() for b in boxes.itertuples()]
     np.testing.assert_allclose(test.sums(boxes), plain)
-
-
-def test_changes_of_folding_keep_each_bins_coverage():
-    maps = [np.triu(dense(side), 2) for side in sides(plant="decay,switches,boundaries,stripes")]
-    before, after = ((own + own.T).sum(axis=0) for own in maps)
-    np.testing.assert_allclose(after, before, 0.015)
 
 
 @pytest.mark.parametrize("cv", [0, 0.6])

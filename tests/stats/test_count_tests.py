@@ -3,7 +3,6 @@ import pytest
 from edger import stored_edger_p
 from scipy import stats
 
-from coolerdiff.evaluation.metrics import true_at_false_share
 from coolerdiff.stats.binomial import BinomialTest
 from coolerdiff.stats.fdr import benjamini_hochberg
 from coolerdiff.stats.observations import EvenDraw, Observations
@@ -63,7 +62,8 @@ def test_replicates_match_edger(per_group, kind):
             p = stored_edger_p(pixels.counts, pixels.offsets, design)
             found, false = found_and_false(p, changed)
             # Where edgeR breaks the limit on false calls, it gets the recall that it has within it.
-            within = true_at_false_share(p, changed, 0.07) / changed.sum()
+            true = changed[np.argsort(p, kind="stable")].cumsum()
+            within = true[true >= 0.93 * np.arange(1, len(p) + 1)].max() / changed.sum()
             theirs.append((min(found, within), false))
             correlations.append(np.corrcoef(neglog10_p, -np.log10(p))[0, 1])
     false, recall = np.mean(ours, axis=0)[1], np.mean(ours[:3], axis=0)[0]
