@@ -1,5 +1,6 @@
 """The errors that the command line shows as one line."""
 
+import math
 import os
 from importlib import import_module
 from typing import Any
@@ -34,6 +35,12 @@ def require(module: str, purpose: str, extra: str) -> Any:
         raise CoolerdiffError(
             f'{purpose} needs {error.name}: run pip install ".[{extra}]" in a clone of coolerdiff'
         ) from None
+
+
+def check_range(name: str, value: float, low: float, high: float = math.inf) -> None:
+    if not (low <= value <= high and math.isfinite(value)):
+        limits = f"{low:,} or more" if high == math.inf else f"between {low:,} and {high:,}"
+        raise InputError(f"{name} must be {limits}, not {value}")
 
 
 def describe(error: Exception) -> str:

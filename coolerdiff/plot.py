@@ -16,7 +16,7 @@ from coolerdiff.analyses.levels.figures import levels
 from coolerdiff.analyses.loops.figures import loops, pileup
 from coolerdiff.chicago.comparing.figures import bait
 from coolerdiff.engine.folder import PathLike, adopt_figure, staged_file
-from coolerdiff.errors import InputError
+from coolerdiff.errors import InputError, check_range
 from coolerdiff.io.text.intervals import parse_range
 from coolerdiff.report import heatmap, marks
 from coolerdiff.report.canvas import axis, check_panel, open_result
@@ -208,8 +208,7 @@ def save(
     extension = Path(output).suffix.lower().removeprefix(".")
     if extension not in FORMATS:
         raise InputError(f"{output} must end in one of .{', .'.join(FORMATS)}")
-    if not 30 <= dpi <= 1200:
-        raise InputError(f"--dpi must be between 30 and 1,200, not {dpi}")
+    check_range("--dpi", dpi, 30, 1200)
     if kind == "bait":  # Of a capture comparison, which has neither resolutions nor panels.
         with staged_file(output, force=force) as stage, drawing():
             figure = Figure(figsize=(9.6, 3.6), layout="constrained")

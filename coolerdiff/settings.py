@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from coolerdiff.errors import InputError, flag
+from coolerdiff.errors import InputError, check_range, flag
 from coolerdiff.units import parse_bp
 
 Resolutions = int | str | Sequence[int | str]
@@ -192,7 +192,5 @@ def _bin_sizes(at: Any, analyses: list[str]) -> dict[str, int] | None:
 
 def _check_ranges(options: Settings | Execution) -> None:
     for name, (low, high) in _RANGES.items():
-        value = getattr(options, name, None)
-        if value is not None and not (low <= value <= high and math.isfinite(value)):
-            limits = f"{low} or more" if high == math.inf else f"between {low} and {high:,}"
-            raise InputError(f"{flag(name)} must be {limits}, not {value}")
+        if (value := getattr(options, name, None)) is not None:
+            check_range(flag(name), value, low, high)

@@ -5,7 +5,8 @@ import numpy as np
 
 def roc(p: np.ndarray, changed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The false and true positive rate at each distinct p, from (0, 0) to (1, 1)."""
-    false, true = _counts_by_threshold(p, changed)
+    _, rank = np.unique(p, return_inverse=True)
+    false, true = (np.r_[0, np.cumsum(np.bincount(rank, kind))] for kind in (~changed, changed))
     return false / max(false[-1], 1), true / max(true[-1], 1)
 
 
@@ -14,12 +15,6 @@ def auc(p: np.ndarray, changed: np.ndarray) -> float:
         return float("nan")
     fpr, tpr = roc(p, changed)
     return float(np.trapezoid(tpr, fpr))
-
-
-def true_at_false_share(p: np.ndarray, changed: np.ndarray, share: float) -> int:
-    """The most true calls that any threshold gives while at most ``share`` of calls are false."""
-    false, true = _counts_by_threshold(p, changed)
-    return int(true[false <= share * (false + true)].max())
 
 
 def confusion(called: np.ndarray, changed: np.ndarray) -> dict[str, float]:
@@ -38,9 +33,3 @@ def confusion(called: np.ndarray, changed: np.ndarray) -> dict[str, float]:
 
 def _ratio(part: int, whole: int) -> float:
     return part / whole if whole else float("nan")
-
-
-def _counts_by_threshold(p: np.ndarray, changed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    _, rank = np.unique(p, return_inverse=True)
-    false, true = (np.r_[0, np.cumsum(np.bincount(rank, kind))] for kind in (~changed, changed))
-    return false, true

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Self
 
-from coolerdiff.errors import InputError, flag
+from coolerdiff.errors import InputError, check_range, flag
 from coolerdiff.units import parse_bp
 
 DEMO_FOLDER = "coolerdiff-demo"
@@ -72,11 +72,9 @@ def _checked(
     try:
         number = parse(value)
     except (ValueError, TypeError):
-        number = math.nan
-    if not (low <= number <= high and math.isfinite(number)):
         kind = "a number" if parse is float else "a whole number"
-        limits = f"of {low:,} or more" if high == math.inf else f"from {low:,} to {high:,}"
-        raise InputError(f"{name} must be {kind} {limits}, not {value}")
+        raise InputError(f"{name} must be {kind}, not {value}") from None
+    check_range(name, number, low, high)
     return number
 
 

@@ -183,11 +183,11 @@ def test_calls_are_scored_by_overlap_and_sign_at_any_resolution():
     ("options", "cause"),
     [
         (["--reads", "many"], "--reads must be a whole number"),
-        (["--cv", "nan"], "--cv must be a number"),
+        (["--cv", "nan"], "--cv must be between 0 and 2"),
         (["--zooms", "30kb"], "no multiple"),
         (["--domains", "5000"], "has room for"),
         (["--plant", "tads"], "--plant takes none, or some of"),
-        (["--plant", "translocation=2"], "--plant translocation must be a number from 0 to 1"),
+        (["--plant", "translocation=2"], "--plant translocation must be between 0 and 1"),
         (["--plant", "loops=3", "--loops", "4"], "given twice"),
         (["--plant", "deletion=1Gb"], "no room left"),
         (["--plant", "blocks", "--trans", "0"], "needs trans contacts"),

@@ -17,7 +17,7 @@ from coolerdiff.chicago.formats.record import write_record
 from coolerdiff.chicago.formats.settings_file import given_settings, settings_paths, write_settings
 from coolerdiff.chicago.settings import MAX_REPLICATES, MAX_SIMULATIONS, SEED, SIMULATIONS
 from coolerdiff.engine.folder import PathLike, staged_folder
-from coolerdiff.errors import InputError
+from coolerdiff.errors import InputError, check_range
 from coolerdiff.io.text.tables import write_table
 
 logger = logging.getLogger(__name__)
@@ -44,10 +44,8 @@ class Request:
     seed: int
 
     def __post_init__(self) -> None:
-        if not 1 <= self.simulations <= MAX_SIMULATIONS:
-            raise InputError(f"--simulations must be from 1 to {MAX_SIMULATIONS:,}")
-        if self.seed < 0:
-            raise InputError("--seed must not be negative")
+        check_range("--simulations", self.simulations, 1, MAX_SIMULATIONS)
+        check_range("--seed", self.seed, 0)
         if len(self.replicates) > MAX_REPLICATES:
             raise InputError(f"the limit is {MAX_REPLICATES} replicates")
         for path in self.inputs:
