@@ -69,6 +69,8 @@ def test_rescoring_predicts_a_call_with_the_suggested_weights(audit, study, tmp_
     assert again.info["calls"] != audit.summary["calls"]
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("undrawn")
 def test_bare_tables_in_any_order_and_pieces_give_the_same(audit, study, tmp_path, monkeypatch):
     monkeypatch.setattr(table, "_GROUP_ROWS", 7001)
     rows = pd.read_parquet(study / "run/table.parquet")
@@ -88,6 +90,7 @@ def test_bare_tables_in_any_order_and_pieces_give_the_same(audit, study, tmp_pat
     assert own["noise"] == pytest.approx(expected["noise"])
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_rows_that_r_left_without_scores_are_reported(study, tmp_path):
     rows = pd.read_parquet(study / "run/table.parquet")
     rows.loc[~rows.isBait2bait, ["Tmean", "log.p", "score"]] = np.nan
@@ -97,6 +100,7 @@ def test_rows_that_r_left_without_scores_are_reported(study, tmp_path):
     assert any(f"{rows.score.isna().sum():,}" in note for note in summary["notes"])
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_translocation_is_flagged_and_an_amplification_is_not(tmp_path):
     experiment = Experiment(2, ["1", "2", "3", "4"], 2500, 160)
     experiment.translocate(1200, 5000 + 1500)
@@ -109,7 +113,9 @@ def test_a_translocation_is_flagged_and_an_amplification_is_not(tmp_path):
     assert statuses(summary)["translocations"] == "look"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("alike", [True, False])
+@pytest.mark.usefixtures("undrawn")
 def test_sampling_explains_the_disagreement_only_of_technical_replicates(tmp_path, alike):
     experiment = Experiment(3)
     pooled = experiment.counts(depth=1.6)
@@ -191,6 +197,7 @@ def test_outliers():
     assert find_outliers(values[2:]) == {}
 
 
+@pytest.mark.slow
 def test_cohort(audit, study, tmp_path):
     shutil.copytree(study / "run/replicates", tmp_path / "runs")
     rows = [

@@ -275,6 +275,7 @@ TOKENS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*FILES, "table.tsv", "sheet.tsv"])
 @given(
     st.lists(

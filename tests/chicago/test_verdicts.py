@@ -64,6 +64,7 @@ def test_few_cases_decide_only_what_chance_cannot_explain():
     assert [exceeds(bad, 20, 0.2) for bad in (4, 5)] == [False, True]
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_lost_baits_are_put_down_to_their_true_causes(tmp_path):
     experiment = Experiment(6, ["1", "2"], 500, 60)
     counts = experiment.counts()

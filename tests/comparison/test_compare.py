@@ -142,7 +142,9 @@ def test_view_blacklist_and_band(pair, tmp_path, compare):
 @pytest.mark.parametrize("method", ["count", "hicdiff"])
 def test_each_normalization_removes_what_it_names(pair, compare, method):
     tables = {
-        name: compare(*pair, normalize=name, method=method).table("chr1").query("raw_wt > 60")
+        name: compare(*pair, normalize=name, method=method, analyses="pixels", maps=False)
+        .table("chr1")
+        .query("raw_wt > 60")
         for name in ("none", "depth", "distance", "joint")
     }
     slopes = {
@@ -189,6 +191,7 @@ def test_summary_names_what_is_wrong(matrices, pair, tmp_path):
     assert json.loads((tmp_path / "o/run.json").read_text())["reference"]["name"] == "wt"
 
 
+@pytest.mark.slow
 def test_default_resolutions_start_where_reads_suffice(tmp_path, compare):
     sizes = {"chr1": 30_000_000}
     for seed, name in enumerate("ab"):

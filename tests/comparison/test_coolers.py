@@ -124,6 +124,7 @@ def test_odd_names_and_tiny_or_empty_chromosomes(tmp_path, compare):
     assert not result.table("chr").empty
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["count", "hicdiff", "hiccompare"])
 @pytest.mark.parametrize("depths", [(0.5, 0.5), (2000, 20), (0.02, 0.2), (0.002, 50)])
 def test_sparse_and_unequal_maps(tmp_path, compare, depths, method):
