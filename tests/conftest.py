@@ -18,6 +18,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker(MARKS_BY_FIXTURE[fixture])
 
 
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Figures are built but not rendered, which is most of the cost of a page."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *args, **options: None)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data and of the R packages' results."""

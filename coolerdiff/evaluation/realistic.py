@@ -172,7 +172,7 @@ def _translocation(means: MeanMap, breaks: np.ndarray, share: float) -> list[pd.
     # The decay from a junction is laid down in boxes that grow by an eighth each.
     steps = np.unique(np.geomspace(1, (last - first).max() + 1, 80).round().astype(int)) - 1
     near, far = np.meshgrid(steps[:-1], steps[:-1]), np.meshgrid(steps[1:], steps[1:])
-    distance = ((sum(near) + sum(far)) // 2).clip(max=len(means.decay) - 1)
+    distance = (np.sum([*near, *far], axis=0) // 2).clip(max=len(means.decay) - 1)
     strength = 1 + share * means.decay[distance].ravel() / means.trans
     for signs in ((-1, 1), (1, -1)):
         corners = []

@@ -46,10 +46,13 @@ def scores(matrix, is_a):
     return np.log2(with_a / with_b).to_numpy()
 
 
+def by_reads(matrix):
+    """Near pixels hold more of the reads of a diamond or a domain."""
+    return matrix / (0.5 + abs(np.subtract.outer(*[np.arange(len(matrix))] * 2)))
+
+
 def insulation(matrix, made):
-    edges = made.boundaries["start"] // SIZE
-    # Near pixels hold more of a diamond's reads.
-    weighted = matrix / (0.5 + abs(np.subtract.outer(*[np.arange(len(matrix))] * 2)))
+    edges, weighted = made.boundaries["start"] // SIZE, by_reads(matrix)
     return np.log2([np.nanmean(weighted[max(k - 10, 0) : k, k : k + 10]) for k in edges])
 
 
@@ -70,7 +73,8 @@ def test_boundaries_and_domains_change_as_balanced_maps_show(default):
     np.testing.assert_allclose(after - before, default.boundaries["delta"], atol=0.15)
     assert set(default.boundaries.query("planted")["change"]) == {"stronger", "weaker"}
     spans = default.domains[["start", "end"]].to_numpy() // SIZE
-    before, after = ([np.nanmean(own[a:b, a:b]) for a, b in spans] for own in default.maps)
+    weighted = map(by_reads, default.maps)
+    before, after = ([np.nanmean(own[a:b, a:b]) for a, b in spans] for own in weighted)
     np.testing.assert_allclose(
         np.log2(after) - np.log2(before), default.domains["log2fc"], atol=0.15
     )
