@@ -30,6 +30,7 @@ METHODS: dict[str, dict[str, Any]] = {
         "dispersion": None,
         "features": None,
         "flank": None,
+        "circular": None,
     },
     "hicdiff": {**_PAPER, "min_count": None, "alpha": 0.05, "min_lfc": None, "permutations": None},
     "hiccompare": {**_PAPER, "min_count": None, "fdr": 0.05, "min_lfc": 0},
@@ -62,6 +63,7 @@ class Settings:
     normalize: str | None = None
     view: Any = None
     blacklist: Any = None
+    circular: Any = None
     ignore_diags: Any = None
     max_dist: Any = None
     min_count: Any = None

@@ -44,6 +44,11 @@ fitting = _together(
     click.option("--view", metavar="BED", help="Regions that are each fitted alone."),
     click.option("--blacklist", metavar="BED", help="Bins to leave out."),
     click.option(
+        "--circular",
+        metavar="LIST",
+        help="Chromosomes whose distance runs round the origin.  [default: those that look so]",
+    ),
+    click.option(
         "--max-dist", metavar="BP", help="Test only this far out; paper methods fit only there."
     ),
     click.option("--span", type=float, help="Paper methods: the loess span.  [default: by GCV]"),

@@ -40,6 +40,7 @@ def compare(
     normalize: str | None = None,
     view: TableLike | None = None,
     blacklist: TableLike | None = None,
+    circular: Sequence[str] | str | None = None,
     max_dist: int | str | None = None,
     span: float | None = None,
     include_zeros: bool | None = None,
@@ -101,6 +102,8 @@ def compare(
         ``"given"`` (the sheet's ``size_factor`` alone) or ``"none"``.
     view, blacklist
         BED files or DataFrames: regions that are each fitted alone; bins to leave out.
+    circular
+        Chromosomes whose distance runs round the origin, besides those whose maps show it.
     max_dist, ignore_diags, min_count
         Which pixels are tested: the largest distance in bp, the number of diagonals left out, and
         the least mean count per sample.
@@ -176,6 +179,7 @@ def compare_contrasts(
     normalize: str | None = None,
     view: TableLike | None = None,
     blacklist: TableLike | None = None,
+    circular: Sequence[str] | str | None = None,
     max_dist: int | str | None = None,
     span: float | None = None,
     include_zeros: bool | None = None,

@@ -49,6 +49,7 @@ def find_warnings(record: Record, inputs: Inputs) -> list[str]:
     return [
         *left_out(record),
         *_cut_short(inputs.genome),
+        *_circles(record, inputs.settings),
         *_sparse(record, inputs),
         *_noise(record),
         *_hot_pixels(record),
@@ -61,6 +62,14 @@ def find_warnings(record: Record, inputs: Inputs) -> list[str]:
 def _cut_short(genome: Genome) -> list[str]:
     ends = [f"{name}:{at:,}-{genome.chromsizes[name]:,}" for name, at in genome.cut_short.items()]
     return [f"Not tested, because some maps end before it: {some(ends)}."] if ends else []
+
+
+def _circles(record: Record, settings: Settings) -> list[str]:
+    fitted = (region for level in record["resolutions"].values() for region in level["fitted"])
+    names = list(dict.fromkeys(region["name"] for region in fitted if region.get("circular")))
+    if not names or len(names) <= len(settings.circular or ()):
+        return []
+    return [f"Taken to be circular, since its two ends touch like neighbours: {some(names)}."]
 
 
 def _sparse(record: Record, inputs: Inputs) -> list[str]:

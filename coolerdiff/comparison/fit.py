@@ -10,7 +10,9 @@ from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.block import Block
 from coolerdiff.comparison.noise import SPAN_NOISE, SpanNoise
 from coolerdiff.engine.spool import Spool
+from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.reader import read_blocks
+from coolerdiff.normalization.circles import Chromosome
 from coolerdiff.normalization.decay import Decay
 from coolerdiff.normalization.level import SpanReport
 from coolerdiff.normalization.loess import fit_loess
@@ -21,6 +23,7 @@ from coolerdiff.normalization.tally import Tally
 from coolerdiff.normalization.trans import add_trans
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.spans import Region, Span
+from coolerdiff.settings import Settings
 
 
 def fit_span(
@@ -42,7 +45,8 @@ def fit_span(
             around = surroundings(overview, span.resolution, rows, trans)
             noise.remove_hot(blocks, region.start, listed[rows], span, context)
             try:
-                fit = fit_region(blocks, listed[rows], context.names, settings, around)
+                whole = _chromosome(region, span.bins, settings)
+                fit = fit_region(blocks, listed[rows], context.names, settings, around, whole)
                 if context.size_factors is not None:
                     fit.model.trend[:] = context.size_factors
                 if settings.published:
@@ -69,6 +73,14 @@ def fit_span(
     scratch.save(MODEL.of(span), model)
     scratch.save(SPAN_NOISE.of(span), noise)
     return report
+
+
+def _chromosome(region: Region, bins: Bins, settings: Settings) -> Chromosome | None:
+    """The chromosome that the region is, if any. The published methods know no circles."""
+    name = bins.names[int(bins.chrom_of(np.array(region.start)))]
+    if settings.published or bins.extent(name) != (region.start, region.stop):
+        return None
+    return Chromosome(bins.chromsizes[name] / bins.resolution, name in (settings.circular or ()))
 
 
 def _read(span: Span, context: Context, report: SpanReport, trans: np.ndarray) -> Iterator[Block]:

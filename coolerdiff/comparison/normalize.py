@@ -57,6 +57,7 @@ def normalize(
     normalize: str | None = None,
     view: TableLike | None = None,
     blacklist: TableLike | None = None,
+    circular: Sequence[str] | str | None = None,
     max_dist: int | str | None = None,
     span: float | None = None,
     include_zeros: bool | None = None,

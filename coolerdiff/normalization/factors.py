@@ -49,13 +49,14 @@ class Surroundings:
 
     ``coverage`` is each sample's cis reads in a mean bin. ``trend`` is the genome's f by diagonal,
     for a region too small to have one of its own. ``trans`` holds the trans reads of its bins
-    by side, bin and sample.
+    by side, bin and sample. ``ring`` is each diagonal's distance on a circular region.
     """
 
     resolution: int
     coverage: np.ndarray | None = None
     trend: np.ndarray | None = None
     trans: np.ndarray | None = None
+    ring: np.ndarray | None = None
 
 
 class Fit:
@@ -79,7 +80,7 @@ class Fit:
         self._around, self._whole = around, whole
         self._observed = observed_sums(blocks, strata, self.model)
         reads = self._observed.by_diagonal
-        self._smoother = Smoother.of(reads, pixels, around.trend)
+        self._smoother = Smoother.of(reads, pixels, around.trend, around.ring)
         self._tolerance = max(_TOLERANCE, _SHARE_OF_ERROR * np.sqrt(len(reads) / reads.sum()))
         self.background = (
             find_background(self._observed, strata, around.resolution) if whole else None

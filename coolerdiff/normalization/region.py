@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from coolerdiff.engine.spool import Spool
 from coolerdiff.io.bins import Bins
 from coolerdiff.normalization import sums
 from coolerdiff.normalization.balance import balance, pool
+from coolerdiff.normalization.circles import Chromosome
 from coolerdiff.normalization.factors import Fit, Surroundings
 from coolerdiff.normalization.model import Model
 from coolerdiff.settings import Settings
@@ -41,13 +42,14 @@ class RegionFit:
     """The ``model`` of one region, whose bins it counts from 0.
 
     Bins not ``usable`` get no balancing weight. ``reads`` is by diagonal and sample, and ``notes``
-    goes into run.json.
+    goes into run.json. ``ring`` is each diagonal's distance in bins, if the region is a circle.
     """
 
     model: Model
     usable: np.ndarray
     reads: np.ndarray
     notes: dict[str, Any] = field(default_factory=dict)
+    ring: np.ndarray | None = None
 
     @property
     def testable(self) -> np.ndarray:
@@ -81,6 +83,12 @@ class FittedRegion:
     def __len__(self) -> int:
         return len(self.fit.usable)
 
+    def within(self, band: tuple[int, int]) -> tuple[int, int]:
+        """``band``, whose nearest distance also holds across the origin of a circle."""
+        if (ring := self.fit.ring) is None:
+            return band
+        return band[0], min(band[1], int(np.flatnonzero(ring >= band[0]).max(initial=0)))
+
     def pixels(self, nearest: int = 0, farthest: int | None = None) -> Iterator[Pixels]:
         """The pixels with reads between testable bins, on these diagonals, in table order."""
         testable = self.fit.testable
@@ -104,9 +112,17 @@ class FittedRegion:
 
 
 def fit_region(
-    blocks: Spool, listed: np.ndarray, names: list[str], settings: Settings, around: Surroundings
+    blocks: Spool,
+    listed: np.ndarray,
+    names: list[str],
+    settings: Settings,
+    around: Surroundings,
+    chromosome: Chromosome | None = None,
 ) -> RegionFit:
-    """Fit the region whose blacklisted bins are ``listed``, or raise :class:`Skipped`."""
+    """Fit the region whose blacklisted bins are ``listed``, or raise :class:`Skipped`.
+
+    ``chromosome`` is given if the region is a whole one, and so may be a circle.
+    """
     n_bins = len(listed)
     if n_bins < MIN_BINS:
         raise Skipped(f"fewer than {MIN_BINS} bins")
@@ -129,6 +145,8 @@ def fit_region(
         raise Skipped(f"fewer than {MIN_BINS} bins with reads in every sample")
     reads, pixels = sums.diagonal_sums(blocks, usable, len(names))
     _require_reads(reads[ARTEFACT_DIAGONALS:].sum(axis=0), names, settings)
+    ring = chromosome.ring(reads, usable) if chromosome else None
+    around = around if ring is None else replace(around, ring=ring)
 
     # The papers remove depth and distance in their own way, afterwards.
     removed = "none" if settings.published and settings.normalize != "joint" else settings.normalize
@@ -146,7 +164,9 @@ def fit_region(
         if removed == "depth":
             model.trend[:] = np.exp(centred(np.log(reads[ARTEFACT_DIAGONALS:].sum(axis=0))))
     model.testable[:], model.low[:] = usable, low & ~listed[:, None]
-    return RegionFit(model, usable, reads, notes)
+    return RegionFit(
+        model, usable, reads, notes if ring is None else notes | {"circular": True}, ring
+    )
 
 
 def _notes(fit: Fit, reads: np.ndarray) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import pickle
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -15,6 +15,7 @@ from coolerdiff._version import __version__
 from coolerdiff.errors import InputError, Unsupported
 from coolerdiff.experiment.contrasts import Experiment
 from coolerdiff.experiment.samples import Genome, libraries, shared_genome
+from coolerdiff.io.chromosomes import match_names
 from coolerdiff.io.text.genes import read_genes
 from coolerdiff.io.text.intervals import read_blacklist, read_view
 from coolerdiff.plan import screening, survey
@@ -66,6 +67,8 @@ class Inputs:
                 (read_genes, settings.genes),
             )
         )
+        if settings.circular is not None:
+            settings = replace(settings, circular=_known(settings.circular, genome))
         if ends := [(name, at, genome.chromsizes[name]) for name, at in genome.cut_short.items()]:
             blacklist = pd.concat(
                 [blacklist, pd.DataFrame(ends, columns=["chrom", "start", "end"])]
@@ -147,6 +150,19 @@ class Inputs:
                 for c in self.experiment.contrasts
             ],
         }
+
+
+def _known(circular: Sequence[str] | str, genome: Genome) -> list[str]:
+    names = [
+        name.strip() for name in (circular.split(",") if isinstance(circular, str) else circular)
+    ]
+    twins = match_names(names, list(genome.chromsizes))
+    if unknown := [name for name in names if name not in twins]:
+        raise InputError(
+            f"--circular names {unknown[0]!r}, which is no chromosome of the maps "
+            f"({next(iter(genome.chromsizes))}, ...)"
+        )
+    return list(twins.values())
 
 
 def enough_reads(settings: Settings) -> float:

@@ -39,26 +39,43 @@ def group_sums(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.add.reduceat(values, np.flatnonzero(np.diff(groups, prepend=-1)))
 
 
+def folded(values: np.ndarray, ring: np.ndarray | None) -> np.ndarray:
+    """Sums by diagonal, as sums by distance. ``ring`` holds their distances on a circle."""
+    if ring is None:
+        return values
+    places = np.rint(ring).astype(np.int64)
+    sums = np.zeros((places.max() + 1, *values.shape[1:]))
+    np.add.at(sums, places, values)
+    return sums
+
+
 @dataclass(frozen=True)
 class Smoother:
     """A linear map from values at groups of diagonals to a smooth curve at the same groups.
 
-    The trend is that curve plus ``shape``, which is given by diagonal.
+    The trend is that curve plus ``shape``, which is given by diagonal. On a circular chromosome,
+    the diagonals that ``ring`` puts at one distance share it.
     """
 
     groups: np.ndarray
     log_distance: np.ndarray
     matrix: np.ndarray
     shape: np.ndarray | float
+    ring: np.ndarray | None = None
 
     @classmethod
     def of(
-        cls, reads: np.ndarray, pixels: np.ndarray, shape: np.ndarray | None = None
+        cls,
+        reads: np.ndarray,
+        pixels: np.ndarray,
+        shape: np.ndarray | None = None,
+        ring: np.ndarray | None = None,
     ) -> "Smoother":
         """Size the windows by each diagonal's ``reads`` by sample, and non-empty ``pixels``.
 
         If the ``shape`` of the trend is known, only its level is fitted.
         """
+        reads, pixels = folded(reads, ring), folded(pixels, ring)
         groups = distance_groups(len(reads))
         log_d = np.log(np.maximum(np.arange(len(reads)), 0.5))
         x = group_sums(groups, log_d) / np.bincount(groups)
@@ -74,18 +91,22 @@ class Smoother:
                 matrix[rest, rest] = reads[rest] / reads[rest].sum()
             for group in np.flatnonzero(reads[:ARTEFACT_DIAGONALS] == 0):
                 matrix[group] = matrix[ARTEFACT_DIAGONALS]
-        return cls(groups, x, matrix, 0.0 if shape is None else shape[: len(groups)])
+        rows = slice(len(groups)) if ring is None else np.rint(ring).astype(np.int64)
+        return cls(groups, x, matrix, 0.0 if shape is None else shape[rows], ring)
 
     def per_diagonal(self, curve: np.ndarray) -> np.ndarray:
-        if len(curve) < len(self.groups):
-            log_d = np.log(np.maximum(np.arange(len(self.groups)), 0.5))
+        if len(curve) < len(self.groups) or self.ring is not None:
+            distance = np.arange(len(self.groups)) if self.ring is None else self.ring
+            log_d = np.log(np.maximum(distance, 0.5))
             curve = np.column_stack([np.interp(log_d, self.log_distance, y) for y in curve.T])
         return curve + self.shape
 
     def step(self, curve: np.ndarray, observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """The change in ``curve`` that the reads by diagonal ask for."""
         # Smoothing the working response converges; adding smoothed residuals does not.
-        observed, expected = group_sums(self.groups, observed), group_sums(self.groups, expected)
+        observed, expected = (
+            group_sums(self.groups, folded(own, self.ring)) for own in (observed, expected)
+        )
         residual = centred((observed - expected) / np.maximum(expected, 1e-9))
         step = centred(self.matrix @ (curve + residual)) - curve
         return step / np.sqrt(1 + step**2)

@@ -23,7 +23,7 @@ from coolerdiff.report.section import Section
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import ROLES, Record, findings
-from coolerdiff.stats.trend import usable_pairs
+from coolerdiff.stats.trend import folded, usable_pairs
 
 # In log2: how much a band's share varies between real replicates of equal background.
 _ASSUMED_SD = 0.08
@@ -39,6 +39,7 @@ class Summed:
     usable: np.ndarray
     reads: Reads
     trans: np.ndarray | None
+    ring: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,10 @@ class Decay(Analysis[Summed]):
 
     def collect(self, region: FittedRegion, context: Context) -> Iterator[Summed]:
         usable, nearest = region.fit.testable, context.settings.ignore_diags
-        reads = sum_reads(region.blocks, usable, len(context.names), nearest, self.distal)
-        yield Summed(region.start, usable, reads, region.trans_level)
+        reads = sum_reads(
+            region.blocks, usable, len(context.names), nearest, self.distal, region.fit.ring
+        )
+        yield Summed(region.start, usable, reads, region.trans_level, region.fit.ring)
 
     def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
         regions, size = list(self.pieces(context, *level.spans)), level.resolution
@@ -128,7 +131,8 @@ def _by_diagonal(regions: list[Summed], n_samples: int) -> tuple[np.ndarray, np.
     reads, pixels = np.zeros((n, n_samples)), np.zeros(n)
     for region in regions:
         reads[: len(region.usable)] += region.reads.by_diagonal
-        pixels[: len(region.usable)] += usable_pairs(region.usable)
+        pairs = folded(usable_pairs(region.usable), region.ring)
+        pixels[: len(pairs)] += pairs
     return reads, pixels
 
 

@@ -18,12 +18,21 @@ class Reads(NamedTuple):
 
 
 def sum_reads(
-    blocks: Iterable[Block], usable: np.ndarray, n_samples: int, nearest: int, cut: int
+    blocks: Iterable[Block],
+    usable: np.ndarray,
+    n_samples: int,
+    nearest: int,
+    cut: int,
+    ring: np.ndarray | None = None,
 ) -> Reads:
-    """Reads between ``usable`` bins from the diagonal ``nearest`` on; far ones begin at ``cut``."""
+    """Reads between ``usable`` bins from the diagonal ``nearest`` on; far ones begin at ``cut``.
+
+    On a circle, a diagonal counts at its distance in ``ring``.
+    """
+    distances = np.arange(len(usable)) if ring is None else np.rint(ring).astype(np.int64)
     sums = np.zeros((3, len(usable), n_samples))
     for block in blocks:
-        _add(*block, usable, nearest, cut, sums)
+        _add(*block, usable, distances, nearest, cut, sums)
     return Reads(*sums)
 
 
@@ -34,6 +43,7 @@ def _add(
     cols: np.ndarray,
     counts: np.ndarray,
     usable: np.ndarray,
+    distances: np.ndarray,
     nearest: int,
     cut: int,
     sums: np.ndarray,
@@ -42,9 +52,10 @@ def _add(
         i = first + r
         for p in range(indptr[r], indptr[r + 1]):
             j = cols[p]
-            if usable[i] and usable[j] and j - i >= nearest:
-                part = 1 if j - i < cut else 2
+            distance = distances[j - i]
+            if usable[i] and usable[j] and distance >= nearest:
+                part = 1 if distance < cut else 2
                 for k in range(counts.shape[1]):
-                    sums[0, j - i, k] += counts[p, k]
+                    sums[0, distance, k] += counts[p, k]
                     sums[part, i, k] += counts[p, k]
                     sums[part, j, k] += counts[p, k]

@@ -48,9 +48,8 @@ class Pixels(Analysis[Selected]):
     def collect(self, region: FittedRegion, context: Context) -> Iterator[Selected]:
         # Even if no pixel is tested, diff.mcool holds the bin factors.
         if self.name in context.settings.analyses:
-            yield from select(
-                region, context.band(region.bins.resolution), context.settings.min_count
-            )
+            band = region.within(context.band(region.bins.resolution))
+            yield from select(region, band, context.settings.min_count)
 
     def prepare(self, level: FittedLevel, context: Context) -> list[list[Job]]:
         spans, contrasts = level.spans, context.contrasts

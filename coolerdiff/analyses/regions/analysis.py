@@ -52,7 +52,7 @@ class Regions(Analysis[TileSums]):
 
     def collect(self, region: FittedRegion, context: Context) -> Iterator[TileSums]:
         if "pixels" in context.settings.analyses:
-            band = context.band(region.bins.resolution)
+            band = region.within(context.band(region.bins.resolution))
             yield from sum_tiles(region, band, context.settings.min_count)
 
     def prepare(self, level: FittedLevel, context: Context) -> list[list[Job]]:
