@@ -157,6 +157,7 @@ def test_subsets_for_the_dispersion_are_seeded(study, tmp_path):
     assert first["dispersion"] == pytest.approx(whole, rel=0.1)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_one_chromosome_gets_scores_and_an_audit(tmp_path):
     run("chicago", "call", *Experiment(1, ["2L"], 600, 40).write(tmp_path), "-o", tmp_path / "run")
     rows = table(tmp_path / "run")

@@ -151,6 +151,7 @@ def test_rows_of_one_sample_are_summed(sheet, pixels, tmp_path):
     assert summed.maps["-/-"].name == "minus_minus.mcool"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [1, 4], ids=["replicates", "single"])
 def test_several_contrasts_get_a_wide_table_and_a_page(sheet, tmp_path, step):
     days = sheet[::step].assign(day=lambda x: x["day"].map({0: "0", 2: "2 #<b>", 6: "6"}))

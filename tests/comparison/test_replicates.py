@@ -39,6 +39,7 @@ def planted(calls):
     return calls.query("1e6 <= start1 < 1.03e6 and 1.2e6 <= start2 < 1.23e6 and log2fc > 1")
 
 
+@pytest.mark.slow
 def test_a_batch_term_brings_out_the_change(sheet, compare):
     options = {"samples": sheet, "contrast": ("condition", "wt", "ko")}
     result = compare(design="~ batch + condition", **options)
@@ -52,6 +53,7 @@ def test_a_batch_term_brings_out_the_change(sheet, compare):
     assert np.nanmedian(np.diag(test, 3) / np.diag(reference, 3)) == pytest.approx(1, abs=0.02)
 
 
+@pytest.mark.slow
 def test_the_order_of_samples_does_not_matter(sheet, compare):
     first = compare(files(sheet, "wt1", "wt2", "rescue1"), files(sheet, "ko1", "ko2")).table()
     second = compare(files(sheet, "ko2", "ko1"), files(sheet, "rescue1", "wt1", "wt2")).table()
@@ -65,6 +67,7 @@ def test_one_against_two(sheet, tmp_path):
     assert len(planted(coolerdiff.Result(tmp_path / "out").calls())) == 9
 
 
+@pytest.mark.slow
 def test_each_contrast_gets_a_folder_that_stands_alone(sheet, tmp_path, compare):
     contrasts = ("--contrast", "condition", "wt", "ko", "--contrast", "condition", "wt", "rescue")
     run(

@@ -23,6 +23,7 @@ def test_count_is_calibrated_and_beats_hiccompare(replicates, cv, resolution, de
     assert mean["best_count"] > max(mean["best_hiccompare"], mean["best_hiccompare_deep"])
 
 
+@pytest.mark.slow
 def test_the_grid_sees_variation_that_two_maps_cannot_show():
     assert grid.trial(1, 0.2, "100kb", 1e8, seed=0)["false_share_count"] > 0.2
 

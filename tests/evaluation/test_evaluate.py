@@ -116,6 +116,7 @@ def test_a_large_genome_is_cut_to_the_budget(replicates, monkeypatch):
     assert list(extract.choose_chromosomes(samples, genome, 50_000, ("1",))) == ["chr1"]
 
 
+@pytest.mark.slow
 def test_duplicated_reads_are_allowed_for_at_coarse_resolutions_too(tmp_path):
     made = coolerdiff.simulate(tmp_path / "s", chromsizes="20Mb", reads="300k", cv=0)
     paths = [tmp_path / "a.cool", tmp_path / "b.cool"]

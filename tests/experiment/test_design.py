@@ -78,6 +78,7 @@ def test_a_design_must_leave_a_replicate():
         build_design(SHEET.iloc[[0, 1, 4]], "~ batch + condition", CONTRAST)
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(
     st.lists(
