@@ -79,7 +79,10 @@ def write_outlines(path: Path, pairs: pd.DataFrame, importance: np.ndarray, bins
 
 
 def place(row: Any, detail: str, sign: int, bins: Bins) -> Place:
-    """The entry in the viewer's list for a BEDPE row that has the bait first, and its name."""
+    """The entry in the viewer's list for a BEDPE row that has the bait first, and its name.
+
+    Its ``distance`` is that of the fragments, and not of their pixels.
+    """
     offsets = chrom_offsets(bins.chromsizes).tolist()
     first, second = (bins.names.index(chrom) for chrom in (row.chrom1, row.chrom2))
     y, x = sorted(
@@ -88,14 +91,16 @@ def place(row: Any, detail: str, sign: int, bins: Bins) -> Place:
             [offsets[second] + row.start2, offsets[second] + row.end2],
         ]
     )
-    away = f"{(x[0] - y[0]) / 1e3:,.0f} kb" if first == second else f"trans, to {row.chrom2}"
+    away = f"{abs(row.distance) / 1e3:,.0f} kb" if first == second else f"trans, to {row.chrom2}"
     label = f"{row.bait_name} ({row.chrom1}: {row.start1 / 1e6:.2f} Mb)"
     bounds = [offsets[min(first, second)], offsets[max(first, second) + 1]]
     return Place(label, f"{detail} · {away}", sign, x, y, bounds)
 
 
 def open_at_first(viewconf: Viewconf, places: Sequence[Place], bins: Bins) -> None:
-    whole = [0, int(bins.lengths.sum())]
+    """At the first place in cis, if there is one: around a trans pair there is little to see."""
+    whole, lengths = [0, int(bins.lengths.sum())], set(bins.lengths.tolist())
+    places = [own for own in places if own.bounds[1] - own.bounds[0] in lengths] or places
     move_to(viewconf, *(places[0].window(bins.resolution) if places else (whole, whole)))
 
 

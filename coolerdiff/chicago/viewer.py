@@ -43,7 +43,8 @@ def write_viewer(folder: Path, sample: FittedSample, calls: pd.DataFrame, title:
 
     strongest = bedpe(calls, fragments).nlargest(MAX_CALLS, "score")
     best = ~strongest.duplicated(["chrom1", "start1"])
-    strongest = on_pixels(strongest, bins)
+    middles = [(strongest[f"start{side}"] + strongest[f"end{side}"]) / 2 for side in "12"]
+    strongest = on_pixels(strongest.assign(distance=middles[1] - middles[0]), bins)
     write_outlines(files["calls"], strongest, strongest["score"].to_numpy(), bins)
     factors = np.full(len(fragments), np.nan)
     factors[fragments.baits] = sample.background.bait_factors

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from chicago.experiment import Experiment
 
+from coolerdiff import chicago
+
 # The heights of a peak's fragments, relative to its summit.
 SHAPES = {
     "single": lambda rng: np.ones(1),
@@ -98,3 +100,14 @@ def score(peaks, truth):
     mirrored = (first <= own) & (own <= last) & (low <= bait) & (bait <= high)
     hits = (same | mirrored) & (log2fc * planted > 0)
     return hits.any(axis=0).mean(), np.sum(~hits.any(axis=1)) / max(len(called), 1)
+
+
+def called(result):
+    return result.interactions().query("change in ('gained', 'lost')")
+
+
+def compared(world, folder, reference, test, **options):
+    counts = {f"s{k}": own for k, own in enumerate([*reference, *test])}
+    paths = world.save(folder, **counts)
+    sides = paths[: len(reference)], paths[len(reference) :]
+    return chicago.compare(*sides, folder / "design", report=False, **options)

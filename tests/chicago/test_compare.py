@@ -1,4 +1,4 @@
-"""``chicago compare``: what it finds, what it must not find, and the ways to ask for it."""
+"""``chicago compare``: its inputs, its designs and its outputs."""
 
 import shutil
 from pathlib import Path
@@ -7,7 +7,7 @@ import cooler
 import numpy as np
 import pandas as pd
 import pytest
-from chicago.conditions import SHAPES, Conditions, score
+from chicago.conditions import Conditions, called, compared, score
 from chicago.experiment import SETTINGS, Experiment
 from matplotlib.figure import Figure
 from scipy import stats
@@ -18,17 +18,6 @@ from coolerdiff.higlass.catalog import Catalog
 
 PEAK = ["baitID", "first_otherEndID", "last_otherEndID"]
 NAMES = ["a1", "a2", "a3", "b1", "b2", "b3"]
-
-
-def called(result):
-    return result.interactions().query("change in ('gained', 'lost')")
-
-
-def compared(world, folder, reference, test, **options):
-    counts = {f"s{k}": own for k, own in enumerate([*reference, *test])}
-    paths = world.save(folder, **counts)
-    sides = paths[: len(reference)], paths[len(reference) :]
-    return chicago.compare(*sides, folder / "design", report=False, **options)
 
 
 @pytest.fixture(scope="module")
@@ -113,41 +102,6 @@ def test_swapping_the_sides_flips_the_signs(files, n):
     np.testing.assert_allclose(there.pvalue, back.pvalue, rtol=1e-3)
 
 
-@pytest.mark.parametrize("n", [1, 2])
-@pytest.mark.parametrize("what", ["capture", "slope", "noise", "depth", "copies"])
-def test_what_is_technical_makes_no_call(tmp_path, what, n):
-    world = Conditions(1, baits=120, fragments=800, changed=0)
-    technical = {
-        "capture": np.where(np.arange(120) % 4, 1, 0.5),
-        "slope": -0.3,
-        "noise": 8,
-        "depth": 0.3,
-        "copies": np.where(np.arange(1600) // 40 % 4, 1, 2),
-    }
-    noise = {"noise": 12} if what == "copies" else {}  # Trans reads tell the copies.
-    reference = [world.sample(0, **noise) for _ in range(n)]
-    test = [world.sample(0, **noise, **{what: technical[what]}) for _ in range(n)]
-    result = compared(world, tmp_path, reference, test)
-    assert result.info["peaks"]["tested"] > 400
-    assert len(called(result)) <= 3
-    if what == "capture":
-        baits = result.baits()
-        ratio = baits[f"log2_capture_s{n}"] - baits["log2_capture_s0"]
-        assert ratio[::4].mean() - ratio[1::4].mean() == pytest.approx(-1, abs=0.3)
-
-
-def test_duplicate_reads_make_no_call_without_replicates(world, tmp_path):
-    reference, test = (4 * world.sample(0, depth=0.25) for _ in range(2))
-    assert len(called(compared(world, tmp_path, [reference], [test]))) <= 3
-
-
-def test_a_loss_of_all_peaks_is_called_and_pointed_out(world, tmp_path):
-    sides = ([world.sample(0, peaks=height) for _ in range(2)] for height in (1, 0.3))
-    result = compared(world, tmp_path, *sides)
-    assert result.info["peaks"]["lost"] > 0.8 * len(world.truth)
-    assert "Peaks as a whole changed" in result.summary()
-
-
 def test_a_failed_bait_is_missing_and_not_lost(world, counts, tmp_path):
     counts = {name: own.copy() for name, own in counts.items()}
     counts["b1"][:20] //= 100
@@ -165,6 +119,16 @@ def test_a_failed_bait_is_missing_and_not_lost(world, counts, tmp_path):
     assert false < 0.25
 
 
+def test_pairs_beyond_the_reach_of_a_file_are_missing_and_not_lost(world, counts, tmp_path):
+    test = [counts[name] * (world.span < 4e5) for name in ("b1", "b2")]
+    peaks = compared(world, tmp_path, [counts["a1"], counts["a2"]], test).interactions()
+    assert set(peaks.change[~(peaks.distSign.abs() < 4.5e5)]) == {"untested"}
+    recall, false = score(peaks, world.truth)
+    assert recall > 0.4
+    assert false < 0.15
+
+
+@pytest.mark.slow
 def test_folders_of_call_and_coolers_give_what_their_chinputs_do(files, world, counts):
     for name, own in (("wt", files[:2]), ("ko", files[3:4])):
         chicago.call(own, "design", name, settings=SETTINGS)
@@ -321,40 +285,3 @@ def test_the_report_and_the_viewer(result):
         for side in ("reference", "test")
     )
     assert np.log2(test / reference) == pytest.approx(peak.log2fc, abs=0.5)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("shape", SHAPES)
-def test_peaks_of_any_shape(shape, tmp_path):
-    world = Conditions(7, shape)
-    sides = ([world.sample(dose) for _ in range(2)] for dose in (0, 1))
-    recall, false = score(compared(world, tmp_path, *sides).interactions(), world.truth)
-    assert recall > 0.85
-    assert false < 0.1
-
-
-def test_a_few_baits_of_a_four_base_cutter(tmp_path):
-    world = Conditions(3, "broad", baits=4, fragments=3000, changed=0.5, lengths=(80, 700))
-    sides = ([world.sample(dose) for _ in range(2)] for dose in (0, 1))
-    result = compared(world, tmp_path, *sides)
-    assert result.info["settings"]["maxFragLen"] == 1200
-    recall, false = score(result.interactions(), world.truth)
-    assert recall > 0.8
-    assert false < 0.3
-
-
-@pytest.mark.slow
-def test_against_chicdiff_and_on_real_replicates(data):
-    folder = data / "chicago"
-    truth = pd.read_csv(folder / "two_conditions/truth.tsv", sep="\t")
-    paths = [folder / f"two_conditions/{name}.chinput.gz" for name in NAMES]
-
-    def compare(reference, test, design="simulated"):
-        return chicago.compare(reference, test, folder / design / "design", report=False)
-
-    for n, least in ((3, 0.9), (2, 0.75)):
-        recall, false = score(compare(paths[:n], paths[3 : 3 + n]).interactions(), truth)
-        assert recall >= least
-        assert false <= 0.07
-    assert len(called(compare(paths[0], paths[1:3]))) <= 3
-    assert len(called(compare(*sorted(folder.glob("unittest/input/*")), "unittest"))) <= 3

@@ -11,7 +11,7 @@ from scipy import stats
 from coolerdiff.chicago.comparing.peaks import best_windows, log_likelihood_ratio
 from coolerdiff.chicago.comparing.shares import CENTRES, N_CIS, Shares
 from coolerdiff.chicago.formats.design_folder import open_design
-from coolerdiff.chicago.model.pairs import Pairs
+from coolerdiff.chicago.model.pairs import TRANS, Pairs
 
 
 def plain_ratio(reads, mean, extra):
@@ -65,7 +65,9 @@ def test_the_shares_follow_known_factors_although_most_cells_are_empty(study, ex
     reads = rng.poisson(capture[:, None] * decay).astype(float)
     assert (reads[..., 1] == 0).mean() > 0.4
     visibility = np.ones((len(fragments), 2))
-    shares = Shares.fit(reads, np.ones((n, 2), bool), np.ones(n), visibility, design)
+    shares = Shares.fit(
+        reads, np.ones((n, 2), bool), np.ones(n), visibility, np.full(2, TRANS), design
+    )
 
     def error(pairs, expected):
         found = shares.of(pairs, pairs.count, np.zeros(len(pairs)))

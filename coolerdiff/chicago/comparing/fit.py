@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 _PROFILES: Key[tuple[Pairs, np.ndarray]] = Key("profiles")
 # A bait's profile goes this much further than its farthest peak.
 _MARGIN = 1.1
-# The offset of a sample in which a bait failed. Its count of 0 then has no weight in a fit.
+# The offset of a sample that says nothing of a peak. Its count of 0 then has no weight in a fit.
 _ABSENT = -25.0
 # With fewer peaks than this, ordinary pairs make up the number from which noise is learnt.
 _FOR_NOISE = 500
@@ -126,10 +126,10 @@ class Fit:
 
     def _observed(self, keys: np.ndarray, counts: np.ndarray, expected: np.ndarray) -> Observations:
         pairs = self.design.fragments.pairs(*split_keys(keys), counts.sum(axis=1))
-        present = expected > 0
-        logs = np.log(np.where(present, expected, 1))
-        logs -= logs.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True)
-        offsets, kilobases = np.where(present, logs, _ABSENT), np.abs(pairs.distance) // 1000
+        known = expected > 0
+        logs = np.log(np.where(known, expected, 1))
+        logs -= logs.sum(axis=1, keepdims=True) / known.sum(axis=1, keepdims=True)
+        offsets, kilobases = np.where(known, logs, _ABSENT), np.abs(pairs.distance) // 1000
         return Observations(counts, offsets, kilobases, self.shares.error(pairs), keys)
 
 
@@ -139,6 +139,11 @@ def _in_profile(pooled: Pairs, peaks: Peaks, design: Design) -> np.ndarray:
     reach = np.full(len(design.fragments.baits), float(design.settings.max_distance))
     np.fmax.at(reach, pooled.bait[inside], _MARGIN * pooled[inside].span)
     return inside | (pooled.span <= reach[pooled.bait])
+
+
+def present(observed: Observations) -> np.ndarray:
+    """Whether each sample takes part in each row."""
+    return observed.offsets > _ABSENT
 
 
 class _Survey:
@@ -153,12 +158,14 @@ class _Survey:
         n_baits, n_samples = samples.passed.shape
         self.reads = np.zeros((2, n_baits, N_CIS + 1, n_samples))
         self.totals, self.evidence = np.zeros((2, n_samples), np.int64), np.zeros(2)
+        self.reach = np.zeros(n_samples, np.int64)
         self.bait_pairs: list[tuple[Pairs, np.ndarray]] = []
 
     def add(self, parts: Sequence[Pairs], peaks: Peaks, shown: Pairs, counts: np.ndarray) -> None:
         is_bait = self.samples.design.fragments.is_bait
         for k, pairs in enumerate(parts):
             self.totals[:, k] += np.bincount(pairs.trans, pairs.count, 2).astype(np.int64)
+            self.reach[k] = np.abs(pairs.distance).max(initial=self.reach[k])
             plain = self.model.covers(pairs) & ~is_bait[pairs.other]
             pairs = pairs[plain & (peaks.holding(pairs.keys) < 0)]
             cells = pairs.bait * (N_CIS + 1) + distance_class(pairs.span)
@@ -176,6 +183,6 @@ class _Survey:
         passed = samples.passed & np.isfinite(strength)[:, None]
         reads = self.reads[0] ** (1 - power) * self.reads[1] ** power
         visibility = np.exp(power * self.log_visibility)
-        shares = Shares.fit(reads, passed, strength, visibility, samples.design)
+        shares = Shares.fit(reads, passed, strength, visibility, self.reach, samples.design)
         pairs, counts = zip(*self.bait_pairs, strict=True)
         return shares.with_bait_pairs(Pairs.join(pairs), np.vstack(counts))

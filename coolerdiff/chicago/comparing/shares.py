@@ -41,6 +41,9 @@ class Shares:
         The shares of a usual bait in each class of distance, and ``depth`` those over all of cis.
     visibility
         Of each other end.
+    reach
+        The distance of the sample's farthest pair. A file that was cut at some distance, or to
+        cis, says nothing of the pairs beyond.
     bait_error, decay_error
         The variance that counting leaves in a log ratio of two samples, by bait and by class.
     """
@@ -51,6 +54,7 @@ class Shares:
     decay: np.ndarray
     depth: np.ndarray
     visibility: np.ndarray
+    reach: np.ndarray
     bait_error: np.ndarray
     decay_error: np.ndarray
     exponents: np.ndarray
@@ -62,11 +66,13 @@ class Shares:
         passed: np.ndarray,
         strength: np.ndarray,
         visibility: np.ndarray,
+        reach: np.ndarray,
         design: Design,
     ) -> "Shares":
         """``reads`` is by bait, class of distance and sample, and divided by the visibility."""
         n_samples, totals = reads.shape[2], reads.sum(axis=2, keepdims=True)
         weights = 1 / (1 + totals / n_samples / _READS_PER_CELL)
+        weights[:, distance_class(reach.min()) : N_CIS] = 0
         reads, totals = reads * weights, totals * weights
         steps = _steps(totals.sum(axis=(0, 2)) / n_samples)
         heads = np.flatnonzero(np.diff(steps, prepend=-1))
@@ -94,6 +100,7 @@ class Shares:
             _smooth(decay, steps, in_cis),
             in_cis @ decay[steps[:N_CIS]] / max(in_cis.sum(), 1e-300),
             visibility,
+            reach,
             2 * np.mean(1 / (by_bait + 1), axis=1),
             2 * np.mean(1 / (by_step + 1), axis=1)[steps],
             _EITHER_END,
@@ -101,7 +108,7 @@ class Shares:
 
     def with_bait_pairs(self, pairs: Pairs, counts: np.ndarray) -> "Shares":
         """Learn, from pairs of baits outside the peaks, how their reads follow the two captures."""
-        complete = (self.capture[pairs.bait] > 0).all(axis=1)
+        complete = ((self.capture[pairs.bait] > 0) & self._reached(pairs)).all(axis=1)
         pairs, counts = pairs[complete], counts[complete]
         terms, base = self._capture_terms(pairs), self._decay_at(pairs)
         base = np.log(base * self.visibility[pairs.other])
@@ -131,11 +138,14 @@ class Shares:
         capture, baited = self.capture[pairs.bait], self.design.fragments.is_bait[pairs.other]
         both = np.exp(self._capture_terms(pairs[baited]) @ self.exponents)
         capture[baited] = np.where(capture[baited] > 0, both, 0)
-        shares *= capture * self.visibility[pairs.other]
+        shares *= capture * self.visibility[pairs.other] * self._reached(pairs)
         return shares / shares.sum(axis=1, keepdims=True)
 
     def error(self, pairs: Pairs) -> np.ndarray:
         return self.bait_error[pairs.bait] + self.decay_error[distance_class(pairs.span)]
+
+    def _reached(self, pairs: Pairs) -> np.ndarray:
+        return np.abs(pairs.distance)[:, None] <= self.reach
 
     def _decay_at(self, pairs: Pairs) -> np.ndarray:
         at = np.log(np.maximum(np.abs(pairs.distance), 1))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from coolerdiff.analyses.counting import CountTest
 from coolerdiff.analyses.outcome import Outcome
-from coolerdiff.chicago.comparing.fit import Fit
+from coolerdiff.chicago.comparing.fit import Fit, present
 from coolerdiff.chicago.model.design import Fragments
 from coolerdiff.chicago.model.pairs import split_keys
 from coolerdiff.experiment.columns import listed
@@ -18,9 +18,8 @@ from coolerdiff.stats.observations import EvenDraw, Observations
 def compare_peaks(
     fit: Fit, peaks: Observations, ordinary: Observations, contrast: Contrast, min_lfc: float
 ) -> Outcome:
-    """Test the peaks whose bait passed the filters in enough samples for the contrast."""
-    testable = can_test(fit.shares.capture > 0, contrast)
-    rows, more = (testable[split_keys(own.key)[0]] for own in (peaks, ordinary))
+    """Test the peaks that are known in enough samples for the contrast."""
+    rows, more = (can_test(present(own), contrast) for own in (peaks, ordinary))
     outcome = Outcome.untested(len(peaks), contrast)
     if rows.any():
         draw = EvenDraw.of(Observations.join([peaks[rows], ordinary[more]]))
@@ -31,7 +30,7 @@ def compare_peaks(
 
 
 def can_test(passed: np.ndarray, contrast: Contrast) -> np.ndarray:
-    """For each bait, whether the samples in which it ``passed`` determine every coefficient."""
+    """For each bait or peak, whether the samples that ``passed`` determine every coefficient."""
     if contrast.design is None:
         return passed[:, contrast.reference.members[0]] & passed[:, contrast.test.members[0]]
     patterns, which = np.unique(passed, axis=0, return_inverse=True)
@@ -49,7 +48,7 @@ def peak_table(
     named = pd.Series(fragments.bait_names[inside], dtype=str).groupby(peak).agg(",".join)
     middle = (fragments.start[first] + fragments.end[last] + 1) // 2
     cis = fragments.chrom[own] == fragments.chrom[first]
-    counts = np.where(fit.shares.capture[bait] > 0, observed.counts, np.nan)
+    counts = np.where(present(observed), observed.counts, np.nan)
     normalized = counts / np.exp(observed.offsets)
     return pd.DataFrame(
         {

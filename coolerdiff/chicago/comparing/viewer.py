@@ -45,7 +45,7 @@ def write_viewer(result: Comparison, fragments: Fragments) -> None:
 
     peaks, baits = result.interactions(), result.baits()
     called = peaks[peaks["change"].isin(["gained", "lost"])].sort_values("pvalue", kind="stable")
-    called = _on_pixels(called, fragments)
+    called = _on_pixels(called.assign(distance=called["distSign"]), fragments)
     for change in ("gained", "lost"):
         own = called[called["change"] == change].head(MAX_CALLS)
         write_outlines(files[change], own, -np.arange(len(own), dtype=float), bins)
