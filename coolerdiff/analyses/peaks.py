@@ -45,6 +45,18 @@ class Peaks:
         sums = (np.cumsum(np.r_[0 * x[:1], x], axis=0) for x in (heights, excess))
         return cls(model.first, is_peak, *sums)
 
+    def additive(self, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
+        """The boxes that join two peaks, and what their offsets gain if the peaks add."""
+        top, bottom, left, right = (np.clip(e - self.first, 0, len(self.is_peak)) for e in boxes)
+        n_peaks = np.r_[0, np.cumsum(self.is_peak)]
+        pairs = np.flatnonzero((n_peaks[bottom] > n_peaks[top]) & (n_peaks[right] > n_peaks[left]))
+        down, across = (
+            (self.excess[stop] - self.excess[start]) / (self.heights[stop] - self.heights[start])
+            for start, stop in ((top[pairs], bottom[pairs]), (left[pairs], right[pairs]))
+        )
+        shift = np.log1p(-down * across)
+        return pairs, shift - shift.mean(axis=1, keepdims=True)
+
     def outcome(
         self, test: CountTest, observed: Observations, boxes: Boxes, min_lfc: float
     ) -> Outcome:
@@ -52,17 +64,10 @@ class Peaks:
         outcome = test.outcome(observed, min_lfc)
         if not self.is_peak.any():
             return outcome
-        top, bottom, left, right = (np.clip(e - self.first, 0, len(self.is_peak)) for e in boxes)
-        n_peaks = np.r_[0, np.cumsum(self.is_peak)]
-        pairs = np.flatnonzero((n_peaks[bottom] > n_peaks[top]) & (n_peaks[right] > n_peaks[left]))
+        pairs, shift = self.additive(boxes)
         if len(pairs):
-            down, across = (
-                (self.excess[stop] - self.excess[start])
-                / (self.heights[stop] - self.heights[start])
-                for start, stop in ((top[pairs], bottom[pairs]), (left[pairs], right[pairs]))
-            )
-            shift, own = np.log1p(-down * across), observed[pairs]
-            offsets = own.offsets + shift - shift.mean(axis=1, keepdims=True)
+            own = observed[pairs]
+            offsets = own.offsets + shift
             added = test.outcome(replace(own, offsets=offsets), min_lfc)
             weaker = np.minimum(outcome.neglog10_p[pairs], added.neglog10_p)
             # Effects of opposite signs leave a rule in between under which nothing changed.

@@ -36,6 +36,8 @@ _ASSUMED_SD, _ASSUMED_RATIO_SD = 0.05, 0.09
 _LEAST_CHANGE, _SMALL_CHANGE = 0.08, 0.25
 # Distant contacts begin past the usual neighbour: so many bins away, or the domain's own length.
 _DISTANT_BINS = 100
+# In log2. Two loops near the diagonal leave a dip nearly this deep between them, inside one domain.
+_EDGE_PROMINENCE = 0.2
 # A shorter stretch has next to no pixels beyond the ignored diagonals.
 _LEAST_BINS = 4
 
@@ -83,7 +85,8 @@ class Domains(Analysis[DomainSums]):
             if not len(rows):
                 return
         elif insulation := measure_insulation(region, self.window, context):
-            extents = between(insulation.boundaries, region.fit.testable, self.window)
+            edges = insulation.boundaries[insulation.prominence >= _EDGE_PROMINENCE]
+            extents = between(edges, region.fit.testable, self.window)
             rows = np.zeros(0, np.int64)
         else:
             return

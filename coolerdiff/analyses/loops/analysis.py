@@ -8,12 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from coolerdiff.analyses.boxes import Reads
+from coolerdiff.analyses.boxes import Boxes, Reads
 from coolerdiff.analyses.expected import balanced_band
 from coolerdiff.analyses.loops.find import Shape, find_loops
 from coolerdiff.analyses.loops.measure import PILEUP_MOVES, Measured, measure_loops
 from coolerdiff.analyses.loops.strips import strips
 from coolerdiff.analyses.outcome import Outcome, compare_scores, count_changes, side_means
+from coolerdiff.analyses.peaks import Peaks
 from coolerdiff.analyses.protocol import Analysis, save_table
 from coolerdiff.analyses.surroundings import confirm
 from coolerdiff.errors import Unsupported
@@ -140,26 +141,33 @@ def _loop_table(
     contact = np.where(enough, centre.log2_ratio(), np.nan)
     variance = centre.variance() + np.concatenate([part.factor_variance for part in parts])
 
-    def against(around: Reads) -> Outcome:
-        scores = contact - around.log2_ratio()
+    def against(around: Reads, shift: np.ndarray | float = 0) -> Outcome:
+        scores = contact - shift - around.log2_ratio()
         return compare_scores(scores, variance + around.variance(), _ASSUMED_SD, contrast, context)
 
     # At the edge of a domain that changed, the ring is part inside and part outside. The loop then
     # follows one of the two quadrants.
     quadrants = (Reads.join([part.quadrants[k] for part in parts]) for k in range(2))
-    outcome = confirm(against(ring), map(against, quadrants))
+    others = list(map(against, quadrants))
+    bin1, bin2, flank = (loops[name].to_numpy() for name in ("bin1", "bin2", "flank"))
+    pairs, shift = Peaks.of(level.model(context.scratch)).additive(Boxes.around(bin1, bin2, flank))
+    if len(pairs):
+        if_added = np.zeros(contact.shape)
+        if_added[pairs] = shift / np.log(2)
+        others.append(against(ring, if_added))
+    outcome = confirm(against(ring), others)
 
     reference, test = side_means(centre.log2_ratio() - ring.log2_ratio(), contrast)
     return pd.DataFrame(
         {
-            **coordinates(level.bins, loops["bin1"].to_numpy(), loops["bin2"].to_numpy()),
+            **coordinates(level.bins, bin1, bin2),
             "enrichment_reference": loops["enrichment"] * np.exp2(reference),
             "enrichment_test": loops["enrichment"] * np.exp2(test),
             "log2fc": outcome.effect,
             "log2fc_contact": compare_scores(
                 contact, variance, _ASSUMED_SD, contrast, context
             ).effect,
-            "width": (2 * loops["flank"] + 1) * level.resolution,
+            "width": (2 * flank + 1) * level.resolution,
             **{f"raw_{name}": centre.observed[:, k] for k, name in enumerate(context.names)},
             **outcome.columns(context.settings.fdr),
         }

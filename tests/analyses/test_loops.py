@@ -1,0 +1,125 @@
+import numpy as np
+import pandas as pd
+import pytest
+from folded import changes, compare, scaled, with_domains, write_maps
+from maps import contents
+from regions import distances
+from support import run
+
+EDGES = [0, 60, 130, 200, 280, 350, 420, 500]
+GAINED, LOST = [(20, 45), (300, 340), (430, 490)], [(70, 100), (360, 385)]
+# In the middle of the doubled domain, on its edge, at its corner, and just outside it.
+IN_DOMAIN = [(225, 250), (200, 235), (200, 279), (240, 283)]
+# The second lies where two strips meet.
+STEADY = [(140, 170), (249, 320), (440, 455)]
+LOOPS = sorted(GAINED + LOST + IN_DOMAIN + STEADY)
+
+
+def squares(loops):
+    return [(i - 1, i + 2, j - 1, j + 2) for i, j in loops]
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    means = scaled(with_domains(EDGES, depth=600), 3, *squares(LOOPS))
+    changed = scaled(scaled(means, 2.5, *squares(GAINED)), 0.4, *squares(LOST))
+    changed = scaled(changed, 2, (200, 280, 200, 280))
+    return write_maps(tmp_path_factory.mktemp("loops"), means, changed * 0.7)
+
+
+@pytest.fixture(scope="module")
+def result(files):
+    return compare(*files, "loops")
+
+
+def places(table):
+    return list(zip(table["start1"] // 10_000, table["start2"] // 10_000, strict=True))
+
+
+def test_the_planted_loops_are_found_and_no_others(result):
+    np.testing.assert_allclose(places(result.loops()), LOOPS, atol=1)
+
+
+def test_loops_that_only_follow_their_domain_are_not_called(result):
+    table = result.loops()
+    assert changes(table) == dict.fromkeys(GAINED, "gained") | dict.fromkeys(LOST, "lost")
+    assert table.query("change == 'gained'")["log2fc"].mean() == pytest.approx(1.32, abs=0.2)
+    assert table.query("change == 'gained'")["enrichment_test"].mean() == pytest.approx(
+        7.5, rel=0.2
+    )
+    assert "3 gained and 2 lost" in result.summary()
+
+
+def test_the_contact_of_such_loops_does_change(files):
+    table = compare(*files, "loops", normalize="depth").loops().set_axis(pd.Index(LOOPS))
+    steady = table["log2fc_contact"][STEADY].mean()
+    assert table["log2fc_contact"][IN_DOMAIN[0]] - steady == pytest.approx(1, abs=0.25)
+    assert set(table["change"][IN_DOMAIN]) == {"none"}
+
+
+def test_swapping_the_sides_flips_signs_and_nothing_else(files, result):
+    ours, theirs = result.loops(), compare(*files[::-1], "loops").loops()
+    assert places(ours) == places(theirs)
+    np.testing.assert_allclose(ours["log2fc"], -theirs["log2fc"], atol=1e-5)
+    np.testing.assert_allclose(ours["enrichment_test"], theirs["enrichment_reference"], rtol=1e-4)
+    np.testing.assert_allclose(ours["qvalue"], theirs["qvalue"], rtol=1e-3)
+
+
+def test_the_chunk_size_changes_nothing(files, result):
+    assert contents(compare(*files, "loops", chunksize=3000).path) == contents(result.path)
+
+
+def test_the_track_has_the_changed_loops_under_a_comment(result):
+    track = pd.read_table(result.path / "tracks/loops.bedpe")
+    assert track.columns[0] == "#chrom1"
+    assert places(track) == sorted(GAINED + LOST)
+
+
+def test_pileups_need_no_maps(result, tmp_path):
+    table = result.pileups().assign(fold=lambda t: t["oe_test"] / t["oe_reference"])
+    centre = table.query("offset1 == 0 and offset2 == 0").set_index("change")
+    assert centre["n_loops"].to_dict() == {"gained": 3, "lost": 2, "none": 7}
+    assert centre["fold"][["gained", "lost"]].tolist() == pytest.approx([2.5, 0.4], rel=0.3)
+    assert table.query("change == 'gained'")["fold"].median() == pytest.approx(1, abs=0.15)
+    for kind in ("pileup", "loops"):
+        run("plot", kind, result.path, "-o", tmp_path / f"{kind}.svg")
+        assert "(7)" in (tmp_path / f"{kind}.svg").read_text()
+
+
+@pytest.mark.parametrize("depth", [60, 3e5])
+def test_corners_and_stripes_are_no_loops_at_any_depth(tmp_path, depth):
+    """At the greater depth, a pixel near the loop expects over 20,000 reads."""
+    means = scaled(with_domains(EDGES[:4], depth), 2, (60, 62, 62, 110), (10, 40, 140, 180))
+    means = scaled(means, 4, *squares([(140, 165)]))
+    table = compare(*write_maps(tmp_path, means, means), "loops", at="loops=10kb").loops()
+    assert places(table) == [(140, 165)]
+    assert table["change"].tolist() == ["none"]
+
+
+def test_a_loop_does_not_gain_because_its_peaks_weakened(tmp_path):
+    """As in HiChIP, a pair's reads are the sum of its two ends' heights, and not their product."""
+    anchors = [(30 + 40 * k, 55 + 40 * k) for k in range(6)]
+    base = scaled(300 / (1 + distances(300)), 12, *[(i, i + 1, j, j + 1) for i, j in anchors])
+    before, after = np.ones((2, 300))
+    before[np.ravel(anchors)], after[np.ravel(anchors)] = 10, [10] * 8 + [3] * 4
+    files = write_maps(tmp_path, *(base * (h[:, None] + h - 1) for h in (before, after)))
+    table = compare(*files, "loops").loops()
+    assert places(table) == anchors
+    assert table["log2fc"][4:].min() > 0.7
+    assert changes(table) == {}
+
+
+def test_a_map_without_loops_has_empty_tables_and_plots(tmp_path, result):
+    means = with_domains(EDGES[:4])
+    empty = compare(*write_maps(tmp_path, means, means), "loops")
+    assert "No loops were found at 10 kb" in empty.summary()
+    pd.testing.assert_frame_equal(empty.loops(), result.loops()[:0])
+    run("plot", "pileup", empty.path, "-o", tmp_path / "pileup.svg")
+    assert "No loops" in (tmp_path / "pileup.svg").read_text()
+
+
+def test_coarse_maps_skip_with_the_reason(files, result):
+    coarse = compare(*files, "pixels,loops", 50_000)
+    assert "loops was skipped: it needs bins of 25 kb or less" in coarse.summary()
+    pd.testing.assert_frame_equal(coarse.loops(), result.loops()[:0])
+    assert (coarse.path / "tracks/loops.bedpe").read_text().startswith("#chrom1\t")
