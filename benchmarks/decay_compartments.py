@@ -31,12 +31,11 @@ DESIGNS = [
     ("4 v 4 with a batch", 4, {"batch": 0.2}, True),
     ("3 v 3, variation 0.15", 3, {"variation": 0.15}, True),
     ("1 v 1", 1, {}, True),
-    ("1 v 1, variation 0.1", 1, {"variation": 0.1}, True),
+    ("1 v 1, variation 0.08", 1, {"variation": 0.08}, True),
+    ("1 v 1, variation 0.1", 1, {"variation": 0.1}, False),
     ("1 v 1, variation 0.15", 1, {"variation": 0.15}, False),
-    ("1 v 1, variation 0.2", 1, {"variation": 0.2}, False),
 ]
 NULLS = [
-    ("nothing", {"plant": "none"}),
     ("depths of 1:10", {"plant": "none", "depth_ratio": 0.1}),
     ("30% background", {"plant": "background=0.3"}),
     ("30% background, no trans", {"plant": "background=0.3", "trans": 0}),

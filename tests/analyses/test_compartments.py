@@ -86,6 +86,14 @@ def test_planted_changes_get_their_names(result):
         assert [row[2] for row in file.records("chr1")] == pytest.approx(table["delta"], abs=1e-5)
 
 
+def test_a_switch_does_not_move_its_neighbours(tmp_path):
+    switched = np.where(STRETCH == 10, -0.3 * STATES, STATES)
+    sides = [means(STATES, depth=50_000)], [means(switched, depth=50_000)]
+    table = plaid.compare(plaid.write(tmp_path, sides), tmp_path / "out").compartments()
+    assert table["delta"][STRETCH != 10].abs().max() < 0.12
+    assert table["delta"][STRETCH == 10].abs().min() > 1
+
+
 def test_strength_is_tested_apart_from_the_bins(tmp_path):
     sides = [means(STATES)] * 2, [means(STATES, strength=0.35)] * 2
     result = plaid.compare(plaid.write(tmp_path, sides), tmp_path / "out", phasing_track=GC)

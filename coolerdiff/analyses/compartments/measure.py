@@ -7,7 +7,7 @@ import numpy as np
 from coolerdiff.analyses.compartments.eigenvector import find_pattern
 from coolerdiff.analyses.compartments.expected import LEAST_BINS, Sums, fit_expected
 from coolerdiff.analyses.compartments.saddle import region_saddle
-from coolerdiff.analyses.compartments.scores import Scores, at_equal_strength, score_bins
+from coolerdiff.analyses.compartments.scores import Scores, at_equal_strength, fit_lines, score_bins
 from coolerdiff.normalization.region import FittedRegion
 from coolerdiff.plan.context import Context
 
@@ -15,6 +15,8 @@ from coolerdiff.plan.context import Context
 _NEAREST_BP, _NEAREST_PART, _NEAREST_BINS = 2_000_000, 0.1, 3
 # How background is spread over the bins is known only roughly, and so is what it does to a score.
 _DOUBT = 0.3
+# A bin needs some weight to be scored itself.
+_LEAST_WEIGHT = 1e-3
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ class Measured:
 
 def measure(region: FittedRegion, context: Context, track: np.ndarray) -> Measured | None:
     """None if the region is too small or too sparse, or shows no compartments."""
-    testable, blocks, shares = region.fit.testable, region.blocks, _shares(context)
+    testable, blocks, sides = region.fit.testable, region.blocks, _sides(context)
+    shares = sides.mean(axis=1)
     if testable.sum() < LEAST_BINS:
         return None
     nearest = min(_NEAREST_BP / region.bins.resolution, _NEAREST_PART * testable.sum())
@@ -40,15 +43,17 @@ def measure(region: FittedRegion, context: Context, track: np.ndarray) -> Measur
         return None
     # The pooled scores are the pattern once more, but bin by bin and not tile by tile.
     halves = [
-        score_bins(blocks, both[0].on_every_other_diagonal(first), pattern.values).values @ shares
+        score_bins(blocks, both[0].on_every_other_diagonal(first), pattern.values).values
         for first in (0, 1)
     ]
-    pooled = (halves[0] + halves[1]) / 2
+    rough = (halves[0] + halves[1]) / 2
+    pooled, sorters = rough @ shares, [half @ shares for half in halves]
     if min(np.sum(pooled > 0), np.sum(pooled < 0)) < 2 or np.isfinite(pooled).sum() < LEAST_BINS:
         return None
+    # A partner that changed would pass its change on to the scores of its neighbours.
+    partners = np.nan_to_num(pooled) * (fit_lines(rough, sides).stability + _LEAST_WEIGHT)
     observed, equalized = (
-        at_equal_strength(score_bins(blocks, expected, np.nan_to_num(pooled)), shares)
-        for expected in both
+        at_equal_strength(score_bins(blocks, expected, partners), sides) for expected in both
     )
     doubt = (_DOUBT * (equalized.values - observed.values)) ** 2
     return Measured(
@@ -56,13 +61,13 @@ def measure(region: FittedRegion, context: Context, track: np.ndarray) -> Measur
         region.start,
         pattern.correlation,
         [observed, Scores(equalized.values, equalized.variance + doubt)],
-        [region_saddle(blocks, expected, halves, pattern.correlation > 0) for expected in both],
+        [region_saddle(blocks, expected, sorters, pattern.correlation > 0) for expected in both],
     )
 
 
-def _shares(context: Context) -> np.ndarray:
-    """Each sample's weight in the pool. The sides weigh alike, whatever their size and depth."""
-    shares = np.zeros(len(context.names))
-    for group in context.groups:
-        shares[list(group.members)] += 1 / len(group.members)
-    return shares / shares.sum()
+def _sides(context: Context) -> np.ndarray:
+    """Each sample's weight in each side's mean. In the pool the sides then weigh alike."""
+    sides = np.zeros((len(context.names), len(context.groups)))
+    for column, group in enumerate(context.groups):
+        sides[list(group.members), column] = 1 / len(group.members)
+    return sides

@@ -39,18 +39,28 @@ def score_bins(blocks: Iterable[Block], expected: Expected, pattern: np.ndarray)
     return Scores(np.log2(ratio[:, -1] / ratio[:, 0]), variance.sum(axis=1) / np.log(2) ** 2)
 
 
-def at_equal_strength(scores: Scores, shares: np.ndarray) -> Scores:
-    """Take out each sample's line against the pooled scores, as fitted to the unchanged bins."""
-    own = scores.values[np.isfinite(scores.values).all(axis=1)]
-    pooled, weights = (own @ shares)[:, None], np.ones_like(own)
+class Lines(NamedTuple):
+    """Each sample's line against the pooled scores, and how well each bin keeps to it, 0 to 1."""
+
+    slope: np.ndarray
+    level: np.ndarray
+    stability: np.ndarray
+
+
+def fit_lines(values: np.ndarray, sides: np.ndarray) -> Lines:
+    """Fit to the bins that did not change. Each column of ``sides`` averages a side's samples."""
+    known = np.isfinite(values).all(axis=1)
+    own, stability = values[known], 1.0 * known
+    pooled = own @ sides.mean(axis=1)
     for _ in range(_ROUNDS):
-        weights /= weights.sum(axis=0)
-        x, y = ((weights * values).sum(axis=0) for values in (pooled, own))
-        leverage = weights * (pooled - x)
-        slope = (leverage * own).sum(axis=0) / (leverage * pooled).sum(axis=0)
-        level = y - slope * x
-        residuals = np.abs(own - level - slope * pooled)
-        limit = _FAR_OFF * np.median(residuals, axis=0) + 1e-9
-        weights = np.maximum(1 - (residuals / limit) ** 2, 0) ** 2
-    slope = np.maximum(slope, _LEAST_SCALE)
+        slope, level = np.polyfit(pooled, own, 1, w=np.sqrt(stability[known]))
+        # A side's mean shows a change that each of its samples would hide in its noise.
+        residuals = np.linalg.norm((own - level - np.outer(pooled, slope)) @ sides, axis=1)
+        limit = _FAR_OFF * np.median(residuals) + 1e-9
+        stability[known] = np.maximum(1 - (residuals / limit) ** 2, 0) ** 2
+    return Lines(np.maximum(slope, _LEAST_SCALE), level, stability)
+
+
+def at_equal_strength(scores: Scores, sides: np.ndarray) -> Scores:
+    slope, level, _ = fit_lines(scores.values, sides)
     return Scores((scores.values - level) / slope, scores.variance / slope**2)
