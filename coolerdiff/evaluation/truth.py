@@ -77,8 +77,8 @@ def by_distance(means: MeanMap) -> tuple[np.ndarray, list[np.ndarray]]:
     diagonals = np.unique(np.geomspace(1, len(means.decay), _DISTANCES).astype(int)) - 1
     every = np.arange(len(means.bins))
     room = means.bins.offsets[means.bins.chrom_of(every) + 1] - every
-    rows = [np.flatnonzero(room > diagonal) for diagonal in diagonals]
-    rows = [own[:: 1 + len(own) // _ROWS] for own in rows]
+    possible = (np.flatnonzero(room > diagonal) for diagonal in diagonals)
+    rows = [own[:: 1 + len(own) // _ROWS].copy() for own in possible]  # A view would keep them all.
     sizes, top = np.array([len(own) for own in rows]), np.concatenate(rows)
     left = top + np.repeat(diagonals, sizes)
     values = means.sums(as_boxes("", (top, top + 1, left, left + 1), 1.0))

@@ -74,6 +74,7 @@ def test_stock_clodius_serves_the_maps_of_normalize(pair, tmp_path):
         check_stock_clodius(path)
 
 
+@pytest.mark.slow
 def test_default_resolutions_let_higlass_show_the_whole_genome(tmp_path):
     chromsizes = {f"chr{k}": 1_990_000 for k in range(12)}
     means = maps.intensity(chromsizes)

@@ -210,6 +210,7 @@ NEARLY_TABLES = st.builds(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(NEARLY_TABLES | st.binary(max_size=40))
 def test_any_text_gives_a_result_or_our_error(tmp_path_factory, content):
