@@ -132,6 +132,7 @@ def test_a_deletion_and_a_skipped_chromosome_are_listed(tmp_path):
     assert re.search(r"Skipped at 10 kb, with [^:]+: chrM\.", page.text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_samples", [4, 120])
 def test_replicates_resemble_their_own_side(tmp_path, n_samples):
     rng, half = np.random.default_rng(0), n_samples // 2
@@ -148,6 +149,7 @@ def test_replicates_resemble_their_own_side(tmp_path, n_samples):
     assert f"s{n_samples - 1} test" in page.text
 
 
+@pytest.mark.slow
 def test_many_contigs_are_summed(tmp_path):
     sizes = {f"contig{k}": 150_000 for k in range(60)}
     means = maps.intensity(sizes, 2000.0)
