@@ -80,7 +80,7 @@ def _chromosome(region: Region, bins: Bins, settings: Settings) -> Chromosome | 
     name = bins.names[int(bins.chrom_of(np.array(region.start)))]
     if settings.published or bins.extent(name) != (region.start, region.stop):
         return None
-    return Chromosome(bins.chromsizes[name] / bins.resolution, name in (settings.circular or ()))
+    return Chromosome(bins.chromsizes[name], bins.resolution, name in (settings.circular or ()))
 
 
 def _read(span: Span, context: Context, report: SpanReport, trans: np.ndarray) -> Iterator[Block]:

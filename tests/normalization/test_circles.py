@@ -48,11 +48,12 @@ def test_only_a_true_change_across_the_origin_is_called(sides, circular):
 
 def test_clustered_telomeres_make_no_circle():
     usable, distance = np.ones(200, bool), np.arange(200)
-    for touching, found in ((0, False), (0.1, False), (1, True)):
+    for touching, found in ((0, False), (0.3, False), (1, True)):
         density = 500 / (1 + distance) + touching * 500 / (201 - distance)
         reads = (density * usable_pairs(usable))[:, None]
-        assert (Chromosome(200, False).ring(reads, usable) is not None) == found
-        assert Chromosome(200, True).ring(reads, usable)[-1] == 1
+        assert (Chromosome(200_000, 1000, False).ring(reads, usable) is not None) == found
+        assert Chromosome(200 * 10**6, 10**6, False).ring(reads, usable) is None
+        assert Chromosome(200_000, 1000, True).ring(reads, usable)[-1] == 1
 
 
 def test_bad_names_and_methods_are_refused(sides):
