@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed-$(EXTRAS)
 PYTEST = $(BIN)/pytest -n auto --maxprocesses 2 --dist loadfile $(PYTEST_OPTIONS)
 
-.PHONY: demo test test-all answers lint wheel-test benchmark
+.PHONY: demo test test-all answers lint wheel-test floor-test benchmark
 
 demo: $(READY)
 	$(BIN)/coolerdiff demo -o coolerdiff-demo --force
@@ -29,6 +29,9 @@ lint: $(READY)
 
 wheel-test: $(READY)
 	$(BIN)/python tests/installs.py
+
+floor-test:
+	$(PYTHON) tests/installs.py --floors
 
 benchmark: $(READY)
 	$(BIN)/python benchmarks/speed.py

@@ -7,6 +7,7 @@ import pandas as pd
 
 from coolerdiff.comparison.summary import summarize
 from coolerdiff.engine.folder import PathLike, staged_folder
+from coolerdiff.errors import require
 from coolerdiff.result.folder import ResultFolder
 
 
@@ -19,6 +20,7 @@ class Result(ResultFolder):
 
     def view(self, **options: Any) -> Any:
         """The linked HiGlass views, for a Jupyter notebook."""
+        require("higlass", "the Jupyter widget", "jupyter")
         from coolerdiff.higlass.notebook import widget
 
         return widget(self.path, **options)

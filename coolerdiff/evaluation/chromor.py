@@ -4,7 +4,6 @@ This is a re-implementation from the method's description, not checked against t
 """
 
 import numpy as np
-import pywt
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 
@@ -62,14 +61,19 @@ def _join(smooth: np.ndarray, detail: np.ndarray) -> np.ndarray:
 
 
 def _decompose(values: np.ndarray) -> list[np.ndarray]:
-    level = max(len(values).bit_length() - 1 - _UNSHRUNK_LEVELS, 1)
-    return pywt.wavedec(values, "haar", level=level)
+    """The orthonormal Haar transform: the smooth part, then the details from coarse to fine."""
+    parts = [values]
+    for _ in range(max(len(values).bit_length() - 1 - _UNSHRUNK_LEVELS, 1)):
+        parts[:1] = _split(parts[0] * np.sqrt(2))
+    return parts
 
 
 def _shrink(coefficients: list[np.ndarray], threshold: float) -> np.ndarray:
     """Soft thresholding."""
-    details = [c - c.clip(-threshold, threshold) for c in coefficients[1:]]
-    return pywt.waverec([coefficients[0], *details], "haar")
+    smooth, *details = coefficients
+    for detail in details:
+        smooth = _join(smooth, detail - detail.clip(-threshold, threshold)) / np.sqrt(2)
+    return smooth
 
 
 def _cross_validate(values: np.ndarray) -> float:

@@ -13,15 +13,15 @@ from pathlib import Path
 import numpy as np
 from isal import isal_zlib
 
+from coolerdiff.io.bigwig import BEDGRAPH, ITEMS, MAGIC, NODE, SECTION
+
 _HEADER = struct.Struct("<IHHQQQHHQQIQ")
 _SUMMARY = struct.Struct("<Qdddd")
 _CHROM_TREE = struct.Struct("<IIIIQQ")
-_SECTION = struct.Struct("<IIIIIBBH")
 _INDEX = struct.Struct("<IIQIIIIQII")
-_NODE = struct.Struct("<?xH")
-_MAGIC, _CHROM_TREE_MAGIC, _INDEX_MAGIC = 0x888FFC26, 0x78CA8C91, 0x2468ACE0
-_VERSION, _BEDGRAPH = 4, 1
-_ITEM = np.dtype([("start", "<u4"), ("end", "<u4"), ("value", "<f4")])
+_CHROM_TREE_MAGIC, _INDEX_MAGIC = 0x78CA8C91, 0x2468ACE0
+_VERSION = 4
+_ITEM = ITEMS[BEDGRAPH]
 _SECTION_ITEMS = 1024
 _NODE_ITEMS = 256
 
@@ -61,13 +61,13 @@ def write_bigwig(
     data_at = tree_at + len(tree)
     extents, sections = _sections(ranks[order], items)
     offsets = np.cumsum([data_at + 8, *map(len, sections)]).tolist()
-    largest = _SECTION.size + _SECTION_ITEMS * _ITEM.itemsize
+    largest = SECTION.size + _SECTION_ITEMS * _ITEM.itemsize
     header = _HEADER.pack(
-        _MAGIC, _VERSION, 0, tree_at, data_at, offsets[-1], 0, 0, 0, _HEADER.size, largest, 0
+        MAGIC, _VERSION, 0, tree_at, data_at, offsets[-1], 0, 0, 0, _HEADER.size, largest, 0
     )
     with path.open("wb") as file:
         file.writelines([header, _summary(items), tree, struct.pack("<Q", len(sections))])
-        file.writelines([*sections, _index(extents, offsets), struct.pack("<I", _MAGIC)])
+        file.writelines([*sections, _index(extents, offsets), struct.pack("<I", MAGIC)])
 
 
 def _summary(items: np.ndarray) -> bytes:
@@ -85,7 +85,7 @@ def _sections(ranks: np.ndarray, items: np.ndarray) -> tuple[list[bytes], list[b
     starts, ends = items["start"], items["end"]
     for first, stop in pairwise(edges.tolist()):
         rank, start, end = ranks[first], starts[first], ends[stop - 1]
-        head = _SECTION.pack(rank, start, end, 0, 0, _BEDGRAPH, 0, stop - first)
+        head = SECTION.pack(rank, start, end, 0, 0, BEDGRAPH, 0, stop - first)
         extents.append(struct.pack("<IIII", rank, start, rank, end))
         sections.append(isal_zlib.compress(head + items[first:stop].tobytes(), 1))
     return extents, sections
@@ -123,12 +123,12 @@ def _tree(
     for depth, level in enumerate(levels, 1):
         is_leaf, payloads = depth == len(levels), values
         if not is_leaf:
-            at += len(_nodes(level)) * _NODE.size + len(level) * (len(keys[0]) + 8)
+            at += len(_nodes(level)) * NODE.size + len(level) * (len(keys[0]) + 8)
             child_item = len(keys[0]) + (len(values[0]) if depth + 1 == len(levels) else 8)
-            child = _NODE.size + _NODE_ITEMS * child_item
+            child = NODE.size + _NODE_ITEMS * child_item
             payloads = [struct.pack("<Q", at + k * child) for k in range(len(level))]
         for node in _nodes([key + payload for key, payload in zip(level, payloads, strict=True)]):
-            parts += [_NODE.pack(is_leaf, len(node)), *node]
+            parts += [NODE.pack(is_leaf, len(node)), *node]
     return b"".join(parts)
 
 

@@ -1,7 +1,7 @@
 """Reading a track along the genome, as one value per bin: from a table, a bigWig or a FASTA."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
+from coolerdiff.io.bigwig import BigWig
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.chromosomes import match_names
 from coolerdiff.io.text.intervals import read_valued_intervals
@@ -57,14 +58,23 @@ def _from_table(source: TableLike, column: str | None, name: str, bins: Bins) ->
                 f"{name} has a row at {chrom}:{start[-1]:,}, but in the maps that chromosome has "
                 f"{length:,} bp; is this another assembly?"
             )
-        first, stop = bins.extent(str(chrom))
-        edges, known = np.arange(stop - first + 1) * bins.resolution, np.isfinite(value)
-        total, covered = (
-            _overlaps(edges, start[known], end[known], weights[known])
-            for weights in (value, np.ones(len(own)))
-        )
-        means[first:stop] = total / np.where(covered >= 1, covered, np.nan)
+        intervals = np.column_stack([start, end, value])
+        means[slice(*bins.extent(str(chrom)))] = _means([intervals], str(chrom), bins)
     return means
+
+
+def _means(batches: Iterable[np.ndarray], chrom: str, bins: Bins) -> np.ndarray:
+    """The mean in each bin of a chromosome, from rows of start, end and value."""
+    first, stop = bins.extent(chrom)
+    edges, (total, covered) = (
+        np.arange(stop - first + 1) * bins.resolution,
+        np.zeros((2, stop - first)),
+    )
+    for rows in batches:
+        start, end, value = rows[np.isfinite(rows[:, 2])].T
+        total += _overlaps(edges, start, end, value)
+        covered += _overlaps(edges, start, end, np.ones(len(value)))
+    return total / np.where(covered >= 1, covered, np.nan)
 
 
 def _overlaps(
@@ -79,26 +89,10 @@ def _overlaps(
 
 
 def _from_bigwig(path: str, bins: Bins) -> np.ndarray:
-    import pybigtools
-
-    means = np.full(len(bins), np.nan)
-    try:
-        with Path(path).open("rb") as handle, pybigtools.open(handle) as file:
-            lengths = file.chroms()
-            for own, chrom in _twins(path, lengths, bins).items():
-                _require_length(path, chrom, lengths[own], bins)
-                first = bins.extent(chrom)[0]
-                length = min(lengths[own], bins.chromsizes[chrom])
-                whole, rest = divmod(length, bins.resolution)
-                # The library cuts a range into equal bins, so a shorter last one is read apart.
-                parts = (first, 0, length - rest, whole), (first + whole, length - rest, length, 1)
-                for row, start, end, n in parts:
-                    if end > start:
-                        means[row : row + n] = file.values(own, start, end, bins=n, fillna=None)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except pybigtools.BBIReadError:
-        raise InputError(f"{path} is truncated, or is not a bigWig file") from None
+    file, means = BigWig(Path(path)), np.full(len(bins), np.nan)
+    for own, chrom in _twins(path, file.chromsizes, bins).items():
+        _require_length(path, chrom, file.chromsizes[own], bins)
+        means[slice(*bins.extent(chrom))] = _means(file.batches(own), chrom, bins)
     return means
 
 

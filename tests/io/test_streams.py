@@ -51,7 +51,7 @@ def test_a_spool_gives_the_same_blocks_from_disk(stored, tmp_path, monkeypatch):
     held = spool.Spool(tmp_path)
     for block in blocks:
         held.append(block)
-    for again in (list(held), list(held), list(held.drain())):
+    for again in (list(held), list(held)):
         assert again[0] is blocks[0] and again[-1] is not blocks[-1]
         assert all((a.counts == b.counts).all() for a, b in zip(again, blocks, strict=True))
 

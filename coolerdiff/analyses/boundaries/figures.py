@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
-import pybigtools
 from matplotlib.axes import Axes
 
 from coolerdiff.engine.folder import PathLike
+from coolerdiff.io.bigwig import BigWig
 from coolerdiff.io.text.intervals import parse_range
 from coolerdiff.report import marks
 from coolerdiff.report.canvas import axis, open_result, require_findings
@@ -50,9 +50,8 @@ def insulation(
         chrom, start, end = parse_range(region, folder.chromsizes)
     ax, size = axis(ax), found["resolution"]
     for role, colour in zip(ROLES, PALETTE, strict=False):
-        with pybigtools.open(folder.path / File.INSULATION_TRACK.at(role)) as file:
-            rows = list(file.records(chrom, start, end)) if chrom in file.chroms() else []
-        first, _, values = np.array(rows).reshape(-1, 3).T
+        rows = BigWig(folder.path / File.INSULATION_TRACK.at(role)).intervals(chrom)
+        first, _, values = rows[(rows[:, 1] > start) & (rows[:, 0] < end)].T
         track = np.full(-(-end // size) - start // size, np.nan)
         track[first.astype(np.int64) // size - start // size] = values
         middles = (start // size + np.arange(len(track)) + 0.5) * size

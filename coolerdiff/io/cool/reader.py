@@ -2,18 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe import numbers
 
 from coolerdiff.block import Block
 from coolerdiff.errors import InputError
 from coolerdiff.io.bins import Bins, chrom_map
 from coolerdiff.io.cool.source import OpenSource, Source
-from coolerdiff.jit import kernel
-
-trailing_zeros: Any = numbers.trailing_zeros
+from coolerdiff.jit import kernel, trailing_zeros
 
 _BLOCK_VALUES = 32_000_000
 _FAULTS = {
