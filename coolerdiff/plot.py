@@ -12,8 +12,10 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from coolerdiff.analyses.boundaries.figures import boundaries, domains, insulation
 from coolerdiff.analyses.compartments.figures import compartments, saddle
 from coolerdiff.analyses.decay.figures import scaling
+from coolerdiff.analyses.karyotype.figures import copy_number
 from coolerdiff.analyses.levels.figures import levels
 from coolerdiff.analyses.loops.figures import loops, pileup
+from coolerdiff.analyses.trans.figures import trans
 from coolerdiff.chicago.comparing.figures import bait
 from coolerdiff.engine.folder import PathLike, adopt_figure, staged_file
 from coolerdiff.errors import InputError, check_range
@@ -35,6 +37,7 @@ __all__ = [
     "bait",
     "boundaries",
     "compartments",
+    "copy_number",
     "decay",
     "domains",
     "insulation",
@@ -46,6 +49,7 @@ __all__ = [
     "saddle",
     "save",
     "scaling",
+    "trans",
     "volcano",
 ]
 
@@ -203,6 +207,7 @@ def save(
         For the function of that kind.
     """
     functions: dict[str, Any] = {name: globals()[name] for name in __all__ if name != "save"}
+    kind = kind.replace("-", "_")
     if kind not in functions:
         raise InputError(f"the plot must be one of {', '.join(functions)}, not {kind}")
     extension = Path(output).suffix.lower().removeprefix(".")
@@ -222,7 +227,7 @@ def save(
     panels = [{"show": name} for name in names] or [{}]
     with staged_file(output, force=force) as stage, drawing():
         height = {"map": 3.9, "pileup": 4.4}.get(kind, 3.6)
-        width = 9.6 if kind in ("compartments", "insulation") else 4.8 * len(panels)
+        width = 9.6 if kind in ("compartments", "insulation", "copy_number") else 4.8 * len(panels)
         figure = Figure(figsize=(width, height), layout=ConstrainedLayoutEngine(wspace=0.07))
         for ax, panel in zip(
             figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True

@@ -10,6 +10,7 @@ import pandas as pd
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.plan.context import Context
 from coolerdiff.stats.fdr import benjamini_hochberg
+from coolerdiff.stats.observations import Observations
 from coolerdiff.stats.scores import fit_scores
 
 
@@ -67,6 +68,10 @@ class Outcome:
         self.effect[rows], self.neglog10_p[rows] = tested.effect, tested.neglog10_p
         for name, values in self.by_level.items():
             values[rows] = tested.by_level[name]
+
+    def rows(self, tested: Observations) -> tuple[np.ndarray, ...]:
+        """The effect, the mean normalized count, -log10 p, and then the effect of each level."""
+        return self.effect, tested.normalized_mean(), self.neglog10_p, *self.by_level.values()
 
     def effects(self, effect: str = "log2fc") -> dict[str, np.ndarray]:
         """The effect's column, and under ``--test`` one for each level after the first."""

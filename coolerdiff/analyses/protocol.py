@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 import pandas as pd
 
+from coolerdiff.block import Block
 from coolerdiff.engine.jobs import Job
 from coolerdiff.engine.scratch import Key
 from coolerdiff.experiment.contrasts import Contrast
@@ -22,8 +23,11 @@ from coolerdiff.report.section import Section
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import Record
+from coolerdiff.result.segments import mark_segments
 
 Piece = TypeVar("Piece")
+# Where a contrast's sides differ in copy number. It is there once every analysis has been prepared.
+SEGMENTS = Key[pd.DataFrame]("segments")
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,11 @@ class Analysis(Generic[Piece]):
 
     def collect(self, region: FittedRegion, context: Context) -> Iterable[Piece]:
         """What to keep of a region while its pixels are at hand. No contrast is known here."""
-        raise NotImplementedError
+        return ()
+
+    def scan(self, block: Block, bins: Bins) -> Iterable[Piece]:
+        """What to keep of whole rows as they are read. Only these hold the trans pixels."""
+        return ()
 
     def prepare(self, level: FittedLevel, context: Context) -> list[list[Job]]:
         """Rounds of jobs that run before :meth:`test`, where one job would be too slow."""
@@ -84,14 +92,20 @@ class Analysis(Generic[Piece]):
 
     @classmethod
     def pieces(cls, context: Context, *spans: Span) -> Iterator[Piece]:
-        """What :meth:`collect` kept in these spans, in the order of the genome."""
+        """What was kept in these spans, in the order of the genome."""
         for span in spans:
             yield from context.scratch.load_each(cls.key(span))
 
 
+def marked(table: pd.DataFrame, context: Context, contrast: Contrast) -> pd.DataFrame:
+    """With the column that marks the rows in segments of changed copy number, if that is known."""
+    scratch, key = context.scratch, SEGMENTS.of(contrast)
+    return mark_segments(table, scratch.load(key)) if scratch.path(key).exists() else table
+
+
 def save_table(table: pd.DataFrame, name: str, context: Context, contrast: Contrast) -> None:
     with context.scratch.writing(context.output(contrast) / name) as path:
-        write_table(table, path)
+        write_table(marked(table, context, contrast) if "change" in table else table, path)
 
 
 def save_track(

@@ -6,12 +6,15 @@ from coolerdiff.analyses.compartments.analysis import Compartments
 from coolerdiff.analyses.decay.analysis import Decay
 from coolerdiff.analyses.features.analysis import Features
 from coolerdiff.analyses.genes.analysis import Genes
+from coolerdiff.analyses.karyotype.copy_number import CopyNumber
+from coolerdiff.analyses.karyotype.rearrangements import Rearrangements
 from coolerdiff.analyses.levels.analysis import Levels
 from coolerdiff.analyses.loops.analysis import Loops
 from coolerdiff.analyses.pixels.analysis import Pixels
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.analyses.published.analysis import Published
 from coolerdiff.analyses.regions.analysis import Regions
+from coolerdiff.analyses.trans.analysis import Trans
 
 ANALYSES: tuple[type[Analysis], ...] = (
     Levels,
@@ -24,5 +27,8 @@ ANALYSES: tuple[type[Analysis], ...] = (
     Regions,
     Published,
     Features,
+    Trans,
+    CopyNumber,
+    Rearrangements,
     Genes,
 )

@@ -40,7 +40,7 @@ def _figure(kind: str, summary: str, *own: Callable[..., Any]) -> None:
         ),
         *([show] if kind in PANELS else []),
         *own,
-        *([] if kind in (*OWNERS, "bait") else [_resolution]),
+        *([] if kind.replace("-", "_") in (*OWNERS, "bait") else [_resolution]),
         click.option("--dpi", default=DPI, show_default=True, help="Dots per inch."),
         click.option("-f", "--force", is_flag=True, help="Replace the file if it exists."),
     ]
@@ -70,6 +70,8 @@ _figure("insulation", "Both sides' insulation along a range, with what changed t
 _figure("boundaries", "Each boundary's insulation on one side against the other.")
 _figure("domains", "Each domain's fold change against its length.")
 _figure("loops", "Each loop's enrichment on one side against the other.")
+_figure("trans", "The change of the contacts between chromosomes.")
+_figure("copy-number", "The segments that differ in copy number, along the genome.")
 _figure("pileup", "The mean map around the gained, the lost and the other loops.")
 _figure(
     "map",

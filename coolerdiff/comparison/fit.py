@@ -40,7 +40,15 @@ def fit_span(
 
     with ExitStack() as stack:
         keepers = [stack.enter_context(scratch.appending(a.key(span))) for a in analyses]
-        for region, blocks in _by_region(_read(span, context, report, trans), span, scratch.folder):
+
+        def scanned(block: Block) -> Block:
+            for analysis, keep in zip(analyses, keepers, strict=True):
+                for piece in analysis.scan(block, span.bins):
+                    keep(piece)
+            return block
+
+        stream = map(scanned, _read(span, context, report, trans))
+        for region, blocks in _by_region(stream, span, scratch.folder):
             rows = slice(region.start - span.first, region.stop - span.first)
             around = surroundings(overview, span.resolution, rows, trans)
             noise.remove_hot(blocks, region.start, listed[rows], span, context)

@@ -23,7 +23,7 @@ from coolerdiff.normalization.overview import SMALL_REGION, Overview, look_over
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.plan.space import disk_space
-from coolerdiff.plan.spans import Span
+from coolerdiff.plan.spans import SPANS, Span
 from coolerdiff.settings import Execution
 from coolerdiff.units import format_bp
 
@@ -63,6 +63,8 @@ def normalized(
         )
         runner = Runner(scratch, executor)
         levels = _aligned(levels, inputs.genome, runner, context)
+        for spans in levels:
+            scratch.save(SPANS.of(spans[0].bins), spans)
         jobs = [
             span.job(
                 Key[SpanReport]("fit"),

@@ -46,7 +46,7 @@ def run_comparison(inputs: Inputs, execution: Execution, output: PathLike) -> No
     ):
         mapped = [level for level in levels if level.resolution in inputs.resolutions]
         findings = _test(analyses, levels, runner, context, maps.packing_jobs(mapped, context))
-        files = [job for analysis in analyses for job in analysis.assemble(mapped, context)]
+        files = [job for analysis in analyses for job in analysis.assemble(levels, context)]
         runner.run("Writing coolers", maps.map_jobs(mapped, context) + files)
         for contrast, found in zip(context.contrasts, findings, strict=True):
             found += [

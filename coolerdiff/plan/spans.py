@@ -71,6 +71,10 @@ class Span:
         return mask
 
 
+SPANS = Key[list[Span]]("spans")
+"""Those of each resolution, for a job that has to read another level than its own."""
+
+
 def cut_spans(
     experiment: Experiment,
     genome: Genome,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from coolerdiff.block import Block
 from coolerdiff.experiment.samples import Genome, Sample, libraries
-from coolerdiff.io.bins import Bins
+from coolerdiff.io.bins import Bins, chrom_map
 from coolerdiff.io.cool.reader import fractional_counts, read_blocks, row_sizes
 from coolerdiff.io.cool.source import Source
 
@@ -116,6 +116,25 @@ def reads(source: Source) -> float:
             if start < stop
         ]
     return float(sum(means))
+
+
+def trans_density(sample: Sample, genome: Genome) -> float:
+    """A sample's trans reads per square bp: exact in a small map, and estimated in a large one."""
+    total = 0.0
+    for library in libraries([sample]):
+        source = library.levels[max(library.levels)]
+        shared = chrom_map(source.bins.chromsizes, genome.chromsizes) >= 0
+        edges = np.linspace(0, source.n_pixels, _SLICES + 1, dtype=int).tolist()
+        with source.open() as tables:
+            for start, stop in filter(lambda ends: ends[0] < ends[1], pairwise(edges)):
+                end = min(stop, start + _SLICE)
+                one, other = (source.bins.chrom_of(tables.bin_ids(k, start, end)) for k in (1, 2))
+                trans = (
+                    (one < other) & shared.take(one, mode="clip") & shared.take(other, mode="clip")
+                )
+                total += (stop - start) * np.mean(tables.counts(start, end) * trans)
+    lengths = np.array(list(genome.chromsizes.values()), float)
+    return float(2 * total / (lengths.sum() ** 2 - lengths @ lengths))
 
 
 def finest_stripes(

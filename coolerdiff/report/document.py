@@ -138,6 +138,8 @@ def _chromosomes(result: ResultFolder) -> list[dict[str, Any]]:
     with result.open_diff() as group:
         offsets = read_range(group["indexes/bin1_offset"], 0, len(bins) + 1)
     table = pd.DataFrame({"name": bins.names, "tested": np.diff(offsets[bins.offsets])})
+    if (trans := result.findings("trans")) and trans["resolution"] == bins.resolution:
+        table["tested"] -= trans["by_chromosome"]  # These share the table with the cis pixels.
     table["gained"] = table["lost"] = 0
     with table_batches(result.path / File.CALLS.at(bins.resolution), ("chrom1", "log2fc")) as calls:
         for batch in calls:

@@ -52,6 +52,17 @@ def scale(
     getattr(ax, f"set_{which}lim")(low, high)
 
 
+def chromosome_axis(ax: Axes, which: str, names: Sequence[str], edges: np.ndarray) -> None:
+    """Name the chromosomes that have room for it, and draw a line between them."""
+    wide = np.flatnonzero(np.diff(edges) >= edges[-1] / (40 if which == "x" else 45))
+    labels = [label(names[k].removeprefix("chr") or names[k]) for k in wide.tolist()]
+    own, lines = (ax.xaxis, ax.vlines) if which == "x" else (ax.yaxis, ax.hlines)
+    own.set_ticks((edges[wide] + edges[wide + 1]) / 2, labels, fontsize=7 if len(wide) > 8 else 9)
+    own.set_tick_params(length=0)
+    across = ax.get_xaxis_transform() if which == "x" else ax.get_yaxis_transform()
+    lines(np.union1d(edges[wide], edges[wide + 1]), 0, 1, MUTED, linewidth=0.4, transform=across)
+
+
 def diagonal_edges(distances: np.ndarray, n_groups: int, log: bool) -> np.ndarray:
     """Edges, in bins, of at most ``n_groups`` groups of whole diagonals."""
     low, high = int(distances.min()), int(distances.max()) + 1

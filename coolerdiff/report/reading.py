@@ -49,7 +49,7 @@ class Scope:
         return (0, len(bins)) if self.region is None else bins.extent(*self.region)
 
     def pixels(self, columns: Sequence[str]) -> dict[str, np.ndarray]:
-        """Tested pixels, or an even sample of them. ``distance`` is in bins."""
+        """Tested cis pixels, or an even sample of them. ``distance`` is in bins."""
         first, last = self.extent()
         parts: dict[str, list[np.ndarray]] = {n: [] for n in ("bin1_id", "bin2_id", *columns)}
         rng = np.random.default_rng(0)
@@ -65,6 +65,9 @@ class Scope:
                     values = bin2 if name == "bin2_id" else read_range(data, start, stop)
                     parts[name].append(values[kept])
         pixels = {name: np.concatenate(values) for name, values in parts.items()}
+        bins = self.result.bins(self.resolution)
+        cis = bins.chrom_of(pixels["bin1_id"]) == bins.chrom_of(pixels["bin2_id"])
+        pixels = {name: values[cis] for name, values in pixels.items()}
         return pixels | {"distance": pixels["bin2_id"] - pixels["bin1_id"]}
 
     def calls(self, *more: str) -> pd.DataFrame:

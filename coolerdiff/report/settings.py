@@ -34,6 +34,8 @@ OWNERS = {
     "domains": "domains",
     "loops": "loops",
     "pileup": "loops",
+    "trans": "trans",
+    "copy_number": "copy_number",
 }
 """The plots that show an analysis. They have its bin size, and take no resolution."""
 

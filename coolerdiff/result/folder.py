@@ -30,6 +30,7 @@ from coolerdiff.result.record import (
     findings,
     side_name,
 )
+from coolerdiff.result.segments import mark_segments
 from coolerdiff.units import format_bp, parse_bp
 
 # HiGlass cannot tell 0 from an absent pixel, so a log2 fold change of 0 is stored as this.
@@ -197,7 +198,7 @@ class ResultFolder:
         return self._read(File.DISPERSION, resolution)
 
     def table(self, region: str | None = None, resolution: int | str | None = None) -> pd.DataFrame:
-        """All tested pixels, or those inside a range such as ``"chr5:10M-30M"``."""
+        """All tested cis pixels, or those inside a range such as ``"chr5:10M-30M"``."""
         return pd.concat(self.table_chunks(region, resolution), ignore_index=True)
 
     def table_chunks(
@@ -220,12 +221,14 @@ class ResultFolder:
             for at in range(start, max(stop, start + 1), _ROWS_AT_ONCE):
                 end = min(at + _ROWS_AT_ONCE, stop)
                 pixels = {name: read_range(data, at, end) for name, data in group["pixels"].items()}
-                inside = pixels["bin2_id"] < extent[1]
+                inside = pixels["bin2_id"] < np.minimum(
+                    extent[1], model.region_stop[pixels["bin1_id"]]
+                )
                 if among is not None:
                     keys = pixels["bin1_id"].astype(np.int64) * len(bins) + pixels["bin2_id"]
                     inside &= pd.Index(keys).isin(among)
                 pixels = {name: values[inside] for name, values in pixels.items()}
-                yield pixel_table(pixels, bins, model, self.samples, levels)
+                yield self.marked(pixel_table(pixels, bins, model, self.samples, levels))
 
     def bin_column(self, name: str, resolution: int | str | None = None) -> np.ndarray:
         """A column of the bin table of ``diff.mcool``."""
@@ -286,6 +289,26 @@ class ResultFolder:
     def pileups(self) -> pd.DataFrame:
         """Each side's mean observed over expected around the gained, lost and other loops."""
         return self.load(File.PILEUPS)
+
+    def trans(self) -> pd.DataFrame:
+        """Each tested pair of bins on different chromosomes."""
+        return self.load(File.TRANS)
+
+    def chromosome_pairs(self) -> pd.DataFrame:
+        """Each pair of chromosomes, with the test of all the contacts between them."""
+        return self.load(File.CHROMOSOME_PAIRS)
+
+    def copy_number(self) -> pd.DataFrame:
+        """The segments and chromosomes whose copy number differs between the sides."""
+        return self.load(File.COPY_NUMBER)
+
+    def rearrangements(self) -> pd.DataFrame:
+        """Likely translocations and hot pixels, with the side that has them."""
+        return self.load(File.REARRANGEMENTS)
+
+    def marked(self, table: pd.DataFrame) -> pd.DataFrame:
+        """With the column that marks the rows in segments of changed copy number."""
+        return mark_segments(table, self.copy_number()) if self.findings("copy_number") else table
 
     def genes(self) -> pd.DataFrame:
         """What changed at each gene, ranked. It needs a run with ``genes``."""

@@ -47,7 +47,7 @@ def fit_scores(
     """
     df = design.shape[0] - design.shape[1]
     learn = df > 0 and len(scores) >= _LEAST_FOR_PRIOR
-    sd = _biological_sd(scores, counting, design) if learn else assumed_sd
+    sd = biological_sd(scores, counting, design) if learn else assumed_sd
     weights = 1 / (counting + sd**2)
     coefficients, covariance, squares = _least_squares(scores, weights, design)
     scale, total_df = np.ones(len(scores)), np.inf
@@ -92,7 +92,7 @@ def _least_squares(
     return coefficients, covariance, squares
 
 
-def _biological_sd(scores: np.ndarray, counting: np.ndarray, design: np.ndarray) -> float:
+def biological_sd(scores: np.ndarray, counting: np.ndarray, design: np.ndarray) -> float:
     """The τ at which the median of the residual squares is that of a chi-squared."""
     some = slice(None, None, -(-len(scores) // _MOST_FOR_PRIOR))
     expected = special.chdtri(design.shape[0] - design.shape[1], 0.5)

@@ -36,7 +36,7 @@ class Genes(Analysis[None]):
             contacts = {"loop": (result.load(File.LOOPS), loops["resolution"])} | contacts
         compartments = rows("compartments", File.COMPARTMENTS)
         table = gene_table(self.genes, compartments, rows("boundaries", File.BOUNDARIES), contacts)
-        write_table(table.astype(_WHOLE), result.path / File.GENES)
+        write_table(result.marked(table.astype(_WHOLE)), result.path / File.GENES)
         changed = table["gene"][table["n_changes"] > 0]
         return {"genes": len(table), "changed": len(changed), "first": list(changed[:_NAMED])}
 

@@ -86,9 +86,7 @@ class Pixels(Analysis[Selected]):
                 if test and len(pixels.bin1):
                     observed = model.observe(pixels.bin1, pixels.bin2, pixels.counts)
                     boxes = Boxes.around(pixels.bin1, pixels.bin2, 0)
-                    found = peaks.outcome(test, observed, boxes, limit)
-                    mean = observed.normalized_mean()
-                    scores[:] = found.effect, mean, found.neglog10_p, *found.by_level.values()
+                    scores[:] = peaks.outcome(test, observed, boxes, limit).rows(observed)
                 keep(scores)
 
 
@@ -97,9 +95,7 @@ def scored_pixels(span: Span, context: Context, contrast: Contrast) -> Iterator[
     steps = context.scratch.load(_STEPS.of(contrast, span.bins))
     scores = context.scratch.load_each(_SCORES.of(contrast, span))
     for pixels, own in zip(_batches(span, context), scores, strict=True):
-        q = steps(own[2]).astype(np.float32)
-        called = 10.0 ** -q.astype(float) <= context.settings.fdr
-        yield Scored(pixels, own[0], own[1], own[2], q, called, own[3:])
+        yield Scored.of(pixels, own, steps, context.settings.fdr)
 
 
 def _batches(span: Span, context: Context) -> Iterator[Selected]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from coolerdiff.analyses.pixels.diff import BY_BIN, PACKED, diff_dtypes
+from coolerdiff.analyses.pixels.diff import BY_BIN, PACKED, diff_dtypes, trans_pixels
 from coolerdiff.analyses.pixels.hot import hot_table
 from coolerdiff.analyses.pixels.select import Selected
-from coolerdiff.analyses.protocol import save_table
+from coolerdiff.analyses.protocol import marked, save_table
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.cool.writer import Segment
 from coolerdiff.io.text.tables import append_table
@@ -23,7 +23,9 @@ from coolerdiff.plan.spans import Span
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import STORED_ZERO, pixel_table
 from coolerdiff.stats.clusters import split_signal
+from coolerdiff.stats.fdr import Steps
 
+Columns = dict[str, np.ndarray]
 _P_BARS = 20
 # A smaller effect is a rounding error. A slope per second or per nanomole is tiny, but not this.
 _ROUNDING = 1e-12
@@ -38,6 +40,14 @@ class Scored:
     neglog10_q: np.ndarray
     called: np.ndarray
     by_level: Iterable[np.ndarray] = ()
+
+    @classmethod
+    def of(cls, pixels: Selected, scores: np.ndarray, steps: Steps, fdr: float) -> "Scored":
+        """From the rows of ``Outcome.rows``."""
+        q = steps(scores[2]).astype(np.float32)
+        return cls(
+            pixels, scores[0], scores[1], scores[2], q, 10.0 ** -q.astype(float) <= fdr, scores[3:]
+        )
 
     def columns(self, dtypes: dict[str, type]) -> dict[str, np.ndarray]:
         """As ``diff.mcool`` stores them."""
@@ -79,12 +89,14 @@ def write_calls(
         for span in level.spans:
             parts = [{name: np.zeros(0, np.int32) for name in ("bin1_id", "bin2_id", *dtypes)}]
             by_bin = np.zeros((3, span.stop - span.first))
+            trans = trans_pixels(span, context, contrast)
             for own in scored(span):
                 removed.update(own.pixels.removed)
                 if not len(own.called):
                     continue
                 pixels, called = own.columns(dtypes), np.flatnonzero(own.called)
-                segment.add_pixels(pixels)
+                merged, trans = _with_trans(pixels, trans)
+                segment.add_pixels(merged)
                 parts.append({name: values[called] for name, values in pixels.items()})
                 _add_to_bins(by_bin, pixels, called, span.first)
                 bars = (10.0 ** -own.neglog10_p.astype(float) * _P_BARS).astype(np.int64)
@@ -92,10 +104,12 @@ def write_calls(
                 by_diagonal += np.bincount(
                     own.pixels.bin2 - own.pixels.bin1, None, len(by_diagonal)
                 )
+            if trans is not None:
+                segment.add_pixels(trans)
             calls = {n: np.concatenate([p[n] for p in parts[1:] or parts]) for n in parts[0]}
             model = scratch.load(MODEL.of(span))
             table = pixel_table(calls, level.bins, model, context.names, levels)
-            append_table(table, calls_file, header=span.first == 0)
+            append_table(marked(table, context, contrast), calls_file, header=span.first == 0)
             scratch.save(BY_BIN.of(contrast, span), by_bin)
             gained = int(np.sum(calls["count"] > 0))
             found.update(gained=gained, lost=len(table) - gained)
@@ -121,6 +135,16 @@ def write_calls(
         "excess_background": level.excess_background(contrast),
         "removed": {"trans": tally.trans_pixels, "outside_fitted_regions": outside, **removed},
     }
+
+
+def _with_trans(cis: Columns, trans: Columns | None) -> tuple[Columns, Columns | None]:
+    """In table order with the trans pixels of the rows before their last; and those that remain."""
+    if trans is None:
+        return cis, None
+    n = np.searchsorted(trans["bin1_id"], cis["bin1_id"][-1])
+    both = {name: np.concatenate([values, trans[name][:n]]) for name, values in cis.items()}
+    order = np.argsort(both["bin1_id"], kind="stable")
+    return {name: x[order] for name, x in both.items()}, {name: x[n:] for name, x in trans.items()}
 
 
 def _add_to_bins(

@@ -15,6 +15,8 @@ from coolerdiff.result.files import File
 PACKED = Key[bytes]("diff")
 # Rows of each bin's reference signal, test signal and calls.
 BY_BIN = Key[np.ndarray]("by-bin")
+# A span's tested trans pixels, at the one resolution that has any.
+TRANS_PIXELS = Key[dict[str, np.ndarray]]("trans-pixels")
 
 
 def diff_dtypes(level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, type]:
@@ -23,6 +25,11 @@ def diff_dtypes(level: FittedLevel, context: Context, contrast: Contrast) -> dic
         ("count", "mean", "neglog10_p", "neglog10_q", *by_level), np.float32
     )
     return scores | dict.fromkeys((f"raw_{name}" for name in context.names), level.tally.raw_dtype)
+
+
+def trans_pixels(span: Span, context: Context, contrast: Contrast) -> dict[str, np.ndarray] | None:
+    key = TRANS_PIXELS.of(contrast, span)
+    return context.scratch.load(key) if context.scratch.path(key).exists() else None
 
 
 def diff_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
@@ -40,8 +47,17 @@ def _assemble(levels: list[FittedLevel], context: Context, contrast: Contrast) -
     attrs = {"divisive_weights": False, "ignore_diags": context.settings.ignore_diags}
     with scratch.writing(context.output(contrast) / File.DIFF) as path, create_mcool(path) as file:
         for level in levels:
+            mapped = level.resolution in context.resolutions
+            if not mapped and trans_pixels(level.spans[0], context, contrast) is None:
+                continue
             dtypes = diff_dtypes(level, context, contrast)
             with write_level(file, level.bins, dtypes, level.assembly, metadata) as out:
+                if not mapped:
+                    for span in level.spans:
+                        out.add_pixels(scratch.load(TRANS_PIXELS.of(contrast, span)))
+                    weight = np.where(level.model(scratch).testable, 1.0, np.nan)
+                    out.add_bin_column("weight", weight, attrs)
+                    continue
                 out.add_segment(scratch.path(PACKED.of(contrast, level.bins)))
                 parts = [_bin_columns(span, context, contrast) for span in level.spans]
                 for name in parts[0]:

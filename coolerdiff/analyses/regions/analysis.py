@@ -7,7 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from coolerdiff.analyses.boxes import Boxes
 from coolerdiff.analyses.counting import CountTest, fit_test
+from coolerdiff.analyses.peaks import Peaks
 from coolerdiff.analyses.pixels.analysis import scored_pixels
 from coolerdiff.analyses.protocol import Analysis, save_table
 from coolerdiff.analyses.regions.sums import SIDES, TileSums, sum_tiles
@@ -132,10 +134,15 @@ class Regions(Analysis[TileSums]):
         if test is None or tiles is None:
             return Tests.join([], len(contrast.levels) or 1), np.zeros(len(SIDES), np.int64)
         sums, side = tiles
-        outcome = test.outcome(sums, context.settings.min_lfc)
+        top, left = np.divmod(sums.key, 2**32)
+        peaks, boxes = (
+            Peaks.of(context.scratch.load(MODEL.of(span))),
+            Boxes(top, top + side, left, left + side),
+        )
+        outcome = peaks.outcome(test, sums, boxes, context.settings.min_lfc)
         tests = Tests(
-            sums.key >> 32,
-            sums.key & 0xFFFFFFFF,
+            top,
+            left,
             side,
             np.column_stack(list(outcome.effects().values())).astype(np.float32),
             sums.normalized_mean(),

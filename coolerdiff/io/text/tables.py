@@ -25,11 +25,12 @@ _FORMULA = r"^'* *[-+=@]"
 _HARMLESS = r"^'* *([-+](\d*[.,]?\d*([eE][-+]?\d+)?|[iI]nf)|[-+][-+/ ]*)$"
 # The types of our columns, by name. Any other column holds numbers if all its cells are such.
 _TYPES = {
-    r"chrom[12]?|region|gene|strand|(.*_)?(name|chr|chrom|change|genes|kind|reason)": pa.string(),
+    r"chrom[12]?|region|gene|strand|side|found_in": pa.string(),
+    r"(.*_)?(name|chr|chrom|change|genes|kind|reason)": pa.string(),
     r"(summit_)?(start|end)[12]?|dist|n_(pixels|tested)": pa.int64(),
     r"dist_m(in|ax)|class[12]|phased|width|offset[12]|n_loops": pa.int64(),
     r"(share|slope|score|strength|ratio|log2fc|delta)_.*|delta|equal_\w+_log2fc": pa.float64(),
-    r"(insulation|enrichment|oe)_(reference|test)|prominence": pa.float64(),
+    r"(insulation|enrichment|oe)_(reference|test)|prominence|enrichment|copy_number": pa.float64(),
     r"(summit_)?(log2fc|[pq]value)|(log2|normalized)_.*|cv|mean_count": pa.float64(),
 }
 

@@ -1,0 +1,1 @@
+"""What differs in the genomes themselves: copy number and rearrangements."""

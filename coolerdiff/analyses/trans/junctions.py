@@ -1,0 +1,207 @@
+"""Finding translocations and hot pixels among the trans pixels.
+
+A translocation joins two loci, so around its breakpoints contacts decay as they do in cis. They
+fill one quadrant, or two opposite ones if it is reciprocal, and end sharply at the other two.
+Centromeres that gather make a round spot instead, and a hot pixel has no raised neighbours.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from coolerdiff.analyses.trans.contacts import Margins, TransPixels
+from coolerdiff.io.bins import Bins
+from coolerdiff.io.cool.reader import read_blocks
+from coolerdiff.normalization.model import Model
+from coolerdiff.plan.spans import Span
+
+# A peak has this many times its expected reads, and this many standard deviations more.
+_PEAK, _SURE = 2.5, 5.0
+# A hot pixel has this many times the contacts of each of its neighbours.
+_LONE = 5.0
+# Each closer look reads the files, so only the highest peaks get one.
+_MOST_LOOKS = 100
+# A quadrant is seen as three nested squares, each wider by this share of a trans bin.
+_STEP = 0.5
+# Contacts fall at least so many times from the first square to the next, and over each edge.
+_DECAY, _EDGE = 1.2, 3.0
+# A smaller step suffices farther out, and a less sure one in a second group.
+_FAINT_EDGE, _FAINTLY_SURE = 1.5, 3.0
+# The break is sought within so many of the finest bins of the peak.
+_CORNER = 3
+_CHUNK = 500_000
+_AROUND = list(product((-1, 0, 1), repeat=2))
+
+
+@dataclass(frozen=True)
+class Junction:
+    """A pixel of ``size`` bp, and which of the groups show the translocation or hot pixel in it.
+
+    A translocation's ``quadrants`` lie before (-1) or after (1) the break on each chromosome.
+    """
+
+    bin1: int
+    bin2: int
+    size: int
+    translocation: bool
+    found_in: tuple[bool, ...]
+    enrichment: float
+    quadrants: tuple[tuple[int, int], ...] = ()
+
+
+@dataclass(frozen=True)
+class Pooling:
+    """The samples of each group, and the factor on their counting variance."""
+
+    groups: Sequence[list[int]]
+    duplication: float
+
+    def __call__(self, reads: np.ndarray) -> np.ndarray:
+        """Independent reads, with the groups on a first axis in place of the samples' last."""
+        return np.stack([reads[..., own].sum(axis=-1) for own in self.groups]) / self.duplication
+
+
+def find_peaks(pixels: TransPixels, margins: Margins, size: int, pool: Pooling) -> list[Junction]:
+    """The hot pixels, and the other pixels that stand out, which may be translocations."""
+    usual = pool(margins.expected(pixels.bin1, pixels.bin2)) + 1
+    high = pool(pixels.counts) >= _PEAK * usual + _SURE * np.sqrt(usual)
+    peaks, high = pixels[high.any(axis=0)], high[:, high.any(axis=0)]
+    ratios = []
+    for down, right in _AROUND:
+        ends = [
+            np.clip(x, 0, len(margins.factors) - 1) for x in (peaks.bin1 + down, peaks.bin2 + right)
+        ]
+        ratios.append(pool(pixels.at(*ends)) / np.maximum(pool(margins.expected(*ends)), 1))
+    top = ratios.pop(_AROUND.index((0, 0)))
+    hot, highest = (high & (top >= fold * np.max(ratios, axis=0)) for fold in (_LONE, 1))
+    shown = np.where(hot.any(axis=0), hot, highest)
+    return [
+        Junction(
+            int(peaks.bin1[k]),
+            int(peaks.bin2[k]),
+            size,
+            not hot[:, k].any(),
+            tuple(shown[:, k]),
+            top[:, k].max(),
+        )
+        for k in np.flatnonzero(shown.any(axis=0))
+    ]
+
+
+def translocations(
+    peaks: list[Junction], span: Span, model: Model, pool: Pooling
+) -> list[Junction]:
+    """Those of the ``peaks`` that are translocations, each once, at its breakpoints.
+
+    ``span`` gives the sources and bins of the finest resolution, and ``model`` is its genome's.
+    """
+    found: list[Junction] = []
+    for peak in sorted(peaks, key=lambda own: -own.enrichment)[:_MOST_LOOKS]:
+        own, apart = _closer_look(peak, span, model, pool), 2 * peak.size // span.resolution
+        if own and all(max(abs(own.bin1 - j.bin1), abs(own.bin2 - j.bin2)) > apart for j in found):
+            found.append(own)
+    return found
+
+
+def _closer_look(peak: Junction, span: Span, model: Model, pool: Pooling) -> Junction | None:
+    bins, step = span.bins, max(round(_STEP * peak.size / span.resolution), 2)
+    ends = Bins(bins.chromsizes, peak.size).locate(np.array([peak.bin1, peak.bin2]))
+    rows, cols = (
+        _usable_around(bins, model.testable, bins.names[chrom], start, end, 5 * step)
+        for chrom, start, end in zip(*ends, strict=True)
+    )
+    if not len(rows) or not len(cols):
+        return None
+    blocks = read_blocks(span.sources, bins, rows[0], rows[-1] + 1, _CHUNK)
+    parts = (TransPixels.of(block, bins) for block in blocks)
+    near = TransPixels.join([p[np.isin(p.bin1, rows) & np.isin(p.bin2, cols)] for p in parts])
+    if not near:
+        return None
+    # Masked bins are passed over, so that a break in a centromere still has its neighbours.
+    near = TransPixels(
+        np.searchsorted(rows, near.bin1), np.searchsorted(cols, near.bin2), near.counts
+    )
+    top, left = _breakpoints(
+        near, Pooling([g for g, has in zip(pool.groups, peak.found_in, strict=True) if has], 1)
+    )
+    reads = pool(near.counts)
+    heights, widths = (pool(model.visibility[x, None] * model.bin_factors[x]) for x in (rows, cols))
+    # A misplaced repeat raises one row or column, so the fullest of each does not count.
+    for ends, weights in ((near.bin1, heights), (near.bin2, widths)):
+        fullest = np.argmax(np.bincount(ends, reads.sum(axis=0)))
+        reads[:, ends == fullest], weights[:, fullest] = 0, 0
+    found = {}
+    for down, right in product((1, -1), repeat=2):
+        # Bins by their distance from the break; negative beyond the edge of this quadrant.
+        by_row = down * (np.arange(len(rows)) - top + 0.5)
+        by_col = right * (np.arange(len(cols)) - left + 0.5)
+        # The bins beside the break are left out: it may lie in either.
+        squares = [(1, 1 + k * step) * 2 for k in (1, 2, 3)]
+        own, beyond = (1, 1 + 2 * step), (-1 - 2 * step, -1)
+        sums = []
+        for first, stop, begin, end in [*squares, beyond + own, own + beyond]:
+            in_rows, in_cols = (by_row > first) & (by_row < stop), (by_col > begin) & (by_col < end)
+            area = (heights @ in_rows) * (widths @ in_cols)
+            sums.append([reads @ (in_rows[near.bin1] & in_cols[near.bin2]), area])
+        if (groups := _is_corner(*np.array(sums))).any():
+            found[down, right] = groups
+    if not found:
+        return None
+    place, found_in = (int(rows[top]), int(cols[left])), np.any(list(found.values()), axis=0)
+    return Junction(*place, bins.resolution, True, tuple(found_in), peak.enrichment, tuple(found))
+
+
+def _breakpoints(near: TransPixels, pool: Pooling) -> tuple[int, int]:
+    """The first row and column after the break: near the peak, where quadrants differ most."""
+
+    def roots(rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        """Square roots keep chance, and a hot pixel, from drawing the corner away."""
+        return pool(near.at(rows, cols)).sum(axis=0) ** 0.5
+
+    best = np.argmax(sum(roots(near.bin1 + a, near.bin2 + b) for a, b in _AROUND))
+    shifts, sides = np.arange(-_CORNER, _CORNER + 1), np.arange(-_CORNER, _CORNER)
+    tops = np.clip(near.bin1[best] + shifts, 0, near.bin1.max())
+    lefts = np.clip(near.bin2[best] + shifts, 0, near.bin2.max())
+    windows = roots(
+        (tops[:, None] + sides)[:, None, :, None], (lefts[:, None] + sides)[None, :, None, :]
+    )
+    twist = np.abs(windows @ np.sign(sides + 0.5) @ np.sign(sides + 0.5))
+    row, col = np.unravel_index(np.argmax(twist), twist.shape)
+    return int(tops[row]), int(lefts[col])
+
+
+def _usable_around(
+    bins: Bins, testable: np.ndarray, chrom: str, start: int, end: int, more: int
+) -> np.ndarray:
+    """The tested bins of a range, and so many ``more`` on each side, within the chromosome."""
+    first, stop = bins.extent(chrom)
+    usable = first + np.flatnonzero(testable[first:stop])
+    low, high = np.searchsorted(usable, bins.extent(chrom, start, end))
+    return usable[max(low - more, 0) : high + more]
+
+
+def _is_corner(
+    inner: np.ndarray, middle: np.ndarray, outer: np.ndarray, *edges: np.ndarray
+) -> np.ndarray:
+    """Which groups show a junction, from the reads and the area of each square and edge."""
+
+    def clears(own: np.ndarray, fold: float, z: float) -> np.ndarray:
+        return np.all([_above(own, edge, fold, z) for edge in edges], axis=0)
+
+    decays, lasts = _above(inner, middle - inner, _DECAY, 0), clears(outer - middle, _FAINT_EDGE, 0)
+    sharp = clears(middle, _EDGE, _SURE) & decays & lasts
+    if not sharp.any():
+        return sharp
+    # Another group has it too if its step is at least half as large, in logs.
+    steps = [middle[0] / middle[1] * edge[1] / (edge[0] + 0.5) for edge in edges]
+    return clears(middle, np.sqrt(np.min(steps, axis=0)[sharp].max()), _FAINTLY_SURE) | sharp
+
+
+def _above(high: np.ndarray, low: np.ndarray, fold: float, z: float) -> np.ndarray:
+    """Whether the reads per area of one part are ``fold`` times another's, and surely more."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        log_ratio = np.log(high[0] / high[1] * low[1] / (low[0] + 0.5))
+        error = np.sqrt(1 / high[0] + 1 / (low[0] + 0.5))
+        return (log_ratio >= np.log(fold)) & (log_ratio >= z * error)

@@ -1,0 +1,192 @@
+import cooler
+import numpy as np
+import pandas as pd
+import pytest
+from maps import contents, draw, intensity, sparse, split, thin, write_cool
+from statsmodels.stats.multitest import multipletests
+
+import coolerdiff
+
+SIZES = {f"chr{k}": 1_000_000 for k in range(1, 6)}
+QUICK = {"resolutions": "10kb", "analyses": "trans", "maps": False, "report": False}
+
+
+def background():
+    """Five chromosomes of 100 bins, with 4 reads in a trans pixel."""
+    return intensity(SIZES, 4000)
+
+
+def write_pair(folder, test_means, reference_means=None, seed=0):
+    means = background() if reference_means is None else reference_means, test_means
+    return [
+        write_cool(folder / f"{name}.cool", sparse(draw(own, seed + k)), SIZES)
+        for k, (name, own) in enumerate(zip(("wt", "ko"), means, strict=True))
+    ]
+
+
+def junction(means, row, col):
+    """Joins what lies before ``row`` on chr1 to what lies after ``col`` on chr3."""
+    distance = np.add.outer(row - np.arange(row), np.arange(300 - col))
+    means[:row, col:300] += 1000 / distance
+    return means
+
+
+@pytest.fixture(scope="module")
+def changed(tmp_path_factory):
+    """A gained block, a hot pixel, a translocation, and half of chr5, on the test side."""
+    folder, means = tmp_path_factory.mktemp("trans"), junction(background(), 43, 262)
+    means[120:130, 340:350] *= 2.5
+    means[172, 322] += 3000
+    means[400:] *= 0.5
+    means[:400, 400:] *= 0.5
+    pair = write_pair(folder, means)
+    options = {"resolutions": "10kb,50kb", "at": "trans=50kb", "analyses": "trans,pixels"}
+    return coolerdiff.compare(*pair, folder / "out", maps=False, **options), pair, options
+
+
+def test_a_block_is_called_and_nothing_else(changed):
+    table = changed[0].trans()
+    calls = table[table["change"] != "none"]
+    assert calls[["chrom1", "start1", "chrom2", "start2"]].to_numpy().tolist() == [
+        ["chr2", row, "chr4", col] for row in (200_000, 250_000) for col in (400_000, 450_000)
+    ]
+    assert calls["log2fc"].mean() == pytest.approx(np.log2(2.5), abs=0.15)
+    expected = multipletests(table["pvalue"], method="fdr_bh")[1]
+    np.testing.assert_allclose(table["qvalue"], expected, rtol=1e-4)
+
+
+def test_a_translocation_is_listed_once_and_apart_from_a_hot_pixel(changed):
+    table = changed[0].rearrangements()
+    assert table[["kind", "side", "chrom1", "start1", "chrom2", "start2"]].to_numpy().tolist() == [
+        ["translocation", "test", "chr1", 430_000, "chr3", 620_000],
+        ["hot_pixel", "test", "chr2", 700_000, "chr4", 200_000],
+    ]
+    assert "chr1:430,000 with chr3:620,000 in ko" in changed[0].summary()
+    pairs = changed[0].chromosome_pairs().set_index(["chrom1", "chrom2"])["change"]
+    assert pairs.pop(("chr1", "chr3")) == "untested"
+    assert list(pairs) == ["none"] * 9
+
+
+def test_a_monosomy_is_named_and_marks_its_rows(changed):
+    result = changed[0]
+    (segment,) = result.copy_number().itertuples()
+    assert (segment.chrom, segment.start, segment.end) == ("chr5", 0, 1_000_000)
+    assert segment.log2_ratio == pytest.approx(-1, abs=0.1)
+    assert "chr5 has 0.5" in result.summary()
+    for table in (result.trans(), result.table()):
+        assert ((table["copy_number"] != 0) == (table["chrom2"] == "chr5")).all()
+
+
+def test_trans_pixels_share_diff_mcool_with_the_cis_ones(changed):
+    result = changed[0]
+    stored = cooler.Cooler(f"{result.diff_path}::resolutions/50000").pixels(join=True)[:]
+    across = stored["chrom1"] != stored["chrom2"]
+    np.testing.assert_allclose(stored["count"][across], result.trans()["log2fc"], rtol=1e-6)
+    assert len(result.table(resolution="50kb")) == np.sum(~across) == result.level(50_000)["tested"]
+    assert stored.equals(stored.sort_values(["chrom1", "start1", "chrom2", "start2"]))
+
+
+def test_a_bin_size_of_its_own_gets_a_level_of_its_own(changed):
+    result = coolerdiff.compare(*changed[1], **QUICK)
+    assert result.findings("trans")["resolution"] == 100_000
+    assert result.resolutions == [10_000]
+    stored = cooler.Cooler(f"{result.diff_path}::resolutions/100000").pixels()[:]
+    np.testing.assert_allclose(stored["count"], result.trans()["log2fc"], rtol=1e-6)
+
+
+def test_neither_the_chunks_nor_the_order_of_the_sides_matter(changed, monkeypatch):
+    result, pair, options = changed
+    options = options | {"maps": False, "report": False}
+    monkeypatch.setattr("coolerdiff.plan.spans._SPAN_PIXELS", 50_000)
+    assert contents(
+        (again := coolerdiff.compare(*pair, chunksize=9000, **options)).path
+    ) == contents(result.path), again
+    swapped = coolerdiff.compare(*pair[::-1], **options)
+    np.testing.assert_allclose(swapped.trans()["log2fc"], -result.trans()["log2fc"], atol=1e-4)
+    assert list(swapped.rearrangements()["side"]) == ["reference"] * 2
+
+
+def test_the_figures_are_drawn(changed, tmp_path):
+    page = (changed[0].path / "report.html").read_text()
+    assert all(f'id="{name}"' in page for name in ("trans", "copy-number", "rearrangements"))
+    for kind in ("trans", "copy-number"):
+        coolerdiff.plot.save(kind, changed[0], tmp_path / f"{kind}.svg")
+    assert "Copy number" in (tmp_path / "copy-number.svg").read_text()
+
+
+def test_a_round_spot_and_a_flat_block_are_no_translocations(tmp_path):
+    means, offsets = background(), np.arange(-20, 20) + 0.5
+    means[30:70, 230:270] *= 1 + 30 / np.hypot(offsets[:, None], offsets)
+    means[120:140, 340:360] *= 6
+    result = coolerdiff.compare(*write_pair(tmp_path, means), **QUICK)
+    assert result.rearrangements().empty
+    assert set(result.trans().query("change == 'gained'")["chrom1"]) == {"chr1", "chr2"}
+
+
+def test_a_shared_translocation_and_another_trans_share_make_no_call(tmp_path):
+    weaker = np.where(background() == 4, 3, background())
+    pair = write_pair(tmp_path, junction(weaker, 43, 262), junction(background(), 43, 262))
+    result = coolerdiff.compare(*pair, **QUICK)
+    assert list(result.rearrangements()["side"]) == ["both"]
+    assert np.sum(result.trans()["change"] != "none") <= 2
+
+
+def test_a_chromosome_that_one_side_lacks_is_absent_and_not_scaled_up(tmp_path):
+    means = background()
+    means[400:] /= 330
+    means[:400, 400:] /= 330
+    pair = write_pair(tmp_path, means)
+    result = coolerdiff.compare(*pair, **QUICK | {"maps": True})
+    assert result.copy_number().to_numpy().tolist() == [["chr5", 0, 1_000_000, -np.inf]]
+    assert "chr5 is absent in ko" in result.summary()
+    raw, scaled = (
+        cooler.Cooler(str(uri)).matrix(balance=False).fetch("chr5").sum()
+        for uri in (pair[1], f"{result.maps['ko']}::resolutions/10000")
+    )
+    assert scaled == pytest.approx(raw, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "reason"),
+    [({"chr1": 10**6}, "only one chromosome"), (SIZES, "no contacts between chromosomes")],
+)
+def test_maps_without_trans_pixels_skip_the_test(sizes, reason, tmp_path):
+    means = intensity(sizes, 4000)
+    means[means == 4] = 0
+    pair = [write_cool(tmp_path / f"{k}.cool", sparse(draw(means, k)), sizes) for k in (0, 1)]
+    result = coolerdiff.compare(*pair, **QUICK)
+    assert reason in result.summary()
+    assert result.trans().empty
+    assert list(result.chromosome_pairs())[-3:] == ["pvalue", "qvalue", "change"]
+
+
+def test_a_slope_over_several_maps(tmp_path):
+    paths = []
+    for day in range(5):
+        means = background()
+        means[120:130, 340:350] *= 2 ** (0.4 * day)
+        paths.append(write_cool(tmp_path / f"{day}.cool", sparse(draw(means, day)), SIZES))
+    sheet = pd.DataFrame({"sample": list("abcde"), "path": paths, "day": range(5)})
+    result = coolerdiff.compare(samples=sheet, term="day", numeric="day", **QUICK)
+    calls = result.trans().query("change != 'none'")
+    assert len(calls) == 4
+    assert calls["log2fc"].mean() == pytest.approx(0.4, abs=0.06)
+
+
+@pytest.mark.parametrize("share", [0.5, 1 / 11])
+def test_halves_of_a_fly_library_agree_but_for_a_planted_block(data, tmp_path, share):
+    first, second = split(data / "hic/fly_100kb/4DNFI8DRD739_bin100kb.cool", tmp_path, share)
+
+    def in_block(table):
+        chroms = (table["chrom1"] == "chr2L") & (table["chrom2"] == "chr3R")
+        return (
+            chroms & table["start1"].between(10e6, 11.9e6) & table["start2"].between(20e6, 21.9e6)
+        )
+
+    test = thin(second, tmp_path / "test.cool", lambda pixels: 1 - 0.5 * in_block(pixels))
+    result = coolerdiff.compare(first, test, **QUICK | {"resolutions": "100kb"})
+    calls = result.trans().query("change != 'none'")
+    assert np.sum(~in_block(calls)) <= 2
+    assert share < 0.5 or list(calls["change"][in_block(calls)]).count("lost") >= 10
+    assert result.copy_number().empty
+    assert "translocation" not in set(result.rearrangements()["kind"])
