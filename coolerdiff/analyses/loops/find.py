@@ -114,11 +114,13 @@ def _peaks(strip: Strip, shape: Shape, duplication: float) -> Iterable[dict[str,
         kept &= (areas >= _LEAST_AROUND * parts.sum(axis=0)).all(axis=1)
         cells, enrichment, unit = cells[kept], enrichment[kept, :4], duplication * per_read[kept]
 
-        # The binomial test of the peak's share of the reads in it and in one neighbourhood.
-        observed, nearby = (total[cells] / unit)[:, None], sums[kept, :4] / unit[:, None]
-        share = area[cells, None] / (area[cells, None] + areas[kept, :4])
-        p = special.betainc(observed, nearby + 1, share).max(axis=1)
-        deviance = 2 * special.kl_div(observed[:, 0], observed[:, 0] / enrichment.min(axis=1))
+        # Poisson against the highest neighbourhood; and for the two that stand for the background,
+        # the binomial test of the peak's share of the reads, which allows for their own noise.
+        observed, nearby = total[cells] / unit, sums[kept, :2] / unit[:, None]
+        expected = observed / enrichment.min(axis=1)
+        share = area[cells, None] / (area[cells, None] + areas[kept, :2])
+        binomial = special.betainc(observed[:, None], nearby + 1, share).max(axis=1)
+        p = np.maximum(special.gammainc(observed, expected), binomial)
         kept = p <= _LARGEST_P
         row, distance = np.divmod(cells[kept], strip.width)
         yield {
@@ -127,7 +129,7 @@ def _peaks(strip: Strip, shape: Shape, duplication: float) -> Iterable[dict[str,
             "flank": np.full(len(row), flank),
             "enrichment": enrichment[kept, 0],
             "p": p[kept],
-            "deviance": deviance[kept],
+            "deviance": 2 * special.kl_div(observed, expected)[kept],
         }
 
 
