@@ -7,14 +7,17 @@ map would give. Segments and agreement amend them where coverage is not visibili
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from coolerdiff.block import Block
 from coolerdiff.normalization import agreement
 from coolerdiff.normalization.background import find_background
+from coolerdiff.normalization.evidence import Evidence, Kind, departs
 from coolerdiff.normalization.model import Model
-from coolerdiff.normalization.segments import Kind, Stretch, find_stretches
+from coolerdiff.normalization.partners import Partners
+from coolerdiff.normalization.segments import Stretch, find_stretches
 from coolerdiff.normalization.sums import (
     FAR,
     NEAR,
@@ -29,18 +32,14 @@ from coolerdiff.stats.trend import Smoother, usable_pairs
 
 # The precision of a normal prior on u: it matters only to bins with a handful of reads.
 _PRIOR = 2.0
-# A bin's reads depend on its partners' factors as well, so a full step would overshoot.
-_DAMPING = 0.65
 # The fit ends when its steps are this small, or this share of a bin factor's sampling error.
-_TOLERANCE, _SHARE_OF_ERROR, _MAX_PASSES = 5e-4, 0.1, 50
-# Stretches are judged on a fit that is this much rougher.
-_ROUGH = 4
-# However much background is found, this share of a diagonal's reads is taken for signal.
+_TOLERANCE, _SHARE_OF_ERROR, _MAX_PASSES = 1e-3, 0.25, 50
+# In a small region, a whole first step would swallow an outlier before it can be told.
+_CAUTIOUS = 0.25
+# However much background is found, a diagonal keeps at least this share of it as signal.
 _LEAST_SIGNAL = 0.1
 # The trend stays this close to the one without bin factors, in natural logs.
 _LEEWAY = 1.5
-# Trans reads have a say on a stretch if their log ratio has a standard error below this.
-_TRANS_ERROR = 0.08
 
 
 @dataclass(frozen=True)
@@ -87,19 +86,24 @@ class Fit:
         )
         if self.background:
             density, added = usual_density(strata.usable, reads), self.background.density
-            self.model.signal[:] = np.maximum(density - added.sum(), _LEAST_SIGNAL * density) + 1e-9
+            self.model.signal[:] = np.maximum(density - added.sum(), _LEAST_SIGNAL * added.sum())
             added = np.outer(usable_pairs(strata.usable), added)
             reads = np.maximum(reads - added, _LEAST_SIGNAL * reads)
         self._curve, self.converged = self._smoother.fit(reads)
         self._first_curve = self._curve.copy()
         self._bins, self._inside = np.zeros(reads.shape), np.zeros((0, reads.shape[1]))
+        # The fit ends on the mean step, in which a stretch's one term would be lost.
+        self._emphasis = np.sqrt(len(reads)) / 10
         self._stretches: list[Stretch] = []
         self._update()
 
     def add_bin_factors(self) -> None:
-        """Fit u, and with it the trend and any segments. This takes about five passes."""
-        self._expected = trend_alone = expected_sums(self._blocks, self._strata, self.model, False)
-        self._curve, self._bins, _ = self._unpack(self._pack() + self._step())
+        """Fit u, and with it the trend and any segments. This takes three to six passes."""
+        self._partners = Partners(self._strata, self._observed.by_diagonal)
+        self._expect(robust=False)
+        trend_alone = self._expected
+        share = 1 if self._around.trend is None else _CAUTIOUS
+        self._unpack(self._pack() + share * self._step())
         if self._whole:
             self._stretches = find_stretches(
                 self._observed.by_bin.sum(axis=1),
@@ -108,12 +112,13 @@ class Fit:
                 self._around.resolution,
             )
         kinds = self._settle_stretches()
-        self._converge(self._tolerance)
 
         usable, observed = self._usable, self._observed.by_bin.sum(axis=0)
         # Both ends of a near pixel lie in the same run of bins, and share its change.
         near = log_ratio(observed[NEAR], trend_alone.by_bin[:, NEAR].sum(axis=0)) / 2 - self._bins
-        part = agreement.unshared(self._bins[usable], near[usable], self._far()[usable])
+        part = agreement.unshared(
+            self._bins[usable], near[usable], self._evidence().far_departure()
+        )
         part *= self.model.segment[usable, None] == 0
         self._bins[usable] -= part
         pooled = np.average(np.exp(part), axis=1, weights=observed.sum(axis=(0, 1)), keepdims=True)
@@ -123,106 +128,79 @@ class Fit:
         self.model.variance[:] = np.sum(1 / (self._expected.by_bin.sum(axis=(0, 1)) + _PRIOR), 1)
 
     def _settle_stretches(self) -> list[Kind]:
-        """Give each stretch a term for its inside, and keep those that prove to need it."""
-        if not self._stretches:
-            return []
-        self._inside = np.zeros_like([stretch.step for stretch in self._stretches])
-        self._number_stretches()
-        self._observed = observed_sums(self._blocks, self._strata, self.model)
-        self._converge(_ROUGH * self._tolerance)
-        kinds = [self._kind(*own) for own in zip(self._stretches, self._inside, strict=True)]
-        kept = [index for index, kind in enumerate(kinds) if kind]
-        self._stretches, self._inside = [self._stretches[k] for k in kept], self._inside[kept]
-        self._number_stretches()
-        inside = np.delete(
-            self._observed.inside, [k + 1 for k, own in enumerate(kinds) if not own], 0
-        )
-        self._observed = self._observed._replace(inside=inside)
+        """Converge with a term for each stretch's inside, and keep those that prove to need it."""
+        self._inside = np.zeros((len(self._stretches), self._curve.shape[-1]))
+        if self._stretches:
+            # Most are plain visibility, and the bin factors leave nothing for that term to do.
+            self._expect()
+            needed = [departs(*self._touching(k)) for k in range(len(self._stretches))]
+            self._unpack(self._pack() + self._step(with_stretches=False))
+            self._keep(needed)
+        self._converge()
+        evidence = self._evidence()
+        kinds = [evidence.kind(*own) for own in zip(self._stretches, self._inside, strict=True)]
+        if not all(kinds):
+            self._keep([kind is not None for kind in kinds])
+            self._converge()
         return [kind for kind in kinds if kind]
 
-    def _number_stretches(self) -> None:
-        self.model.segment[:] = 0
-        for number, stretch in enumerate(self._stretches, 1):
-            self.model.segment[stretch.bins] = number
+    def _touching(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        """A stretch's observed and expected reads: inside it, and in its other pixels."""
+        bins, inside = self._stretches[index].bins, self._expected.inside[:, index + 1]
+        rows = [s.by_bin[:, :, bins].sum(axis=(0, 1, 2)) for s in (self._observed, self._expected)]
+        return inside, np.maximum(rows - 2 * inside, 0)
 
-    def _kind(self, stretch: Stretch, excess: np.ndarray) -> Kind | None:
-        touching = self._level(stretch)
-        sums = (
-            s.by_bin[:, FAR, stretch.bins].sum((0, 1)) for s in (self._observed, self._expected)
+    def _keep(self, kept: list[bool]) -> None:
+        self._stretches, self._inside = list(compress(self._stretches, kept)), self._inside[kept]
+
+    def _evidence(self) -> Evidence:
+        far = np.stack(
+            [sums.by_bin[:, FAR].sum(axis=0) for sums in (self._observed, self._expected)]
         )
-        changes = 2 * touching + excess, touching, touching + log_ratio(*sums)
-        kind = stretch.kind(changes, self._trans(stretch), self._around.resolution)
-        if kind is Kind.DOMAIN and not agreement.stands_out(excess, self._far()[self._usable]):
-            return None
-        return kind
-
-    def _flanks(self, stretch: Stretch) -> np.ndarray:
-        """The usable bins around a stretch that lie in no other, or failing that in any."""
-        around = np.arange(len(self._usable))[stretch.flanks(len(self._usable))]
-        around = around[self._usable[around]]
-        free = around[self.model.segment[around] == 0]
-        return free if len(free) else around
-
-    def _level(self, stretch: Stretch) -> np.ndarray:
-        """The stretch's u, relative to its flanks."""
-        own = self._bins[stretch.bins][self._usable[stretch.bins]]
-        return np.median(own, axis=0) - np.median(self._bins[self._flanks(stretch)], axis=0)
-
-    def _trans(self, stretch: Stretch) -> np.ndarray | None:
-        """The log ratio of its trans reads to those of its flanks, if there are enough."""
-        if (trans := self._around.trans) is None:
-            return None
-        observed, flanks = trans[:, stretch.bins].sum(1), trans[:, self._flanks(stretch)].sum(1)
-        shares = (flanks + 0.5) / (flanks + 0.5).sum(axis=1, keepdims=True)
-        expected = observed.sum(axis=1) @ shares
-        variance = 2 * np.mean(1 / (expected + 0.5) + 1 / (flanks.sum(axis=0) + 0.5))
-        return log_ratio(observed.sum(axis=0), expected) if variance < _TRANS_ERROR**2 else None
-
-    def _far(self) -> np.ndarray:
-        return log_ratio(*(s.by_bin[:, FAR].sum(axis=0) for s in (self._observed, self._expected)))
+        free = self._usable & (self.model.segment == 0)
+        around = self._around
+        return Evidence(self._bins, self._usable, free, far, around.trans, around.resolution)
 
     def _record(self, kinds: list[Kind]) -> None:
         """Keep the terms of copy number. That of a domain only shielded the fit from it."""
-        model = self.model
+        model, evidence = self.model, self._evidence()
         for stretch, excess, kind in zip(self._stretches, self._inside, kinds, strict=True):
-            if kind is Kind.TOUCHING:  # u is the log copy ratio, and δ its negative.
-                model.copies[stretch.bins] = np.exp((self._level(stretch) - excess) / 2)
-            elif kind is Kind.INSIDE:
-                model.copies[stretch.bins] = np.exp(self._level(stretch) + excess)
-        for stretch, kind in zip(self._stretches, kinds, strict=True):
             if kind is Kind.DOMAIN:
                 model.segment[stretch.bins], model.inside[stretch.bins] = 0, 1
+            else:
+                model.copies[stretch.bins] = np.exp(evidence.copies(stretch, excess, kind))
 
-    def _converge(self, tolerance: float) -> None:
+    def _expect(self, robust: bool = True) -> None:
+        self._update()
+        self._expected = expected_sums(self._blocks, self._strata, self.model, robust)
+
+    def _converge(self) -> None:
         def step(parameters: np.ndarray) -> np.ndarray:
-            self._curve, self._bins, self._inside = self._unpack(parameters)
-            self._update()
-            self._expected = expected_sums(self._blocks, self._strata, self.model, True)
+            self._unpack(parameters)
+            self._expect()
             return self._step()
 
-        solution, self.converged = fixed_point(step, self._pack(), tolerance, _MAX_PASSES)
-        self._curve, self._bins, self._inside = self._unpack(solution)
+        solution, self.converged = fixed_point(step, self._pack(), self._tolerance, _MAX_PASSES)
+        self._unpack(solution)
         # A shift common to all bins belongs to the trend.
         free = self._usable & (self.model.segment == 0)
         baseline = centred(np.median(self._bins[free if free.any() else self._usable], axis=0))
         self._bins[self._usable] -= baseline
         self._curve += 2 * baseline
 
-    def _step(self) -> np.ndarray:
+    def _step(self, with_stretches: bool = True) -> np.ndarray:
         """The change in the parameters that brings the expected sums nearer to the observed."""
         observed, expected = self._observed, self._expected
         reads, fitted = observed.by_bin.sum(axis=(0, 1)), expected.by_bin.sum(axis=(0, 1))
         # Dividing by the mean of observed and expected reads makes this nearly their log ratio.
         bins = (reads - fitted - _PRIOR * self._bins) / ((reads + fitted) / 2 + _PRIOR)
-        bins = _DAMPING * centred(bins)
-        inside = log_ratio(observed.inside[1:], expected.inside[1:])
-        for k, stretch in enumerate(self._stretches):
+        # What a bin shares with its partners is mended from both ends, so it takes half a step.
+        bins = centred(bins - self._partners.mean(bins) / 2)
+        inside = log_ratio(*expected.inside[:, 1:]) * with_stretches
+        for k, stretch in enumerate(self._stretches if with_stretches else []):
             # The pixels inside have their own term, so the others set the stretch's mean u.
             usable, own = self._usable[stretch.bins], bins[stretch.bins]
-            outside = log_ratio(
-                reads[stretch.bins].sum(axis=0) - 2 * observed.inside[k + 1],
-                fitted[stretch.bins].sum(axis=0) - 2 * expected.inside[k + 1],
-            )
+            outside = log_ratio(*self._touching(k)[1])
             own[usable] += outside - own[usable].mean(axis=0)
             inside[k] -= 2 * outside
         bins[self._usable] -= bins[self._usable].mean(axis=0)
@@ -230,21 +208,23 @@ class Fit:
         # Where a sample has no more reads than its background, its trend would fall for ever.
         moved = self._curve + curve - self._first_curve
         curve -= centred(moved - np.clip(moved, -_LEEWAY, _LEEWAY))
-        return np.vstack([curve, bins, inside])
+        return np.vstack([curve, bins, inside * self._emphasis])
 
     def _pack(self) -> np.ndarray:
-        return np.vstack([self._curve, self._bins, self._inside])
+        return np.vstack([self._curve, self._bins, self._inside * self._emphasis])
 
-    def _unpack(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _unpack(self, parameters: np.ndarray) -> None:
         first, last = len(self._curve), len(self._curve) + len(self._bins)
-        return parameters[:first], parameters[first:last], parameters[last:]
+        self._curve, self._bins = parameters[:first], parameters[first:last]
+        self._inside = parameters[last:] / self._emphasis
 
     def _update(self) -> None:
         model = self.model
         model.trend[:] = np.exp(self._smoother.per_diagonal(self._curve))
         model.bin_factors[:], model.inside[:] = np.exp(self._bins), 1
-        for stretch, excess in zip(self._stretches, self._inside, strict=True):
-            model.inside[stretch.bins] = np.exp(excess)
+        model.segment[:] = 0
+        for k, stretch in enumerate(self._stretches):
+            model.segment[stretch.bins], model.inside[stretch.bins] = k + 1, np.exp(self._inside[k])
         if self.background:
             model.background[:] = np.sqrt(self.background.density)
             if self.background.proportional:

@@ -18,8 +18,8 @@ from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.jit import kernel
 from coolerdiff.stats.observations import Observations
 
-# The true signals of pixels at one distance vary by about half their mean: a gamma of this shape.
-_SIGNAL_SHAPE = 4.0
+# The true signals of pixels at one distance vary by some 60% of their mean: a gamma of this shape.
+_SIGNAL_SHAPE = 3.0
 # The fields that diff.mcool stores, and the names of their columns.
 _BY_SAMPLE = {
     "bin_factors": "factor",

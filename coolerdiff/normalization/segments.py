@@ -1,4 +1,4 @@
-"""Stretches whose coverage steps sharply at both ends, and what their contacts say they are.
+"""Stretches whose coverage steps sharply at both ends: the candidates for copy number.
 
 With one of two copies deleted, every pixel that touches the stretch is halved, and those inside
 it no more than the others. A bin's upstream contacts then step at the left end alone, and its
@@ -6,7 +6,6 @@ downstream contacts at the right end. If only the pixels inside change, it is th
 """
 
 from dataclasses import dataclass
-from enum import Enum
 from itertools import product
 from typing import NamedTuple
 
@@ -21,19 +20,15 @@ _LEAST_BINS, _LEAST_REGION = 3, 20
 # of the region's own standard deviations, which include its biology.
 _WINDOWS, _Z = (4, 10, 25, 60, 150), 2.5
 _MAX_EDGES = 40
+# An edge moves by up to _SHIFT bins if, with this share of the other side taken off, the step
+# between windows of _SHARP bins is larger there by _MARGIN standard deviations.
+_SHIFT, _SHARED, _SHARP, _MARGIN = 12, 0.6, 5, 1.5
 # Natural logs. Three copies against two are 0.41 apart.
 _LEAST_STEP, _LEAST_LEVEL, _LEAST_SCORE = 0.25, 0.15, 0.12
 # A stretch is compared with its flanks, unless it takes up more than this share of the region.
 _LOCAL = 1 / 8
-# In bp. No domain is as long as the first. One edge is weak evidence, so a stretch that runs to
-# the end of the region needs the second length.
-_LONGEST_DOMAIN, _SHORTEST_AT_END = 20_000_000, 2_000_000
-
-
-class Kind(Enum):
-    TOUCHING = "copy number, in every pixel that touches the stretch: a deletion or a tandem gain"
-    INSIDE = "copy number, in the pixels inside the stretch: a copy that lies elsewhere"
-    DOMAIN = "a change in the contacts inside the stretch, which is to be tested"
+# One edge is weak evidence, so a stretch that runs to the end of the region needs this many bp.
+_SHORTEST_AT_END = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -51,27 +46,6 @@ class Stretch:
     def flanks(self, n_bins: int) -> slice:
         """The stretch with its surroundings."""
         return slice(*_surroundings(self.start, self.stop, n_bins))
-
-    def kind(
-        self, cis: tuple[np.ndarray, ...], trans: np.ndarray | None, resolution: int
-    ) -> Kind | None:
-        """From the log change in the pixels inside, in the others that touch it, in the far ones
-        among those, and in trans.
-
-        None stands for a change in visibility, which is squared inside, or for folding.
-        """
-        inside, touching, far = (float(along(change, self.step)) for change in cis)
-        between = None if trans is None else float(along(trans, self.step))
-        excess = inside - 2 * touching
-        alike = min(inside, far) > max(0.5, 0.55 * max(inside, far))
-        if excess < -0.5 and alike and (between is None or between > 0.4):
-            return Kind.TOUCHING
-        if excess < 0.6 or abs(far) > 0.4:
-            return None
-        if between is None:
-            long = (self.stop - self.start) * resolution > _LONGEST_DOMAIN
-            return Kind.INSIDE if long else Kind.DOMAIN
-        return Kind.INSIDE if between > 0.5 * excess else Kind.DOMAIN
 
 
 class _Edge(NamedTuple):
@@ -98,7 +72,7 @@ def find_stretches(
     by_side = log_ratio(observed, expected)
     # The outermost bins have no partners on one side.
     by_side[UPSTREAM, :2], by_side[DOWNSTREAM, -2:] = by_side[UPSTREAM, 2], by_side[DOWNSTREAM, -3]
-    edges = [_edges(side) for side in by_side]
+    edges = [_edges(own, other) for own, other in (by_side, by_side[::-1])]
     level = log_ratio(observed.sum(axis=0), expected.sum(axis=0))
     summed = _running_sums(level - np.median(level, axis=0))
     scored = [
@@ -118,18 +92,15 @@ def find_stretches(
     return sorted(chosen, key=lambda stretch: stretch.start)
 
 
-def _edges(logs: np.ndarray) -> list[_Edge]:
-    """The surest steps in a log ratio along the bins."""
-    n, smooth = len(logs), running_median(logs, 5)
-    # Single bins are held to about three standard deviations.
-    limit = 3 * np.median(np.abs(np.diff(logs, axis=0)), axis=0)
-    summed = _running_sums(smooth + np.clip(logs - smooth, -limit, limit))
+def _edges(logs: np.ndarray, other: np.ndarray) -> list[_Edge]:
+    """The surest steps in one side's log ratio along the bins."""
+    n, summed = len(logs), _running_sums(_tamed(logs))
     at, peaks = np.arange(_LEAST_BINS, n - _LEAST_BINS + 1), []
     for window in (w for w in _WINDOWS if w == _WINDOWS[0] or 10 * w <= n):
-        before, after = np.minimum(at, window), np.minimum(n - at, window)
-        steps = (summed[at + after] - summed[at]) / after[:, None]
-        steps -= (summed[at] - summed[at - before]) / before[:, None]
-        noise = noise_limit(steps, _Z) * np.sqrt((window / before + window / after) / 2)
+        steps, error = _steps(summed, at, window)
+        # The more windows there are, the larger the largest step that chance makes.
+        z = max(_Z, np.sqrt(2 * np.log(n / window)) - 0.7)
+        noise = noise_limit(steps, z) * error
         sure = size(steps) - noise
         highest = sure == ndimage.maximum_filter1d(sure, window + 1 | 1)
         found = np.flatnonzero(highest & (sure > _LEAST_SCORE / 2))
@@ -140,7 +111,30 @@ def _edges(logs: np.ndarray) -> list[_Edge]:
         close = (old for old in edges if abs(new.at - old.at) < max(new.window, old.window))
         if len(edges) < _MAX_EDGES and all(new.step @ old.step <= 0 for old in close):
             edges.append(new)
+    # A change in visibility nearby steps on both sides, and can draw an edge away from its place.
+    steps, _ = _steps(_running_sums(_tamed(logs - _SHARED * other)), at, _SHARP)
+    margin = noise_limit(steps, _MARGIN)
+    for index, edge in enumerate(edges):
+        own = edge.at - _LEAST_BINS
+        near = np.arange(max(own - _SHIFT, 0), min(own + _SHIFT + 1, len(at)))
+        rise = along(steps[near] - steps[own], edge.step) * size(edge.step)
+        if rise.max() > margin:
+            edges[index] = edge._replace(at=int(at[near[rise.argmax()]]))
     return edges
+
+
+def _tamed(logs: np.ndarray) -> np.ndarray:
+    """With single bins held to about three standard deviations from their neighbours."""
+    smooth, limit = running_median(logs, 5), 3 * np.median(np.abs(np.diff(logs, axis=0)), axis=0)
+    return smooth + np.clip(logs - smooth, -limit, limit)
+
+
+def _steps(summed: np.ndarray, at: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mean after each bin less that before it, and its error over that of whole windows."""
+    before, after = np.minimum(at, window), np.minimum(len(summed) - 1 - at, window)
+    steps = (summed[at + after] - summed[at]) / after[:, None]
+    steps -= (summed[at] - summed[at - before]) / before[:, None]
+    return steps, np.sqrt((window / before + window / after) / 2)
 
 
 def _score(

@@ -16,7 +16,7 @@ from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, distance_groups, group_su
 
 # A bin's reads are kept apart by the side on which its partners lie, and by zone of distance.
 UPSTREAM, DOWNSTREAM = 0, 1
-NEAR, MIDDLE, FAR = 0, 1, 2
+NEAR, MIDDLE, FAR, _ARTEFACTS = range(4)
 # The shares of a region's reads at which the near and the middle zone end.
 _ZONE_ENDS = (0.35, 0.7)
 # Domains and compartments seldom exceed this multiple of the mean count at their distance.
@@ -49,6 +49,7 @@ class Strata(NamedTuple):
         counted = np.minimum(reads.sum(axis=1), limit * usable_pairs(usable))
         counted[:ARTEFACT_DIAGONALS] = 0
         zone = np.searchsorted(_ZONE_ENDS, (np.cumsum(counted) - counted) / counted.sum())
+        zone[:ARTEFACT_DIAGONALS] = _ARTEFACTS
         tile = (np.arange(n) // -(-n // _MAX_TILES)).astype(np.uint32)
         visibility = np.where(usable, pooled / pooled[usable].mean(), 1)
         return cls(usable, zone.astype(np.uint8), tile, limit, visibility)
@@ -57,7 +58,8 @@ class Strata(NamedTuple):
 class Sums(NamedTuple):
     """Reads by diagonal; by side, zone and bin; inside each segment; and by pair of tiles.
 
-    The last three leave out the artefact diagonals. Only observed sums have tiles.
+    The last three leave out the artefact diagonals. ``inside`` holds the observed reads and then
+    these sums' own, by the segment's number. Only observed sums have tiles.
     """
 
     by_diagonal: np.ndarray
@@ -100,8 +102,8 @@ def diagonal_sums(
 def observed_sums(blocks: Iterable[Block], strata: Strata, model: Model) -> Sums:
     sums, samples = _zeros(model, strata.tile[-1] + 1), unrolled(model.trend.shape[1])
     for block in pieces(blocks):
-        _add(*block, samples, block.counts.astype(float), (*strata, model.segment), tuple(sums))
-    return sums
+        _add(*block, samples, block.counts, (*strata, model.segment), tuple(sums))
+    return sums._replace(by_bin=sums.by_bin[:, :_ARTEFACTS])
 
 
 def expected_sums(blocks: Iterable[Block], strata: Strata, model: Model, robust: bool) -> Sums:
@@ -110,18 +112,23 @@ def expected_sums(blocks: Iterable[Block], strata: Strata, model: Model, robust:
     If ``robust``, a lone outlier is split mostly as observed, and so stops pulling on the fit.
     """
     sums, samples = _zeros(model, 0), unrolled(model.trend.shape[1])
-    reach = np.flatnonzero(strata.limit >= _DEEP).max(initial=0)
+    reach = np.flatnonzero(strata.limit >= 2 * _DEEP).max(initial=0)
     for block in pieces(blocks):
         split = model.factors(block.rows(), block.cols, block.counts)
         if robust and reach:
             _spare_outliers(*block, samples, reach, split)
         _add(*block, samples, split, (*strata, model.segment), tuple(sums))
-    return sums
+    return sums._replace(by_bin=sums.by_bin[:, :_ARTEFACTS])
 
 
 def _zeros(model: Model, n_tiles: int) -> Sums:
     n_bins, n_samples = model.trend.shape
-    shapes = (n_bins,), (2, FAR + 1, n_bins), (model.segment.max() + 1,), (n_tiles, n_tiles)
+    shapes = (
+        (n_bins,),
+        (2, _ARTEFACTS + 1, n_bins),
+        (2, model.segment.max() + 1),
+        (n_tiles, n_tiles),
+    )
     return Sums(*(np.zeros((*shape, n_samples)) for shape in shapes))
 
 
@@ -182,11 +189,13 @@ def _add(
     """Add each pixel's reads, shared between the samples in proportion to ``split``."""
     usable, zone, tile, limit, visibility, segment = strata
     by_diagonal, by_bin, inside, by_tile = sums
+    upstream, downstream = by_bin[UPSTREAM], by_bin[DOWNSTREAM]
     for r in range(len(indptr) - 1):
         i = np.uint32(first + r)
         if not usable[i]:
             continue
         own = segment[i]
+        rare = own > 0 or len(by_tile) > 0
         for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1])):
             j = np.uint32(cols[p])
             if not usable[j]:
@@ -195,19 +204,22 @@ def _add(
             for k in range(len(samples)):
                 total += counts[p, k]
                 norm += split[p, k]
+            weight = 1.0
             if total > limit[d]:
-                total *= min(1.0, limit[d] * max(1.0, visibility[i] * visibility[j]) / total) ** 2
-            scale, z = total / norm, zone[d]
+                weight = min(1.0, limit[d] * max(1.0, visibility[i] * visibility[j]) / total) ** 2
+            scale, z = weight * total / norm, zone[d]
             for k in range(len(samples)):
                 reads = scale * split[p, k]
                 by_diagonal[d, k] += reads
-                if d >= ARTEFACT_DIAGONALS:
-                    by_bin[DOWNSTREAM, z, i, k] += reads
-                    by_bin[UPSTREAM, z, j, k] += reads
-                    if own and segment[j] == own:
-                        inside[own, k] += reads
+                downstream[z, i, k] += reads
+                upstream[z, j, k] += reads
+            if rare and d >= ARTEFACT_DIAGONALS:
+                for k in range(len(samples)):
                     if len(by_tile):
-                        by_tile[tile[i], tile[j], k] += reads
+                        by_tile[tile[i], tile[j], k] += weight * counts[p, k]
+                    if own and segment[j] == own:
+                        inside[0, own, k] += weight * counts[p, k]
+                        inside[1, own, k] += scale * split[p, k]
 
 
 @kernel
@@ -234,6 +246,8 @@ def _spare_outliers(
                 total += counts[p, k]
                 norm += split[p, k]
             totals[q] = total
+            if total < _DEEP / 3:
+                continue
             for k in range(len(samples)):
                 split[p, k] *= total / norm
                 root = np.sqrt(counts[p, k] + 0.375) - np.sqrt(split[p, k] + 0.375)

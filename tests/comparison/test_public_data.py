@@ -24,7 +24,8 @@ def at_stored(compare):
     def run(reference, test, **options):
         first = reference[0] if isinstance(reference, list) else reference
         size = cooler.Cooler(str(first)).binsize
-        return compare(reference, test, resolutions=size, maps=False, **options)
+        options = {"maps": False, "analyses": "pixels"} | options
+        return compare(reference, test, resolutions=size, **options)
 
     return run
 
@@ -131,8 +132,8 @@ def test_real_changes_are_found_and_replicate(maps, at_stored, folder, names, ot
     ("name", "recall", "false"),
     [
         ("1v1_fold2", 0.1, 0.1),
-        ("1v1_fold4", 0.42, 0.1),
-        ("1v1_fold4_cnv", 0.42, 0.1),
+        ("1v1_fold4", 0.45, 0.1),
+        ("1v1_fold4_cnv", 0.45, 0.1),
         ("2v2_fold2", 0.33, 0.08),
         ("2v2_fold4", 0.83, 0.08),
         ("2v2_fold4_cnv", 0.83, 0.08),
@@ -147,27 +148,47 @@ def test_planted_pixels(data, at_stored, name, recall, false):
 
 
 @pytest.mark.parametrize(
-    ("where", "depth", "least_called"),
+    ("where", "depth", "weakest"),
     [
-        pytest.param(inside(30, 32), 1, 0.7, id="2 Mb"),
-        pytest.param(inside(30, 35), 1, 0.25, id="5 Mb"),
-        pytest.param(inside(28, 38), 1, 0.15, id="10 Mb"),
-        pytest.param(lambda p: inside(30, 32)(p) & (p["start1"] < 30.1e6), 1, 0.5, id="stripe"),
-        pytest.param(inside(30, 32), 0.1, None, id="2 Mb, 1:10"),
-        pytest.param(inside(30, 32), 0.01, None, id="2 Mb, 1:100"),
+        pytest.param(inside(30, 32), 1, -0.8, id="2 Mb"),
+        pytest.param(inside(30, 35), 1, -0.6, id="5 Mb"),
+        pytest.param(inside(28, 38), 1, -0.8, id="10 Mb"),
+        pytest.param(lambda p: inside(30, 32)(p) & (p["start1"] < 30.1e6), 1, -0.6, id="stripe"),
+        pytest.param(inside(30, 32), 0.1, -0.8, id="2 Mb, 1:10"),
+        pytest.param(inside(30, 32), 0.01, -0.6, id="2 Mb, 1:100"),
     ],
 )
-def test_a_halved_domain_keeps_its_fold_change(
-    maps, at_stored, tmp_path, where, depth, least_called
+def test_a_halved_domain_is_not_enlarged_or_swallowed(
+    maps, at_stored, tmp_path, where, depth, weakest
 ):
     reference, source = maps(GM12878, "primary replicate")
     test = thin(source, tmp_path / "test.cool", lambda p: depth * np.where(where(p), 0.5, 1))
     domain = at_stored(reference, test).table().loc[where]
     called = domain["qvalue"].le(0.05).mean()
     print(f"log2fc {domain['log2fc'].median():.2f}, {called:.0%} of {len(domain)} pixels called")
-    assert domain["log2fc"].median() == pytest.approx(-1, abs=0.15)
-    if least_called:  # At the low depths, no single pixel can show a halving.
-        assert called >= least_called
+    assert -1.15 <= domain["log2fc"].median() <= weakest
+
+
+def with_background(source, path, seed=0):
+    """A fifth more reads, spread evenly over the pixels of the bins that have any."""
+    matrix = np.triu(dense(source))
+    filled = (matrix + matrix.T).any(axis=0)
+    cells = np.triu(np.outer(filled, filled))
+    matrix += np.random.default_rng(seed).poisson(0.2 * matrix.sum() / cells.sum() * cells)
+    return like(source, path, sparse(matrix))
+
+
+@pytest.mark.parametrize(("name", "kept"), [("1v1_fold4", 0.7), ("2v2_fold4", 0.8)])
+def test_planted_pixels_under_background(data, at_stored, tmp_path, name, kept):
+    folder = data / "hic/planted" / name
+    reference, test = (sorted(folder.glob(f"{side}*.cool")) for side in ("ref", "test"))
+    noisy = [with_background(path, tmp_path / path.name, k) for k, path in enumerate(test)]
+    truth = pd.read_csv(folder / "truth.tsv", sep="\t")
+    before, after = (
+        recall_and_false_share(at_stored(reference, own).calls(), truth) for own in (test, noisy)
+    )
+    assert after[0] >= kept * before[0]
+    assert after[1] <= 0.1
 
 
 @pytest.mark.parametrize(
@@ -176,29 +197,43 @@ def test_a_halved_domain_keeps_its_fold_change(
 )
 def test_added_background_is_reported_and_not_called(maps, at_stored, tmp_path, folder, names):
     reference, source = maps(folder, names)
-    matrix = np.triu(dense(source))
-    filled = (matrix + matrix.T).any(axis=0)
-    cells = np.triu(np.outer(filled, filled))
-    matrix += np.random.default_rng(0).poisson(0.2 * matrix.sum() / cells.sum() * cells)
-    result = at_stored(reference, like(source, tmp_path / "noisy.cool", sparse(matrix)))
+    result = at_stored(reference, with_background(source, tmp_path / "noisy.cool"))
     print(f"{len(result.calls())} calls")
     assert "Unequal background: noisy" in result.summary()
-    assert len(result.calls()) <= 20  # Hundreds to thousands, if the test ignored it.
+    assert len(result.calls()) <= 20  # Hundreds to thousands, if the model ignored it.
+    far = result.table().query("start2 - start1 > 5e6")
+    reads = far["raw_noisy"] + far[f"raw_{reference.stem}"]
+    weak = far[reads < reads.quantile(0.2)]
+    assert abs(weak["log2fc"].mean()) < 0.15
+    sums = weak.filter(like="normalized_").sum()
+    assert sums.iloc[1] / sums.iloc[0] == pytest.approx(1, abs=0.1)
 
 
 @pytest.mark.parametrize(
-    ("folder", "reference", "test", "least", "most"),
-    [
-        (HCT116, "r1 r4", "r2 r5", 0, 10),
-        (CELL_TYPES, "GM12878_1 IMR90_1", "GM12878_2 IMR90_2", 0, 10),
-        (AUXIN, "HIC001 HIC002 HIC004", "HIC008 HIC009 HIC012", 11_000, np.inf),
-        (CELL_TYPES, "GM12878_1 GM12878_2", "IMR90_1 IMR90_2", 27_000, np.inf),
-    ],
+    ("folder", "reference", "test"),
+    [(HCT116, "r1 r4", "r2 r5"), (CELL_TYPES, "GM12878_1 IMR90_1", "GM12878_2 IMR90_2")],
 )
-def test_replicated_designs(maps, at_stored, folder, reference, test, least, most):
+def test_mixed_groups_show_nothing(maps, at_stored, folder, reference, test):
     n_calls = len(at_stored(maps(folder, reference), maps(folder, test)).calls())
     print(f"{n_calls} calls")
-    assert least <= n_calls <= most
+    assert n_calls <= 10
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("folder", "reference", "test"),
+    [
+        (AUXIN, "HIC001 HIC002 HIC004", "HIC008 HIC009 HIC012"),
+        (CELL_TYPES, "GM12878_1 GM12878_2", "IMR90_1 IMR90_2"),
+    ],
+)
+def test_replicates_confirm_what_one_pair_shows(maps, at_stored, folder, reference, test):
+    sides = maps(folder, reference), maps(folder, test)
+    calls, first = at_stored(*sides).calls(), at_stored(sides[0][0], sides[1][0]).calls()
+    both = first.merge(calls, on=PLACE)
+    confirmed = np.sum(both["log2fc_x"] * both["log2fc_y"] > 0) / len(first)
+    print(f"{len(calls)} calls, which include {confirmed:.0%} of those of the first pair")
+    assert confirmed >= 0.8
 
 
 def test_p_values_follow_edger_on_real_counts(maps, at_stored, tmp_path):

@@ -105,7 +105,7 @@ def test_a_domain_without_more_trans_reads_is_tested(fitted, tmp_path):
 
 
 def test_small_regions_keep_their_fold_changes(fitted, tmp_path):
-    sizes = {"a": 2_000_000} | {f"contig{n}": n * 10_000 for n in (8, 10, 12, 15, 19)}
+    sizes = {"a": 2_000_000} | {f"contig{n}": n * 10_000 for n in (10, 11, 12, 15, 19)}
     means = intensity(sizes, 2000)
     change = (1 + np.abs(np.subtract.outer(*[np.arange(len(means))] * 2))) ** -0.3
     firsts = np.cumsum(list(sizes.values()))[:-1] // 10_000
@@ -153,3 +153,22 @@ def test_compartments_are_not_copy_number(data, fitted):
     folder = data / "hic/gm12878_imr90_chr1_100kb"
     _, found, _ = fitted(folder / "GM12878_1.cool", folder / "IMR90_1.cool")
     assert found.query("end - start > 5e6").empty
+
+
+@pytest.mark.parametrize("replicates", [1, 2])
+def test_fold_changes_do_not_lean_to_the_deeper_side(tmp_path, replicates):
+    sizes = {"a": 4_000_000}
+    means = intensity(sizes, 1500)
+    sides = [
+        [
+            write_cool(
+                tmp_path / f"{side}{k}.cool", sparse(draw(share * means, 2 * k + side)), sizes
+            )
+            for k in range(replicates)
+        ]
+        for side, share in enumerate((1 / 11, 10 / 11))
+    ]
+    options = {"resolutions": 10_000, "analyses": "pixels", "report": False, "maps": False}
+    found = coolerdiff.compare(*sides, tmp_path / "out", **options).table()
+    bands = np.digitize(found["start2"] - found["start1"], [1e5, 5e5, 1e6, 1.5e6])
+    assert found["log2fc"].groupby(bands).mean().tolist() == pytest.approx([0] * 5, abs=0.05)

@@ -43,7 +43,7 @@ def test_factors_follow_the_formula():
     model.insert(region, 1100)
     added, scale = region.background[i] * region.background[j], factors[i, j].sum(1, keepdims=True)
     usual = region.signal[j - i] * region.visibility[i] * region.visibility[j]
-    spread = usual**2 / 4
+    spread = usual**2 / 3
     excess = np.maximum(counts[i, j].sum(1) - added.sum(1), 0) - usual
     own = usual + spread / (spread + usual + added.sum(1)) * excess
     for given, signal in ((None, usual), (counts[i, j], own)):
@@ -85,7 +85,7 @@ def test_sums_equal_dense_ones(n_samples, monkeypatch):
             own = values * counted * (strata.zone[DISTANCE] == zone)[..., None]
             np.testing.assert_allclose(found.by_bin[:, zone], [own.sum(0), own.sum(1)], rtol=1e-5)
         inside = (values * counted)[100:150, 100:150].sum((0, 1))
-        np.testing.assert_allclose(found.inside[1], inside, rtol=1e-5)
+        np.testing.assert_allclose(found.inside[1, 1], inside, rtol=1e-5)
 
 
 @pytest.mark.parametrize("n_samples", [2, 5])
