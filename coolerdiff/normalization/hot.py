@@ -97,7 +97,7 @@ def _expected(
     The pixel's own reads are left out of these, or a large pile would explain itself.
     """
     coverage = sums.coverage(blocks, n_bins, counts.shape[1])
-    filled, groups = coverage.any(axis=1), distance_groups(n_bins)
+    filled, groups = coverage.sum(axis=1) > 0, distance_groups(n_bins)
     reads = group_sums(groups, sums.diagonal_sums(blocks, filled, counts.shape[1])[0])
     pairs, group = group_sums(groups, usable_pairs(filled)), groups[bin2 - bin1]
     # The last diagonals have hardly any other pixel, so the next nearer groups help out.

@@ -143,7 +143,7 @@ def test_unchanged_contacts_stay_unchanged(data, design, kind, size):
 )
 def test_real_changes_keep_their_size(data, design, kind, size, limit):
     inside, beside, _, _ = sweep(data, design, kind, size)
-    # Where the replicates happen to differ in visibility, a thinned domain can pass for folding,
-    # which keeps coverage. It then reads as small as in balanced maps.
-    assert np.sum(inside > limit) <= (kind == "domain" and size == 2)
+    # Where the replicates happen to differ in visibility, a small domain that lost reads cannot be
+    # told from one that moved them. One of the places is such.
+    assert np.sum(inside > limit) <= (kind.endswith("domain") and size == 2)
     assert inside.max() <= 2 * limit and beside.max() <= limit

@@ -109,9 +109,11 @@ def test_small_regions_keep_their_fold_changes(fitted, tmp_path):
     means = intensity(sizes, 2000)
     change = (1 + np.abs(np.subtract.outer(*[np.arange(len(means))] * 2))) ** -0.3
     firsts = np.cumsum(list(sizes.values()))[:-1] // 10_000
-    change[firsts + 2, firsts + 5] *= 4
+    change[firsts + 1, firsts + np.arange(4, 9)] *= 4
     calls = fitted(*pair_of(tmp_path, means, change, sizes))[0].calls().query("chrom1 != 'a'")
-    assert calls[["start1", "start2"]].to_numpy().tolist() == [[20_000, 50_000]] * 5
+    assert calls[["start1", "start2"]].to_numpy().tolist() == [
+        [10_000, n * 10_000] for n in range(4, 9)
+    ]
     assert calls["log2fc"].mean() == pytest.approx(2, abs=0.15)
 
 
