@@ -48,6 +48,7 @@ def trial(replicates: int, cv: float, resolution: str, depth: float, seed: int) 
             reads=round(depth * sum(sizes) / HUMAN_BP),
             replicates=replicates,
             cv=cv,
+            variation=min(cv, 0.05),  # The CV is of pixels. Structures vary as in bulk replicates.
             trans=0,  # Trans pixels are not tested, and would only take time.
             loops=100,
             domains=2 + int(sum(sizes) / 20e6),
