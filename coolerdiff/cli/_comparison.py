@@ -23,51 +23,72 @@ fitting = _together(
         "-r",
         "--resolutions",
         metavar="LIST",
-        help="Such as 10000, 10kb,50kb, or 10000N for a ladder. Multiples of a stored size are "
-        "summed up.  [default: the finest with enough reads, and all coarser]",
+        help="The bin sizes of the pixels, such as 10kb,50kb, or 10000N for a ladder from 10 kb. "
+        "Any multiple of a stored size works.  [default: the finest with enough reads, and all "
+        "coarser ones]",
     ),
-    click.option("--names", metavar="LIST", help="Sample names, in order.  [default: file stems]"),
+    click.option(
+        "--names", metavar="LIST", help="The samples' names, in order.  [default: the files' names]"
+    ),
     click.option(
         "--method",
         type=click.Choice(list(METHODS), case_sensitive=False),
         default=Settings.method,
         show_default=True,
-        help="count is calibrated. The others are the published methods, for two maps.",
+        help="count controls the false discovery rate and uses replicates. hicdiff and hiccompare "
+        "are the published methods for two maps.",
     ),
     click.option(
         "--normalize",
         type=click.Choice(NORMALIZATIONS, case_sensitive=False),
-        help="What to remove: joint is depth, distance and bin effects; given is the sheet's "
-        "size_factor alone.  "
-        f"[default: {COUNT['normalize']}; {HICDIFF['normalize']} in the paper methods]",
+        help="What to remove before the test. joint removes differences in depth, decay, the "
+        "visibility of bins and copy number. given divides by the sheet's size_factor alone.  "
+        f"[default: {COUNT['normalize']}, or {HICDIFF['normalize']} with a published method]",
     ),
-    click.option("--view", metavar="BED", help="Regions that are each fitted alone."),
-    click.option("--blacklist", metavar="BED", help="Bins to leave out."),
+    click.option(
+        "--view",
+        metavar="BED",
+        help="Use only these stretches, such as arms, and normalize each alone.",
+    ),
+    click.option(
+        "--blacklist", metavar="BED", help="Leave out every bin that these intervals touch."
+    ),
     click.option(
         "--circular",
         metavar="LIST",
-        help="Chromosomes whose distance runs round the origin.  [default: those that look so]",
+        help="Measure distance round the origin of these chromosomes.  "
+        "[default: the small ones whose maps look circular]",
     ),
     click.option(
-        "--max-dist", metavar="BP", help="Test only this far out; paper methods fit only there."
+        "--max-dist",
+        metavar="BP",
+        help="Test only contacts up to this distance. The published methods also fit only "
+        "those.  [default: no limit]",
     ),
-    click.option("--span", type=float, help="Paper methods: the loess span.  [default: by GCV]"),
     click.option(
-        "--include-zeros", is_flag=True, help="Paper methods: keep pixels that are 0 in one map."
+        "--span",
+        type=float,
+        help="The share of the pixels in each window of a published method's loess fit.  "
+        "[default: chosen by cross-validation]",
+    ),
+    click.option(
+        "--include-zeros",
+        is_flag=True,
+        help="With a published method, keep the pixels that are empty in one map.",
     ),
 )
 
 execution = _together(
     click.option(
-        "-p", "--nproc", default=Execution.nproc, show_default=True, help="Number of processes."
+        "-p", "--nproc", default=Execution.nproc, show_default=True, help="The number of processes."
     ),
     click.option(
         "-c",
         "--chunksize",
         default=Execution.chunksize,
         show_default=True,
-        help="Pixels read at a time.",
+        help="The number of pixels that are read at a time.",
     ),
-    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."),
     click.option("--resume", is_flag=True, help="Reuse the finished work of a killed run."),
 )

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 output_folder = click.option(
-    "-o", "--output", required=True, type=click.Path(path_type=Path), help="Folder to write."
+    "-o", "--output", required=True, type=click.Path(path_type=Path), help="The folder to write."
 )
 force = click.option(
     "-f", "--force", is_flag=True, help="Replace an earlier output that coolerdiff made."
@@ -17,14 +17,22 @@ force = click.option(
 def terms(command: Callable) -> Callable:
     """``--test``, ``--numeric`` and ``--labels``, which go with a sample sheet."""
     for option in (
-        click.option("--labels", metavar="COLUMNS", help="Columns that name groups, as 1.1 may."),
-        click.option("--numeric", metavar="COLUMNS", help="Columns that are amounts, as ages are."),
+        click.option(
+            "--labels",
+            metavar="COLUMNS",
+            help="Read these columns of the sheet as names of groups.",
+        ),
+        click.option(
+            "--numeric",
+            metavar="COLUMNS",
+            help="Read these columns of the sheet as numbers, such as days.",
+        ),
         click.option(
             "--test",
             "term",
             metavar="TERM",
-            help="Instead of --contrast: any difference among a column's levels, its slope if it "
-            "is numeric, or an interaction such as genotype:treatment.",
+            help="In place of --contrast, test for any difference among a column's levels, for its "
+            "slope if it is numeric, or for an interaction such as genotype:treatment.",
         ),
     ):
         command = option(command)

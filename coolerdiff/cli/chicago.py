@@ -15,14 +15,14 @@ _settings_file = click.option(
     "--settings",
     type=_PATH,
     metavar="FILE",
-    help="A CHiCAGO settings file: a name and a value a line.",
+    help="A CHiCAGO settings file, with a name and a value on each line.",
 )
 
 
 def _design_option(flag: str, name: str, meaning: str) -> Any:
     default = _DEFAULTS.named()[name]
     if name in settings.FOUR_CUTTER:
-        default = f"{default}; for a four-base cutter, {settings.FOUR_CUTTER[name]}"
+        default = f"{default}, or {settings.FOUR_CUTTER[name]} for a four-base cutter"
     return click.option(flag, name, metavar="BP", help=f"{meaning} ({name}).  [default: {default}]")
 
 
@@ -36,10 +36,10 @@ def chicago() -> None:
 @click.argument("baitmap", type=_PATH)
 @output_folder
 @_settings_file
-@_design_option("--min-frag-len", "minFragLen", "Shortest other end")
-@_design_option("--max-frag-len", "maxFragLen", "Longest other end")
-@_design_option("--max-dist", "maxLBrownEst", "Range in which the background is fitted")
-@_design_option("--bin-size", "binsize", "Width of the distance bins")
+@_design_option("--min-frag-len", "minFragLen", "The shortest other end")
+@_design_option("--max-frag-len", "maxFragLen", "The longest other end")
+@_design_option("--max-dist", "maxLBrownEst", "The range in which the background is fitted")
+@_design_option("--bin-size", "binsize", "The width of the distance bins")
 @click.option("--keep-adjacent", is_flag=True, help="Count the fragments next to a bait too.")
 @force
 def design(
@@ -59,19 +59,26 @@ def design(
 @chicago.command(short_help="Call interactions.")
 @click.argument("counts", nargs=-1, required=True)
 @click.option(
-    "--design", required=True, type=_PATH, metavar="DIR", help="Folder with the rmap and baitmap."
+    "--design",
+    required=True,
+    type=_PATH,
+    metavar="DIR",
+    help="The folder with the rmap and the baitmap.",
 )
 @output_folder
 @_settings_file
 @click.option(
-    "--names", metavar="A,B,...", help="Of the replicates.  [default: their files' names]"
+    "--names",
+    metavar="A,B,...",
+    help="The replicates' names, in order.  [default: the files' names]",
 )
 @click.option(
     "--weights",
     default=settings.WEIGHTS,
     show_default=True,
     metavar="default|fit|FILE",
-    help="Those of the settings, fitted to the replicates, or from a settings file.",
+    help="Take the distance weights from the settings, fit them to the replicates, or read "
+    "them from another settings file.",
 )
 @click.option(
     "--bait-bait",
@@ -81,12 +88,16 @@ def design(
     help="Export each direction of a pair of baits with its own score, the higher or the lower.",
 )
 @click.option(
-    "--cutoff", default=settings.CUTOFF, show_default=True, help="Least score of an exported call."
+    "--cutoff",
+    default=settings.CUTOFF,
+    show_default=True,
+    help="Export the pairs with at least this score.",
 )
 @click.option(
     "--seed",
     type=int,
-    help=f"Of the subsets for the dispersion.  [default: brownianNoise.seed, or {settings.SEED}]",
+    help="The seed for the random subsets of baits that give the dispersion.  "
+    f"[default: brownianNoise.seed, or {settings.SEED}]",
 )
 @click.option("--tsv", is_flag=True, help="Write the full tables as text too.")
 @force
@@ -107,30 +118,43 @@ def call(counts: tuple[str, ...], names: str | None, **options: Any) -> None:
     "--design",
     type=_PATH,
     metavar="DIR",
-    help="Folder with the rmap and baitmap. A folder of `call` brings its own.",
+    help="The folder with the rmap and the baitmap. A folder of `call` brings its own.",
 )
 @output_folder
 @_settings_file
-@click.option("--names", metavar="LIST", help="Sample names, in order.  [default: their files']")
-@click.option("--samples", metavar="SHEET", help="A table of sample, path and covariates.")
-@click.option("--formula", metavar="FORMULA", help="Such as '~ donor + cell'.")
+@click.option(
+    "--names", metavar="LIST", help="The samples' names, in order.  [default: the files' names]"
+)
+@click.option(
+    "--samples", metavar="SHEET", help="A sheet with the columns sample and path, and any others."
+)
+@click.option(
+    "--formula",
+    metavar="FORMULA",
+    help="What to allow for, such as '~ donor + cell'.  [default: only what is tested]",
+)
 @click.option(
     "--contrast",
     "contrasts",
     nargs=3,
     multiple=True,
     metavar="COLUMN REFERENCE TEST",
-    help="What to compare in the sheet. Given several times, each gets a subfolder.",
+    help="Compare two levels of a column of the sheet. If you give this several times, each "
+    "comparison gets a subfolder.",
 )
 @terms
-@click.option("--fdr", default=settings.FDR, show_default=True, help="Largest q of a call.")
-@click.option("--min-lfc", default=0.0, help="Test against log2 fold changes up to this.")
+@click.option(
+    "--fdr", default=settings.FDR, show_default=True, help="The false discovery rate of the calls."
+)
+@click.option(
+    "--min-lfc", default=0.0, help="Call only changes that are larger than this, in log2."
+)
 @click.option(
     "--min-count",
     type=float,
     default=settings.MIN_COUNT,
     show_default=True,
-    help="Least mean count per sample of a peak.",
+    help="Test only peaks with a mean of at least this many reads per sample.",
 )
 @click.option("--no-report", is_flag=True, help="Do not write report.html.")
 @force
@@ -176,24 +200,30 @@ def compare(
     multiple=True,
     type=_PATH,
     metavar="RUN",
-    help="The run of one replicate alone; repeat it. A folder of `call` holds its own.",
+    help="The run of one replicate alone. Give this once per replicate, unless RUN is a folder "
+    "of `call`, which holds its own.",
 )
 @click.option(
     "--cohort",
     type=_PATH,
     metavar="SHEET",
-    help="Audit many runs: a table with the columns sample, run, and perhaps replicates, design.",
+    help="Audit all runs of this sheet. It has the columns sample and run, and may have "
+    "replicates and design.",
 )
-@click.option("--design", type=_PATH, metavar="DIR", help="Folder with the rmap and baitmap.")
+@click.option(
+    "--design", type=_PATH, metavar="DIR", help="The folder with the rmap and the baitmap."
+)
 @output_folder
 @_settings_file
 @click.option(
     "--simulations",
     default=settings.SIMULATIONS,
     show_default=True,
-    help="For the p value of each distance bin.",
+    help="The number of simulations behind the p value of each distance bin.",
 )
-@click.option("--seed", default=settings.SEED, show_default=True, help="Of the simulations.")
+@click.option(
+    "--seed", default=settings.SEED, show_default=True, help="The seed of the simulations."
+)
 @force
 def audit(
     run: Path | None, replicates: tuple[Path, ...], cohort: Path | None, **options: Any

@@ -15,66 +15,108 @@ from coolerdiff.settings import ANALYSES
 @click.argument("test", required=False)
 @_options.output_folder
 @_options.force
-@click.option("--samples", metavar="SHEET", help="A table of sample, path and covariates.")
-@click.option("--design", metavar="FORMULA", help="Such as '~ batch + condition'.")
+@click.option(
+    "--samples", metavar="SHEET", help="A sheet with the columns sample and path, and any others."
+)
+@click.option(
+    "--design",
+    metavar="FORMULA",
+    help="What to allow for, such as '~ batch + condition'.  [default: only what is tested]",
+)
 @click.option(
     "--contrast",
     "contrasts",
     nargs=3,
     multiple=True,
     metavar="COLUMN REFERENCE TEST",
-    help="What to compare in the sheet. Given several times, each gets a subfolder.",
+    help="Compare two levels of a column of the sheet. If you give this several times, each "
+    "comparison gets a subfolder.",
 )
 @_options.terms
-@click.option("--genes", metavar="FILE", help="GTF, GFF3 or BED: name and rank the genes affected.")
+@click.option(
+    "--genes",
+    metavar="FILE",
+    help="Rank the genes of this GTF, GFF3 or BED file by what changed at them.",
+)
 @click.option(
     "--analyses",
     metavar="LIST",
-    help=f"Some of {', '.join(ANALYSES)}.  [default: all that the maps can support]",
+    help=f"Run only some of {', '.join(ANALYSES)}.  [default: all that the maps can support]",
 )
 @click.option(
     "--at",
     metavar="LIST",
-    help="Bin sizes of analyses, as in compartments=100kb,loops=5kb.  [default: by depth]",
+    help="The bin sizes of analyses, as in compartments=100kb,loops=5kb.  "
+    "[default: chosen from the depth of the maps]",
 )
 @click.option(
     "--phasing-track",
     metavar="FILE",
-    help="Tells A from B: a table, bedGraph or bigWig of GC or activity, or a FASTA.  "
-    "[default: gene density, with --genes]",
+    help="Tell the A compartment from B by this table, bedGraph or bigWig of GC content or "
+    "activity, or by the genome's FASTA file.  "
+    "[default: gene density, if you give --genes]",
 )
-@click.option("--window", metavar="BP", help="Size of the insulation diamond.  [default: 10 bins]")
 @click.option(
-    "--domains", metavar="BED", help="Domains to test.  [default: between the boundaries]"
+    "--window",
+    metavar="BP",
+    help="How far the insulation score looks to each side.  [default: 10 bins]",
+)
+@click.option(
+    "--domains",
+    metavar="BED",
+    help="Test these domains.  [default: those between the boundaries that are found]",
 )
 @_comparison.fitting
 @click.option(
     "--ignore-diags",
     type=int,
-    help="Diagonals that are not tested.  "
-    f"[default: {COUNT['ignore_diags']}; {HICDIFF['ignore_diags']} in the paper methods]",
+    help="The number of diagonals, from the main one, that are not tested.  "
+    f"[default: {COUNT['ignore_diags']}, or {HICDIFF['ignore_diags']} with a published method]",
 )
 @click.option(
     "--min-count",
     type=float,
-    help=f"Least mean count a sample for a pixel to be tested.  [default: {COUNT['min_count']}; "
-    "hicdiff: none; hiccompare: the 10th percentile]",
+    help="Test only pixels with a mean of at least this many reads per sample. By default, hicdiff "
+    f"tests all, and hiccompare leaves out the lowest tenth.  [default: {COUNT['min_count']}]",
 )
-@click.option("--fdr", type=float, help=f"Largest q of a call.  [default: {COUNT['fdr']}]")
+@click.option(
+    "--fdr", type=float, help=f"The false discovery rate of the calls.  [default: {COUNT['fdr']}]"
+)
 @click.option(
     "--min-lfc",
     type=float,
-    help="count tests against log2 fold changes up to this; the paper methods require it.  "
-    f"[default: {COUNT['min_lfc']}; hicdiff: 2 SD]",
+    help="Call only changes that are larger than this, in log2. By default, hicdiff takes twice "
+    f"the standard deviation of the changes.  [default: {COUNT['min_lfc']}]",
 )
-@click.option("--alpha", type=float, help=f"hicdiff: p of a call.  [default: {HICDIFF['alpha']}]")
-@click.option("--permutations", type=int, help="hicdiff: draws for each p.  [default: exact]")
 @click.option(
-    "--dispersion", type=float, help="count without replicates: rho.  [default: estimated]"
+    "--alpha",
+    type=float,
+    help=f"With hicdiff, call p values below this.  [default: {HICDIFF['alpha']}]",
 )
-@click.option("--features", metavar="BEDPE", help="Also test these loops, each as one sum.")
-@click.option("--flank", metavar="BP", help="Summed on each side of a feature.  [default: one bin]")
-@click.option("--no-maps", is_flag=True, help="Do not write normalized/.")
+@click.option(
+    "--permutations",
+    type=int,
+    help="With hicdiff, estimate each p value from this many random draws.  "
+    "[default: compute it exactly]",
+)
+@click.option(
+    "--dispersion",
+    type=float,
+    help="Without replicates, how much two libraries differ beyond counting noise, from 0 to 1.  "
+    "[default: estimated from the maps]",
+)
+@click.option(
+    "--features",
+    metavar="BEDPE",
+    help="Also test these loops, stripes or domains, each as one sum.",
+)
+@click.option(
+    "--flank",
+    metavar="BP",
+    help="Add this margin to each side of a feature's anchors.  "
+    "[default: one bin, or none if the anchor is wider than a bin]",
+)
+@click.option("--no-maps", is_flag=True, help="Do not write the normalized maps.")
 @click.option("--no-report", is_flag=True, help="Do not write report.html.")
 @_comparison.execution
 def compare(

@@ -8,14 +8,32 @@ from coolerdiff.cli import _options
 
 @click.command(short_help="Convert .hic, HiC-Pro or text to .mcool.")
 @click.argument("source", type=click.Path(path_type=Path))
-@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The .mcool.")
-@click.option("-r", "--resolution", metavar="BP", help="Finest bin size.  [default: the file's]")
-@click.option("--chrom", metavar="NAME", help="The chromosome of text that names none.")
 @click.option(
-    "--chromsizes", metavar="FILE", help="Names and lengths.  [default: up to the text's last bin]"
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="The .mcool file to write.",
 )
-@click.option("--bins", metavar="BED", help="HiC-Pro's bins.  [default: beside the matrix]")
-@click.option("--assembly", metavar="NAME", help="The genome's name.  [default: the .hic file's]")
+@click.option(
+    "-r",
+    "--resolution",
+    metavar="BP",
+    help="The finest bin size to write.  [default: that of SOURCE]",
+)
+@click.option("--chrom", metavar="NAME", help="The chromosome, if the text does not name one.")
+@click.option(
+    "--chromsizes",
+    metavar="FILE",
+    help="A table of the chromosomes' names and lengths.  "
+    "[default: each ends at its last bin with a contact]",
+)
+@click.option(
+    "--bins", metavar="BED", help="The bins of a HiC-Pro matrix.  [default: the BED file beside it]"
+)
+@click.option(
+    "--assembly", metavar="NAME", help="The name of the genome.  [default: that in the .hic file]"
+)
 @_options.force
 def convert(**options: Any) -> None:
     """Write the raw counts of SOURCE as a multi-resolution cooler.

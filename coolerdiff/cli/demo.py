@@ -15,7 +15,7 @@ from coolerdiff.result.files import File
     default=DEMO_FOLDER,
     show_default=True,
     type=click.Path(path_type=Path),
-    help="Folder to write.",
+    help="The folder to write.",
 )
 @_options.force
 def demo(output: Path, force: bool) -> None:

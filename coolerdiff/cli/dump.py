@@ -5,8 +5,15 @@ import click
 
 @click.command(short_help="Print the tested pixels of a result as TSV.")
 @click.argument("result", type=click.Path(path_type=Path))
-@click.option("--range", "region", metavar="RANGE", help="Such as chr5 or chr5:10M-30M.")
-@click.option("-r", "--resolution", metavar="BP", help="[default: the one with the most calls]")
+@click.option(
+    "--range",
+    "region",
+    metavar="RANGE",
+    help="Print only this range, such as chr5 or chr5:10M-30M.",
+)
+@click.option(
+    "-r", "--resolution", metavar="BP", help="The bin size.  [default: the one with the most calls]"
+)
 def dump(result: Path, region: str | None, resolution: str | None) -> None:
     """Print the tested pixels of the folder RESULT, with the columns of its calls."""
     from coolerdiff.io.text.tables import append_table

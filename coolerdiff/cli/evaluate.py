@@ -18,7 +18,7 @@ def evaluate(output: Path, **options: Any) -> None:
 
     With two replicates, or one map that is split at random, the report says at which resolution,
     up to what distance and from what fold a change is found. With no map, this is the experiment
-    of the HiCdiff paper. Options marked (maps) or (paper) belong to one form.
+    of the HiCdiff paper. An option marked (maps) needs maps, and one marked (paper) must have none.
 
     \b
       coolerdiff evaluate wt1.mcool wt2.mcool -o power/

@@ -8,12 +8,14 @@ from coolerdiff.cli import _comparison, _options
 
 @click.command(short_help="Normalize any number of maps jointly, without a test.")
 @click.argument("samples", nargs=-1, required=True)
-@click.option("-o", "--output", type=click.Path(path_type=Path), help="Folder for new maps.")
+@click.option(
+    "-o", "--output", type=click.Path(path_type=Path), help="The folder to write the new maps to."
+)
 @click.option(
     "--store",
     metavar="NAME",
     help="Add pixels/NAME and bins/NAME_weight to each input, at each resolution. HiGlass and "
-    "cooltools read only `count`: -o makes the files for them.",
+    "cooltools read only `count`, so use -o for them.",
 )
 @click.option("-f", "--force", is_flag=True, help="Replace an earlier output or stored column.")
 @_comparison.fitting

@@ -113,15 +113,17 @@ class Realistic(Options):
     resolution: int = option(20_000, "Bin size at which reads are drawn.", 1, 10**8, whole)
     zooms: Any = option(
         None,
-        "Coarser bin sizes to write; the resolution itself for none.  [default: doublings]",
+        "Coarser bin sizes to write. For none, repeat the resolution.  [default: doublings]",
         1,
         parse=whole,
         many=True,
     )
     reads: int = option(5_000_000, "Read pairs in a reference sample.", 1, 10**11, whole)
-    depth_ratio: float = option(0.7, "Reads of a test sample over that.", 0.001, 1000, float)
+    depth_ratio: float = option(
+        0.7, "Depth of a test sample, relative to --reads.", 0.001, 1000, float
+    )
     trans: float = option(0.15, "Share of reads between chromosomes.", 0, 0.95, float)
-    replicates: int = option(2, "Samples a condition.", 1, 500, whole)
+    replicates: int = option(2, "Samples per condition.", 1, 500, whole)
     cv: float = option(0.05, "Biological CV of a pixel between samples.", 0, 2, float)
     variation: Any = option(
         None,
@@ -153,9 +155,13 @@ class Realistic(Options):
     )
     loops: Any = option(None, "Loops that change.  [default: 60]", *_NUMBER)
     fold: float = option(3.0, "Fold of changed loops, stripes and trans blocks.", 1, 100, float)
-    loop_width: int = option(40_000, "Side of a loop; at least one bin.", 1, 10**7, whole)
+    loop_width: int = option(
+        40_000, "Width of a loop in bp, which is at least one bin.", 1, 10**7, whole
+    )
     domains: Any = option(None, "Domains that change.  [default: 4]", *_NUMBER)
-    domain_fold: float = option(2.0, "Their fold, before coverage is restored.", 1, 100, float)
+    domain_fold: float = option(
+        2.0, "Fold of changed domains, before coverage is restored.", 1, 100, float
+    )
     boundary_fold: float = option(1.5, "Fold of contacts across a changed boundary.", 1, 100, float)
     seed: int = option(0, "Seed of the random numbers.", parse=whole)
 
@@ -196,21 +202,29 @@ class Paper(Options):
 
     like: Any = option(None, "A real map, to which level, decays, spread and zeros are fitted.")
     size: int = option(100, "Bins of the map.", 10, 3000, whole)
-    resolution: int = option(1_000_000, "Bin size; with --like, the map's.", 1, 10**8, whole)
-    level: float = option(50_000, "Mean count at d = 1.", 0, 10**9, float)
+    resolution: int = option(
+        1_000_000, "Bin size. With --like, it is that of the map.", 1, 10**8, whole
+    )
+    level: float = option(
+        50_000, "Mean count on the main diagonal, where the distance d is 1.", 0, 10**9, float
+    )
     decay: float = option(1.8, "The mean falls as d to this power.", 0, 10, float)
     spread: float = option(14_000, "SD of the noise at d = 1.", 0, 10**9, float)
     spread_decay: float = option(1.9, "The SD falls as d to this power.", 0, 10, float)
     zero_slope: float = option(0.001, "A cell is emptied with chance d times this.", 0, 1, float)
     changes: int = option(250, "Cells drawn, with replacement, to change.", 0, 10**7, whole)
-    fold: float = option(2.0, "Fold by which they rise or fall.", 1, 100, float)
+    fold: float = option(2.0, "Fold by which the changed cells rise or fall.", 1, 100, float)
     direction: str = option(
-        "widen", "widen: the way in which a cell already differs.", choices=("widen", "random")
+        "widen",
+        "With widen, each cell changes the way in which it already differs.",
+        choices=("widen", "random"),
     )
     scale: float = option(4.0, "Factor on the whole reference map.", 0.001, 1000, float)
-    bump_height: float = option(1.0, "Height of a Gaussian bias on it.", 0, 1000, float)
-    bump_center: float = option(20.0, "The d of its peak.", parse=float)
-    bump_variance: float = option(30.0, "Its variance.", 0.01, parse=float)
+    bump_height: float = option(
+        1.0, "Height of a Gaussian bias on the reference map.", 0, 1000, float
+    )
+    bump_center: float = option(20.0, "The distance d at which that bias peaks.", parse=float)
+    bump_variance: float = option(30.0, "Variance of that bias.", 0.01, parse=float)
     bias: Any = option(None, "")
     seed: int = option(0, "Seed of the random numbers.", parse=whole)
 
