@@ -21,6 +21,8 @@ TABLES = {
     + ROWS.replace("|", "\n").replace(" ", "\t"),
     "a.csv": "GC by bin\n\nChrom;Start;End;GC\r\nchr2;0;100000;#N/A\r\n"
     + ROWS.replace("|", "\r\n").replace(" ", ";").replace(".", ","),
+    "first.tsv": "GC end start chrom\n.25 9 0 1\n.5 100009 100000 1\n.75 200009 200000 1\n"
+    "1 100009 100000 2\n",
     "a.bed": "chr1 0 100000 a .25\nchr1 100000 200000 b .5\nchr1 200000 250123 c .75\n"
     "chr2 100000 100001 d 1\n",
 }

@@ -131,18 +131,18 @@ def read_valued_intervals(
 ) -> pd.DataFrame:
     """``chrom``, ``start``, ``end`` and ``value``, on the coolers' chromosomes.
 
-    The value is that of ``column``, or else of the first one of numbers after the coordinates.
+    The value is that of ``column``, or else of the first other one of numbers, from the end on.
     """
     table, columns = _read(source, BED)
     chrom, start, end = _intervals(table, columns, chromsizes)
     _require_known(table, columns[0], chrom, chromsizes)
     if column is None:
-        later = (k for k in table.cells.columns if k > max(columns))
-        found = [k for k in later if table.cells[k][:1000].str.match(r"[-+.]*\d").any()]
+        others = sorted(set(table.cells) - set(columns), key=lambda k: (k < max(columns), k))
+        found = [k for k in others if table.cells[k][:1000].str.match(r"[-+.]*\d").any()]
     else:
         found = _find(table.header or [], {"value": re.escape(column_key(column))})
     if not found:
-        raise InputError(f"{table.source} has no column {column or 'of numbers after the end'}")
+        raise InputError(f"{table.source} has no column {column or 'of numbers'}")
     values = table.numbers(found[0], "the value")
     return _frame(chrom, start, end, chromsizes).assign(value=values)[chrom >= 0]
 
