@@ -14,7 +14,7 @@ test: $(READY)
 	$(PYTEST) -m "not (slow or browser or public_data or cooltools)"
 	@echo "Left to 'make test-all': the slow, browser, public-data and cooltools tests."
 
-test-all: $(READY)
+test-all: $(READY) $(BIN)/snakemake
 	$(PYTEST)
 
 # Asks R again for the answers in tests/stored/. It needs edgeR and data.table.
@@ -35,6 +35,12 @@ floor-test:
 
 benchmark: $(READY)
 	$(BIN)/python benchmarks/speed.py
+
+# For the example workflow. It gets its own environment, because its pins would move the package's.
+$(BIN)/snakemake: | $(READY)
+	$(PYTHON) -m venv $(VENV)/snakemake
+	$(VENV)/snakemake/bin/python -m pip install --quiet "snakemake>=8"
+	ln -sf ../snakemake/bin/snakemake $@
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -3,10 +3,12 @@
 import importlib.util
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import need
@@ -14,15 +16,21 @@ from support import need
 import coolerdiff
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+PROGRAMS = {
+    ".py": [sys.executable],
+    ".sh": ["sh"],
+    "Snakefile": ["snakemake", "--cores", "1", "--snakefile"],
+}
 
 
-def example(name, folder):
-    program = sys.executable if name.endswith(".py") else "sh"
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+def example(name, folder, *options):
+    program = PROGRAMS[Path(name).suffix or name]
+    need(shutil.which(program[0], path=PATH), program[0])
     done = subprocess.run(
-        [program, EXAMPLES / name],
+        [*program, EXAMPLES / name, *options],
         cwd=folder,
-        env=os.environ | {"PATH": path, "MPLBACKEND": "agg", "OPENBLAS_NUM_THREADS": "1"},
+        env=os.environ | {"PATH": PATH, "MPLBACKEND": "agg", "OPENBLAS_NUM_THREADS": "1"},
         capture_output=True,
         text=True,
     )
@@ -47,7 +55,7 @@ def planted(table, folder):
 
 
 def test_every_example_is_listed_and_tested():
-    for script in [*EXAMPLES.glob("*.py"), *EXAMPLES.glob("*.sh")]:
+    for script in [*EXAMPLES.glob("*.py"), *EXAMPLES.glob("*.sh"), EXAMPLES / "Snakefile"]:
         assert f"`{script.name}`" in (EXAMPLES / "README.md").read_text()
         assert f'example("{script.name}"' in Path(__file__).read_text()
 
@@ -68,6 +76,21 @@ def test_replicates_with_batch(tmp_path):
     assert number_after("~ batch + condition", text) > 1.3 * number_after("~ condition", text)
     calls = coolerdiff.Result(tmp_path / "batch").calls()
     assert (calls["log2fc"] * planted(calls, tmp_path) > 0).mean() > 0.8
+
+
+@pytest.mark.slow
+def test_the_workflow_runs_and_then_redoes_only_what_changed(tmp_path):
+    def times():
+        names = ("maps/test_1.mcool", "result/genes.tsv", "figures/map.pdf")
+        return np.array([(tmp_path / name).stat().st_mtime_ns for name in names])
+
+    example("Snakefile", tmp_path)
+    first, calls = times(), coolerdiff.Result(tmp_path / "result").calls("40kb")
+    example("Snakefile", tmp_path)
+    assert list(times()) == list(first)
+    example("Snakefile", tmp_path, "--config", "fdr=0.001")
+    assert list(times() > first) == [False, True, True]
+    assert 0 < len(coolerdiff.Result(tmp_path / "result").calls("40kb")) < len(calls)
 
 
 @pytest.mark.cooltools
