@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,9 @@ from scipy import sparse
 
 from coolerdiff.chicago.model.design import Fragments
 from coolerdiff.engine.progress import track
-from coolerdiff.higlass.axis import chrom_offsets
 from coolerdiff.higlass.bed2ddb import BEDPE, write_bed2ddb
 from coolerdiff.higlass.bigwig import write_bigwig
-from coolerdiff.higlass.scene import Place
+from coolerdiff.higlass.places import Place
 from coolerdiff.higlass.viewconf import Viewconf, move_to
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.writer import create_mcool, write_level
@@ -76,25 +74,6 @@ def write_outlines(path: Path, pairs: pd.DataFrame, importance: np.ndarray, bins
     mirrored = pairs.rename(columns=dict(zip(BEDPE, BEDPE[3:] + BEDPE[:3], strict=True)))
     outlines = pd.concat([pairs, mirrored], ignore_index=True)
     write_bed2ddb(path, bins.chromsizes, outlines, np.tile(importance, 2))
-
-
-def place(row: Any, detail: str, sign: int, bins: Bins) -> Place:
-    """The entry in the viewer's list for a BEDPE row that has the bait first, and its name.
-
-    Its ``distance`` is that of the fragments, and not of their pixels.
-    """
-    offsets = chrom_offsets(bins.chromsizes).tolist()
-    first, second = (bins.names.index(chrom) for chrom in (row.chrom1, row.chrom2))
-    y, x = sorted(
-        [
-            [offsets[first] + row.start1, offsets[first] + row.end1],
-            [offsets[second] + row.start2, offsets[second] + row.end2],
-        ]
-    )
-    away = f"{abs(row.distance) / 1e3:,.0f} kb" if first == second else f"trans, to {row.chrom2}"
-    label = f"{row.bait_name} ({row.chrom1}: {row.start1 / 1e6:.2f} Mb)"
-    bounds = [offsets[min(first, second)], offsets[max(first, second) + 1]]
-    return Place(label, f"{detail} · {away}", sign, x, y, bounds)
 
 
 def open_at_first(viewconf: Viewconf, places: Sequence[Place], bins: Bins) -> None:

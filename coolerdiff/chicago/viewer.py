@@ -16,13 +16,14 @@ from coolerdiff.chicago.pixels import (
     map_bins,
     on_pixels,
     open_at_first,
-    place,
     write_fragment_track,
     write_map,
     write_outlines,
 )
+from coolerdiff.higlass import listings
+from coolerdiff.higlass.places import MAX_PLACES, places_of
 from coolerdiff.higlass.scene import Scene
-from coolerdiff.higlass.tracks import MAX_CALLS, MAX_PLACES
+from coolerdiff.higlass.tracks import MAX_CALLS
 
 _LAYOUT = Path(__file__).with_name("templates") / "viewconf.json"
 
@@ -42,7 +43,7 @@ def write_viewer(folder: Path, sample: FittedSample, calls: pd.DataFrame, title:
     write_map(files["reads"], reads, fragments)
 
     strongest = bedpe(calls, fragments).nlargest(MAX_CALLS, "score")
-    best = ~strongest.duplicated(["chrom1", "start1"])
+    places = places_of(listings.best_of_baits(strongest)[:MAX_PLACES], bins)
     middles = [(strongest[f"start{side}"] + strongest[f"end{side}"]) / 2 for side in "12"]
     strongest = on_pixels(strongest.assign(distance=middles[1] - middles[0]), bins)
     write_outlines(files["calls"], strongest, strongest["score"].to_numpy(), bins)
@@ -52,16 +53,11 @@ def write_viewer(folder: Path, sample: FittedSample, calls: pd.DataFrame, title:
     write_fragment_track(files["baits"], factors, fragments)
     write_fragment_track(files["ends"], np.where(ends > 0, ends, np.nan), fragments)
 
-    places = [
-        place(row, f"score {row.score:.1f} · {row.count:,} reads", 0, bins)
-        for row in strongest[best].head(MAX_PLACES).itertuples()
-    ]
     viewconf = json.loads(_LAYOUT.read_text("utf-8"))
     open_at_first(viewconf, places, bins)
     caption = f"{len(calls):,} calls, outlined on the reads of all replicates."
     if len(strongest) == MAX_CALLS:
         caption += f" Only the strongest {MAX_CALLS:,} are shown."
-    caption += " The list has each bait's best call."
     Scene(title, caption, viewconf, files, bins.chromsizes, bins.resolution, places).write(folder)
 
 

@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +25,14 @@ from coolerdiff.higlass.settings import HOST, LAYOUTS, PORT
     "--offline", is_flag=True, help="Serve HiGlass itself too, from a cache that npm fills once."
 )
 @click.option("--browser", is_flag=True, help="Open the address in the web browser.")
+@click.option(
+    "--token/--no-token",
+    default=True,
+    show_default=True,
+    help="Put a secret into the address, so that this machine's other users cannot open it.",
+)
 def view(result: Path, **options: Any) -> None:
     """Show the folder RESULT in HiGlass, at an address on this machine, until Ctrl-C."""
-    # clodius opens the maps itself, and HDF5 refuses a file that it cannot lock, as on Lustre.
-    os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
     from coolerdiff.higlass import server
 
     server.view(result, **options)

@@ -18,12 +18,29 @@ class Result(ResultFolder):
         """What the command prints at its end."""
         return summarize(self.info)
 
-    def view(self, **options: Any) -> Any:
-        """The linked HiGlass views, for a Jupyter notebook."""
+    def view(self, *, resolution: int | str | None = None, layout: str | None = None) -> Any:
+        """The linked HiGlass views, for a Jupyter notebook.
+
+        Parameters
+        ----------
+        resolution
+            Of the calls, and the finest of the maps. By default, the one with most calls.
+        layout
+            ``"side-by-side"``, ``"difference"`` or ``"band"``.
+
+        Returns
+        -------
+        HiGlassWidget
+            It shows when it is the last value of a cell.
+
+        Examples
+        --------
+        >>> result.view(layout="band", resolution="20kb")
+        """
         require("higlass", "the Jupyter widget", "jupyter")
         from coolerdiff.higlass.notebook import widget
 
-        return widget(self.path, **options)
+        return widget(self.path, resolution=resolution, layout=layout)
 
     def save(self, output: PathLike, *, force: bool = False) -> "Result":
         """Copy the result to the folder ``output``, and return the copy."""

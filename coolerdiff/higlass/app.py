@@ -1,20 +1,25 @@
 """The viewer's page and HiGlass' tile API. No request names a file, so none can reach one."""
 
+import hmac
 import logging
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, render_template, request
+from isal import igzip
 
 from coolerdiff.errors import CoolerdiffError, describe
 from coolerdiff.higlass.axis import chrom_sizes_text
 from coolerdiff.higlass.catalog import Catalog
+from coolerdiff.higlass.places import MAX_PLACES, Place, places_of
 from coolerdiff.higlass.scripts import SCRIPTS
 from coolerdiff.higlass.tiles import Tileset
-from coolerdiff.result.wording import direction
+from coolerdiff.higlass.viewconf import for_own_tiles
+from coolerdiff.result import wording
+from coolerdiff.result.record import ROLES, Record, side_name
 from coolerdiff.units import format_bp
 
 logger = logging.getLogger(__name__)
@@ -28,8 +33,13 @@ def create_app(
     resolution: int | str | None = None,
     layout: str | None = None,
     scripts: Mapping[str, bytes] | None = None,
+    token: str | None = None,
 ) -> Flask:
-    """The web app. With ``scripts`` it serves HiGlass itself; without, the page asks a CDN."""
+    """The web app. With ``scripts`` it serves HiGlass itself; without, the page asks a CDN.
+
+    With a ``token``, only requests that carry it get anything of the result. It travels in
+    addresses and not in a cookie, which the browser would also send to every other local port.
+    """
     source.scene(resolution, layout)
     app = Flask(__name__, template_folder="page", static_folder="page/static")
     # PixiJS compiles shaders with eval, and HiGlass styles inline. Inline scripts stay forbidden.
@@ -44,10 +54,27 @@ def create_app(
         if urlsplit(f"//{request.host}").hostname not in _LOCAL_NAMES:
             abort(403)
 
+    @app.before_request
+    def refuse_strangers() -> tuple[str, int] | None:
+        given = (request.view_args or {}).pop("token", None) or request.args.get("token", "")
+        is_open = token is None or request.endpoint in ("static", "script")
+        if is_open or hmac.compare_digest(given.strip().encode(), str(token).encode()):
+            return None
+        return render_template("locked.html"), 403
+
+    @app.after_request
+    def compress(response: Response) -> Response:
+        # Close up, a tile repeats each value many times, and it may have to pass an ssh tunnel.
+        if response.is_json and "gzip" in request.accept_encodings:
+            response.data = igzip.compress(response.data, 1)
+            response.content_encoding = "gzip"
+        return response
+
     @app.after_request
     def add_headers(response: Response) -> Response:
         response.headers["Content-Security-Policy"] = policy
         response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["Referrer-Policy"] = "no-referrer"
         # The next result that is served on this port has the same addresses.
         response.headers.setdefault("Cache-Control", "no-store")
         return response
@@ -59,41 +86,68 @@ def create_app(
     @app.get("/")
     def page() -> str:
         chosen = request.args.get("resolution", resolution), request.args.get("layout", layout)
-        return render_template(
-            "index.html", offline=bool(scripts), direction=direction, **_page(source, *chosen)
-        )
+        return render_template("index.html", offline=bool(scripts), **_page(source, token, *chosen))
 
     @app.get("/scripts/<name>")
     def script(name: str) -> Response:
         return Response((scripts or {}).get(name) or abort(404), mimetype="text/javascript")
 
     @app.get("/api/v1/<endpoint>/")
-    @app.get("/<int:size>/api/v1/<endpoint>/")
+    @app.get("/<token>/<int:size>/api/v1/<endpoint>/")
     def api(endpoint: str, size: int | None = None) -> Any:
         return (_ENDPOINTS.get(endpoint) or abort(404))(source.tilesets(size))
+
+    @app.get("/<token>/<int:size>/find")
+    def find(size: int) -> dict[str, Any]:
+        search = source.search(source.resolution(size))
+        found = search.find(
+            request.args.get("text", ""), "exact" in request.args, "mark" in request.args
+        )
+        return _with_window(found.place, size, found.marked) | {"note": found.note}
+
+    @app.get("/<token>/<int:size>/list")
+    def listed(size: int) -> dict[str, Any]:
+        rows = source.entries(request.args.get("name", ""), source.resolution(size))
+        search, first = source.search(size), max(request.args.get("first", 0, int), 0)
+        fitting = search.filter(rows, request.args.get("filter", ""))
+        places = places_of(fitting[first : first + MAX_PLACES], search.bins)
+        shown = [_with_window(place, size) for place in places]
+        return {"all": len(rows), "fitting": len(fitting), "places": shown}
 
     return app
 
 
-def _page(source: Catalog, resolution: int | str | None, layout: str | None) -> dict[str, Any]:
-    scene = source.scene(resolution, layout)
-    layout = layout or next(iter(source.layouts), None)
-    places = [
-        asdict(place) | {"window": place.window(scene.resolution, layout)} for place in scene.places
-    ]
+def _with_window(place: Place, size: int, marked: bool = True) -> dict[str, Any]:
+    window = place.window(size) if marked else (place.x, place.y)
+    return asdict(place) | {"window": window, "marked": marked}
+
+
+def _page(
+    source: Catalog, token: str | None, resolution: int | str | None, layout: str | None
+) -> dict[str, Any]:
+    scene, record = source.scene(resolution, layout), cast(Record, source.record)
+    compared = "reference" in record
     resolutions = {}
     if result := source.result:
         for size in result.resolutions:
             calls = result.level(size)["gained"] + result.level(size)["lost"]
             resolutions[size] = f"{format_bp(size)} ({calls:,} call{'s' * (calls != 1)})"
     return {
+        "title": wording.title_in_order(record) if compared else scene.title,
+        "sides": {role: side_name(record[role], in_full=True) for role in ROLES if compared},
+        "direction": wording.direction(record) if compared else "",
         "scene": scene,
         "scripts": SCRIPTS,
         "result": result,
         "resolutions": resolutions,
         "layouts": source.layouts,
-        "layout": layout,
-        "data": {"viewconf": scene.viewconf, "resolution": scene.resolution, "places": places},
+        "layout": layout or next(iter(source.layouts), None),
+        "listings": source.listings(scene.resolution),
+        "data": {
+            "viewconf": for_own_tiles(scene.viewconf, scene.files),
+            "root": f"{token or 'open'}/{scene.resolution}/",
+            "chromosomes": list(scene.chromsizes.items()),
+        },
     }
 
 

@@ -4,13 +4,19 @@ import json
 import tempfile
 import threading
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
+from coolerdiff.higlass.listings import Listings
 from coolerdiff.higlass.scene import Scene, inside
+from coolerdiff.higlass.search import Search
 from coolerdiff.higlass.settings import LAYOUTS
-from coolerdiff.higlass.tiles import Matrix, Tileset, open_tilesets
+from coolerdiff.higlass.tiles import Tileset, open_tilesets
 from coolerdiff.higlass.tracks import Tracks
+from coolerdiff.io.bins import Bins
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.units import parse_bp
@@ -24,8 +30,11 @@ class Catalog:
         if not (self.folder / File.VIEWCONF).is_file():
             ResultFolder(folder)  # It says best what else the folder is.
         self.stored = Scene.read(self.folder)
-        self.result = ResultFolder(folder) if _is_comparison(self.folder) else None
-        self._tilesets = {self.stored.resolution: open_tilesets(self.stored)}
+        self.record = _record(self.folder)
+        self.result = ResultFolder(folder) if self.record.get("kind") == "compare" else None
+        self._tilesets = {self.stored.resolution: open_tilesets(self.stored, self.result)}
+        self._lists: dict[tuple[str, int], pd.DataFrame] = {}
+        self._searches: dict[int, Search] = {}
         self._temporary = tempfile.TemporaryDirectory(prefix="coolerdiff-")
         self._lock = threading.Lock()
 
@@ -58,27 +67,44 @@ class Catalog:
             if size not in self._tilesets:
                 tracks = self._tracks(size)
                 tracks.write()
-                self._tilesets[size] = open_tilesets(tracks.scene())
+                self._tilesets[size] = open_tilesets(tracks.scene(), self.result)
         return self._tilesets[size]
 
+    def listings(self, size: int) -> Listings:
+        if self.result is not None:
+            return Listings.of_comparison(self.result, size)
+        if self.record.get("kind") in ("chicago call", "chicago compare"):
+            return Listings.of_capture(self.folder, self.record)
+        return Listings()
+
+    def entries(self, name: str, size: int) -> pd.DataFrame:
+        if (name, size) not in self._lists:
+            if name not in (lists := self.listings(size).lists):
+                raise InputError(f"{self.folder} has no list of {name}")
+            self._lists[name, size] = lists[name]()
+        return self._lists[name, size]
+
+    def search(self, size: int) -> Search:
+        if size not in self._searches:
+            listings, bins = self.listings(size), Bins(self.stored.chromsizes, size)
+            self._searches[size] = Search(bins, listings.names(), listings.named)
+        return self._searches[size]
+
     def close(self) -> None:
-        for tileset in self.tilesets().values():
-            if isinstance(tileset, Matrix):
-                tileset.close()
         self._temporary.cleanup()
 
     def _tracks(self, size: int) -> Tracks:
         assert self.result is not None
         tables = [self.folder / file.at(size) for file in (File.CALLS, File.REGIONS)]
-        for path in (self.result.diff_path, *self.result.maps.values(), *tables):
+        for path in (*Tracks(self.result, size, self.folder).shared_files.values(), *tables):
             inside(self.folder, path)
         if size == self.stored.resolution:
             return Tracks(self.result, size, self.folder / File.TRACKS)
         return Tracks(self.result, size, Path(self._temporary.name, str(size)))
 
 
-def _is_comparison(folder: Path) -> bool:
+def _record(folder: Path) -> dict[str, Any]:
     try:
-        return json.loads((folder / File.RECORD).read_text("utf-8"))["kind"] == "compare"
-    except (FileNotFoundError, ValueError, KeyError):
-        return False
+        return dict(json.loads((folder / File.RECORD).read_text("utf-8")))
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}

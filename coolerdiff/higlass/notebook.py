@@ -1,6 +1,5 @@
 """The viewer's maps as a Jupyter widget, through higlass-python."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
@@ -12,7 +11,7 @@ from coolerdiff.engine.folder import PathLike
 from coolerdiff.higlass.axis import chrom_sizes_text
 from coolerdiff.higlass.catalog import Catalog
 from coolerdiff.higlass.tiles import Tileset
-from coolerdiff.higlass.viewconf import all_tracks
+from coolerdiff.higlass.viewconf import all_tracks, for_own_tiles
 
 
 class _Widget(HiGlassWidget):
@@ -49,7 +48,7 @@ def widget(
     """
     source = Catalog(folder)
     scene = source.scene(resolution, layout)
-    viewconf = copy.deepcopy(scene.viewconf)
+    viewconf = for_own_tiles(scene.viewconf, scene.files)
     tilesets = {uid: _Registered(tileset) for uid, tileset in source.tilesets(resolution).items()}
     for track in all_tracks(viewconf):
         if track["server"] == "/api/v1":

@@ -6,69 +6,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from coolerdiff.errors import InputError
-from coolerdiff.higlass.viewconf import Viewconf, guard_tooltips
+from coolerdiff.higlass.places import Place
+from coolerdiff.higlass.viewconf import Viewconf, add_vertical_axes, guard_tooltips
 from coolerdiff.io.text.records import write_json
 from coolerdiff.result.files import File
 
 FORMAT_VERSION = 1
 _INDEX = Path(File.TRACKS, "index.json")
-_MIN_WINDOW_BINS = 80
-# Up to this width a window is widened to show the diagonal too, for orientation.
-_DIAGONAL_WINDOW_BINS = 200
-_LONE_MAP_ASPECT = 2.5
-
-
-@dataclass(frozen=True)
-class Place:
-    """An entry in the list beside the maps.
-
-    Attributes
-    ----------
-    label, detail
-        Its two lines of text.
-    sign
-        1 for a gain, -1 for a loss, 0 for neither.
-    x, y
-        Its extent on HiGlass' genome-wide axis. Above the diagonal, ``x`` is the second anchor.
-    bounds
-        The extent of its chromosome on that axis.
-    """
-
-    label: str
-    detail: str
-    sign: int
-    x: Sequence[int]
-    y: Sequence[int]
-    bounds: Sequence[int]
-
-    def window(self, resolution: int, layout: str | None = None) -> tuple[list[int], list[int]]:
-        """The x and y ranges of a view that shows the place, in one of the layouts."""
-        x, y = self.x, self.y
-        whole = min(*x, *y), max(*x, *y)
-        least, with_diagonal = _MIN_WINDOW_BINS * resolution, 3 * (whole[1] - whole[0]) // 2
-        if layout == "band":
-            # A band is much wider than it is high, and its height is half of the distance.
-            return (self._around(whole, max(least, 3 * with_diagonal)),) * 2
-        if with_diagonal <= _DIAGONAL_WINDOW_BINS * resolution:
-            x, y, height = whole, whole, max(least, with_diagonal)
-        else:
-            height = max(least, 2 * (x[1] - x[0]), 2 * (y[1] - y[0]))
-        height = min(height, max(self.bounds[1], whole[1]) - min(self.bounds[0], whole[0]))
-        # HiGlass keeps the x range and crops the y range, and a lone map is wide.
-        width = int(height * _LONE_MAP_ASPECT) if layout == "difference" else height
-        return self._around(x, width), self._around(y, height)
-
-    def _around(self, extent: Sequence[int], width: int) -> list[int]:
-        """A range that holds ``extent`` with a margin, and little of other chromosomes."""
-        margin = (width - extent[1] + extent[0]) // 4
-        first = min(self.bounds[0], extent[0] - margin)
-        last = max(self.bounds[1], extent[1] + margin)
-        if width >= last - first:
-            start = (first + last - width) // 2
-        else:
-            start = min(max((extent[0] + extent[1] - width) // 2, first), last - width)
-        # On the very border, the search box would name the neighbouring chromosome.
-        return [start + 1, start + width - 1]
 
 
 @dataclass(frozen=True)
@@ -80,9 +24,12 @@ class Scene:
     title, caption
         The heading of the page, and a line below it.
     files
-        The file of each ``tilesetUid``: an ``.mcool``, ``.bw`` or ``.bed2ddb``.
+        The file of each ``tilesetUid``: an ``.mcool``, ``.bw``, ``.bed2ddb``, or a ``.bed``
+        of genes.
     resolution
         The finest bins that the heatmaps show.
+    places
+        The strongest findings, of which the first is where the views open.
     """
 
     title: str
@@ -94,6 +41,7 @@ class Scene:
     places: Sequence[Place] = ()
 
     def __post_init__(self) -> None:
+        add_vertical_axes(self.viewconf)
         guard_tooltips(self.viewconf, self.chromsizes)
 
     def write(self, folder: Path) -> None:

@@ -3,11 +3,14 @@
 import getpass
 import logging
 import os
+import secrets
 import socket
+import tempfile
 import threading
 import webbrowser
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -22,6 +25,8 @@ from coolerdiff.higlass.settings import HOST, PORT
 
 logger = logging.getLogger(__name__)
 
+_TOKEN_BYTES = 24
+
 
 def view(
     folder: PathLike,
@@ -31,6 +36,7 @@ def view(
     port: int | None = None,
     offline: bool = False,
     browser: bool = False,
+    token: bool = True,
 ) -> None:
     """Show a result in HiGlass: print an address, and serve it until interrupted.
 
@@ -48,10 +54,25 @@ def view(
         Serve HiGlass' scripts too, from a cache that npm fills once.
     browser
         Open the address in the web browser.
+    token
+        Put a new secret into the address, and answer only those who know it. Without one, all
+        who are logged in to this machine can open the viewer.
+
+    Returns
+    -------
+    None
+        After Ctrl-C. In Jupyter, :meth:`Result.view` shows the maps and returns at once.
+
+    Examples
+    --------
+    >>> coolerdiff.view("out/", layout="band", browser=True)
     """
     with (
         suppress(KeyboardInterrupt),
-        serving(folder, resolution=resolution, layout=layout, port=port, offline=offline) as url,
+        serving(
+            folder, resolution=resolution, layout=layout, port=port, offline=offline, token=token
+        ) as url,
+        tempfile.TemporaryDirectory(prefix="coolerdiff-") as private,
     ):
         print(url, flush=True)
         logger.info("Open this address in a browser. Ctrl-C stops the viewer.")
@@ -60,7 +81,10 @@ def view(
             tunnel = f"ssh -N -L {number}:{HOST}:{number} {login}"
             logger.info("First run this on your own computer: %s", tunnel)
         if browser:
-            webbrowser.open(url)
+            # Other users can read a browser's command line, so the token is passed in a file.
+            page = Path(private, "open.html")
+            page.write_text(f'<meta http-equiv="refresh" content="0;url={url}">')
+            webbrowser.open(page.as_uri() if token else url)
         threading.Event().wait()
 
 
@@ -72,15 +96,19 @@ def serving(
     layout: str | None = None,
     port: int | None = None,
     offline: bool = False,
+    token: bool = True,
 ) -> Iterator[str]:
     """Like :func:`view`, but serve from a thread while the block runs, and yield the address."""
     with closing(Catalog(folder)) as source, _listen(port) as listener:
-        app = create_app(source, resolution, layout, cached_scripts() if offline else None)
+        secret = secrets.token_hex(_TOKEN_BYTES) if token else None
+        app = create_app(source, resolution, layout, cached_scripts() if offline else None, secret)
         server = make_server(HOST, 0, app, True, request_handler=_Handler, fd=listener.fileno())
         thread = threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True)
         thread.start()
         try:
-            yield f"http://{HOST}:{listener.getsockname()[1]}/"
+            yield f"http://{HOST}:{listener.getsockname()[1]}/" + (
+                f"?token={secret}" if token else ""
+            )
         finally:
             server.shutdown()
             thread.join()

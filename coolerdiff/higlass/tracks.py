@@ -6,30 +6,41 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pybigtools
 
-from coolerdiff.higlass.axis import chrom_offsets
+from coolerdiff.higlass import listings
 from coolerdiff.higlass.bed2ddb import BEDPE, write_bed2ddb
 from coolerdiff.higlass.bigwig import write_bigwig
-from coolerdiff.higlass.scene import Place, Scene
+from coolerdiff.higlass.matrix import stored_levels
+from coolerdiff.higlass.places import MAX_PLACES, Place, places_of, position
+from coolerdiff.higlass.scene import Scene
 from coolerdiff.higlass.viewconf import Viewconf, load_layout, move_to, set_options
 from coolerdiff.io.text.tables import for_browsers, table_batches, write_table
 from coolerdiff.result import wording
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.record import ROLES, Role
 from coolerdiff.units import format_bp
 
 # Of each sign. More would make every tile slow; the BEDPE files hold them all.
 MAX_CALLS = 100_000
-MAX_PLACES = 100
 _BIN_COLUMNS = {
     "net-change": "net_change",
     "n-calls": "n_calls",
     "factor-ratio": "log2_factor_ratio",
 }
+_ANALYSIS_TRACKS = {
+    **{f"compartments-{part}": File.COMPARTMENT_TRACK.at(part) for part in (*ROLES, "delta")},
+    **{f"insulation-{part}": File.INSULATION_TRACK.at(part) for part in (*ROLES, "delta")},
+    "copy-number": File.COPY_NUMBER_TRACK,
+    "genes": File.GENE_TRACK,
+}
 _SIGNS = {"gained": 1, "lost": -1}
 # A slope has the darkest colour if it makes this log2 change over its whole range.
 _SLOPE_RANGE = 2
 _LABEL_CHARACTERS = 30
+# A track's name stands above its bars, and is half as high as they are.
+_NAME_ROOM = 0.5
 
 
 @dataclass(frozen=True)
@@ -41,11 +52,20 @@ class Tracks:
     folder: Path
 
     @property
+    def shared_files(self) -> dict[str, Path]:
+        """The files that are the same at each resolution."""
+        paths = {uid: self.result.path / file for uid, file in _ANALYSIS_TRACKS.items()}
+        return {
+            "diff": self.result.diff_path,
+            **dict(zip(ROLES, self.result.maps.values(), strict=False)),
+            **{uid: path for uid, path in paths.items() if path.exists()},
+        }
+
+    @cached_property
     def files(self) -> dict[str, Path]:
         """The file of each tileset in the layouts."""
         return {
-            "diff": self.result.diff_path,
-            **dict(zip(("reference", "test"), self.result.maps.values(), strict=False)),
+            **self.shared_files,
             **{uid: self.folder / f"{uid}.bed2ddb" for uid in _SIGNS},
             **{uid: self.folder / f"{column}.bw" for uid, column in _BIN_COLUMNS.items()},
         }
@@ -69,39 +89,55 @@ class Tracks:
 
     def scene(self, layout: str | None = None) -> Scene:
         """The scene in one of the layouts; by default the fullest that the result allows."""
-        result, places = self.result, self._places()
+        result, bins = self.result, self.result.bins(self.resolution)
+        places = places_of(listings.regions(result, self.resolution, MAX_PLACES), bins)
         layout = layout or ("side-by-side" if result.maps else "difference")
         limits = {
             uid: _limit(values, 2 if uid == "n-calls" else 0.5)
             for uid, values in self._bars.items()
         }
+        limits |= self._analysis_limits()
         ratio = f"{result.test} / {result.reference}"
-        names = {"reference": result.reference, "test": result.test}
+        names: dict[str, str] = {role: _map_name(result, role) for role in ROLES}
         names["ratio"] = ratio if len(ratio) <= _LABEL_CHARACTERS else "test / reference"
         if result.levels:
             names["ratio"] = result.info["term"]["kind"]
         # The tracks are too low for axes, so their names carry their ranges.
         names |= {uid: f"{limit:g}" for uid, limit in limits.items()}
-        viewconf = load_layout(layout, self.files, names)
+        # The copy number is what matters in the bin factors, so it takes their place.
+        shown = self.files.keys() - ({"factor-ratio"} if "copy-number" in self.files else set())
+        viewconf = load_layout(layout, shown, names)
         first = places[0] if places else self._largest_chromosome()
         move_to(viewconf, *first.window(self.resolution, layout))
         self._set_scales(viewconf, limits)
-        title = wording.title(result.info)
+        title = wording.title_in_order(result.info)
         return Scene(
             title, self._caption(), viewconf, self.files, result.chromsizes, self.resolution, places
         )
 
+    def _analysis_limits(self) -> dict[str, float]:
+        """The ends of the analyses' bars. The two sides share theirs."""
+        reach = {
+            uid: _reach(path) for uid, path in self.shared_files.items() if path.suffix == ".bw"
+        }
+        for kind in ("compartments", "insulation"):
+            if sides := reach.keys() & {f"{kind}-{role}" for role in ROLES}:
+                reach |= dict.fromkeys(sides, max(map(reach.__getitem__, sides)))
+        least = {"copy-number": 1.0}
+        return {uid: _round_up(max(value, least.get(uid, 0.2))) for uid, value in reach.items()}
+
     def _set_scales(self, viewconf: Viewconf, limits: dict[str, float]) -> None:
         # Finer bins would put other tests, or none, under the calls. HiGlass ignores a numeric 0.
-        zoom = str(sum(size > self.resolution for size in self.result.resolutions))
-        for uid in ("reference", "test", "diff"):
-            set_options(viewconf, uid, maxZoom=zoom)
+        for uid in self.files.keys() & {*ROLES, "diff"}:
+            zoom = sum(size > self.resolution for size in stored_levels(self.files[uid]))
+            set_options(viewconf, uid, maxZoom=str(zoom))
         if self.result.span != 1:
             end = float(f"{_SLOPE_RANGE / self.result.span:.2g}")
             set_options(viewconf, "diff", valueScaleMin=-end, valueScaleMax=end)
         for uid, limit in limits.items():
             low = 0 if uid == "n-calls" else -limit
-            set_options(viewconf, uid, valueScaleMin=low, valueScaleMax=limit)
+            high = round(limit + _NAME_ROOM * (limit - low), 6)
+            set_options(viewconf, uid, valueScaleMin=low, valueScaleMax=high)
 
     def _caption(self) -> str:
         level = self.result.level(self.resolution)
@@ -111,26 +147,6 @@ class Tracks:
             text += f" The strongest {MAX_CALLS:,} of each sign are outlined."
         return text
 
-    def _places(self) -> list[Place]:
-        bounds, places = self._bounds(), []
-        for row in self.result.strongest_regions(MAX_PLACES, self.resolution).itertuples():
-            ranges = (row.start1, row.end1), (row.start2, row.end2)
-            anchors = dict.fromkeys(_megabases(ends, self.resolution) for ends in ranges)
-            name, value = ("q", row.qvalue) if row.qvalue >= 0 else ("p", row.pvalue)
-            p = f"{name} = {value:.0e}" if value else f"{name} ≈ 0"
-            offset = bounds[row.chrom1][0]
-            places.append(
-                Place(
-                    f"{row.chrom1}: {' × '.join(anchors)} Mb",
-                    f"log2 {row.log2fc:+.3g} · {p}",
-                    1 if row.log2fc > 0 else -1,
-                    [offset + row.start2, offset + row.end2],
-                    [offset + row.start1, offset + row.end1],
-                    bounds[row.chrom1],
-                )
-            )
-        return places
-
     def _largest_chromosome(self) -> Place:
         """Where to open if nothing was called: amid the chromosome with most usable bins."""
         bins = self.result.bins(self.resolution)
@@ -139,13 +155,11 @@ class Tracks:
         best = np.bincount(chrom).argmax()
         rows = np.flatnonzero(chrom == best)
         middle = rows[max(len(rows) // 2 - 60, 0) :][:120]
-        bounds = self._bounds()[bins.names[best]]
+        bounds = [
+            position(bins.chromsizes, bins.names[best], int(at)) for at in (0, bins.lengths[best])
+        ]
         extent = [bounds[0] + int(start[middle[0]]), bounds[0] + int(end[middle[-1]])]
         return Place("", "", 0, extent, extent, bounds)
-
-    def _bounds(self) -> dict[str, list[int]]:
-        offsets = chrom_offsets(self.result.chromsizes).tolist()
-        return {name: offsets[k : k + 2] for k, name in enumerate(self.result.chromsizes)}
 
 
 def write_tracks(folder: Path) -> None:
@@ -181,12 +195,22 @@ def _best(table: pa.Table, p_column: str, limit: int) -> pa.Table:
 def _limit(values: np.ndarray, least: float) -> float:
     """A round end for an axis that holds all but the wildest bins."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    needed = max(float(np.quantile(sizes, 0.995)) if len(sizes) else 0, least)
+    return _round_up(max(float(np.quantile(sizes, 0.995)) if len(sizes) else 0, least))
+
+
+def _reach(path: Path) -> float:
+    """How far from 0 all but the wildest values of a bigWig lie."""
+    with pybigtools.open(str(path)) as file:
+        own = file.info()["summary"]
+    if not own["basesCovered"]:
+        return 0
+    return float(np.fmin(max(-own["min"], own["max"]), 4 * np.hypot(own["mean"], own["std"])))
+
+
+def _round_up(needed: float) -> float:
     unit = 10.0 ** np.floor(np.log10(needed))
     return float(np.ceil(needed / unit) * unit)
 
 
-def _megabases(ends: tuple[int, int], resolution: int) -> str:
-    """A range with as many decimals as the bins need."""
-    decimals = len(f"{resolution % 1_000_000:06d}".rstrip("0"))
-    return "–".join(f"{position / 1e6:.{decimals}f}" for position in ends)
+def _map_name(result: ResultFolder, role: Role) -> str:
+    return f"{role.capitalize()}: {wording.short(result.side_name(role), _LABEL_CHARACTERS)}"

@@ -1,5 +1,6 @@
 """Filling in the layouts of ``higlass_views/``, which are viewconfs with blanks."""
 
+import copy
 import json
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
@@ -11,6 +12,21 @@ Track = dict[str, Any]
 _HERE = Path(__file__).parent
 # A wheel carries the layouts inside the package; a checkout has them beside it.
 _LAYOUTS = _HERE / "views" if (_HERE / "views").is_dir() else _HERE.parents[1] / "higlass_views"
+_AXIS_PX = 24
+_GENE_TRACK = {
+    "type": "gene-annotations",
+    "server": "/api/v1",
+    "tilesetUid": "genes",
+    "height": 52,
+    "options": {
+        "name": "Genes",
+        "labelPosition": "hidden",
+        "plusStrandColor": "#1f2933",
+        "minusStrandColor": "#52606d",
+        "fontSize": 10,
+        "geneAnnotationHeight": 8,
+    },
+}
 
 
 def load_layout(name: str, tilesets: Collection[str], names: Mapping[str, str]) -> Viewconf:
@@ -55,6 +71,37 @@ def move_to(viewconf: Viewconf, x: Collection[int], y: Collection[int]) -> None:
     """Make every view open at these ranges of HiGlass' genome-wide axis."""
     for view in viewconf["views"]:
         view["initialXDomain"], view["initialYDomain"] = list(x), list(y)
+
+
+def add_vertical_axes(viewconf: Viewconf) -> None:
+    """Give each square map a copy of its axis on the left."""
+    for view in viewconf["views"]:
+        tracks = view["tracks"]
+        for axis in _axes(view)[:1] if tracks.get("center") else []:
+            upright = copy.deepcopy(axis) | {"uid": f"{axis['uid']}-left", "width": _AXIS_PX}
+            upright.pop("height", None)
+            tracks.setdefault("left", [upright])
+
+
+def for_own_tiles(viewconf: Viewconf, tilesets: Collection[str]) -> Viewconf:
+    """A copy that suits the tiles of ``tiles.py``. The stored one suits a higlass-server."""
+    viewconf = copy.deepcopy(viewconf)
+    own = [track for track in all_tracks(viewconf) if track.get("server") == "/api/v1"]
+    for options in (track.setdefault("options", {}) for track in own):
+        # Our zoom levels are not those of the file, and our rectangles are single edges.
+        options.pop("maxZoom", None)
+        options.pop("minSquareSize", None)
+        options["labelShowResolution"] = False
+    for view in viewconf["views"] if "genes" in tilesets else []:
+        for axis in _axes(view)[:1]:
+            top = view["tracks"]["top"]
+            genes = copy.deepcopy(_GENE_TRACK) | {"uid": f"{view['uid']}-genes"}
+            top.insert(1 if axis is top[0] else top.index(axis), genes)
+    return viewconf
+
+
+def _axes(view: dict[str, Any]) -> list[Track]:
+    return [t for t in view["tracks"].get("top", []) if t["type"] == "chromosome-labels"]
 
 
 def guard_tooltips(viewconf: Viewconf, chromosomes: Collection[str]) -> None:

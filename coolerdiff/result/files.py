@@ -43,6 +43,7 @@ class File(StrEnum):
     REARRANGEMENTS = "rearrangements.bedpe"
 
     GENES = "genes.tsv"
+    GENE_TRACK = "tracks/genes.bed"
 
     MEAN_COUNTS = "qc/decay.{}.tsv"
     DISPERSION = "qc/dispersion.{}.tsv"

@@ -172,7 +172,9 @@ class ResultFolder:
         """The patches of the map that changed."""
         return self._read(File.REGIONS, resolution)
 
-    def strongest_regions(self, most: int, resolution: int | str | None = None) -> pd.DataFrame:
+    def strongest_regions(
+        self, most: int | None, resolution: int | str | None = None
+    ) -> pd.DataFrame:
         """The regions with the smallest p, and among equals those with the largest change."""
         regions = self.regions(resolution)
         if "pvalue" not in regions:  # Format 1 did not test regions.
@@ -313,6 +315,10 @@ class ResultFolder:
     def genes(self) -> pd.DataFrame:
         """What changed at each gene, ranked. It needs a run with ``genes``."""
         return self.load(File.GENES)
+
+    def gene_track(self) -> pd.DataFrame:
+        """The genes as BED rows. Those that rank highest in :meth:`genes` score 1000."""
+        return self.load(File.GENE_TRACK).rename(columns={"#chrom": "chrom"})
 
     def gene_names(self, table: pd.DataFrame, end: str = "") -> list[str]:
         """The genes at each row's locus, or at its anchor ``"1"`` or ``"2"``, if any were given."""

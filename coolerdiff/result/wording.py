@@ -13,6 +13,18 @@ def some(names: Sequence[str]) -> str:
     return ", ".join(names[:_SHOWN]) + more
 
 
+def short(name: str, most: int) -> str:
+    """A name, shortened in the middle, since sample names tend to differ at either end."""
+    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-(most // 2) :]}"
+
+
+def title_in_order(record: Record) -> str:
+    """A title that names the reference first, for maps that stand in that order."""
+    if "term" in record:
+        return title(record)
+    return f"From {side_name(record['reference'])} to {side_name(record['test'])}"
+
+
 def title(record: Record) -> str:
     """Such as "batch 2 against batch 1", or "Slope over day"."""
     term = record.get("term")

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 import maps
 import numpy as np
+import pandas as pd
 import pytest
 
 import coolerdiff
@@ -13,6 +14,15 @@ CHROMSIZES = {
     "<img src=x onerror=alert(1)>": 1_204_000,
 }
 NAMES = ["<i>wt&amp; {test} 1.0", 'ko "x" <script>\'']
+FIRST, SECOND, THIRD = CHROMSIZES
+GENES = pd.DataFrame(
+    [
+        (FIRST, 310_000, 345_000, "Sox2", "+"),
+        (THIRD, 560_000, 625_000, "<b>odd</b>", "-"),
+        (SECOND, 700_000, 720_000, "Quiet1", "+"),
+    ],
+    columns=["chrom", "start", "end", "name", "strand"],
+)
 
 
 @dataclass(frozen=True)
@@ -25,9 +35,8 @@ class Change:
     fold: float
 
     def position(self, bin_in_chrom):
-        """Where clodius draws the start of a bin."""
-        offset = sum(list(CHROMSIZES.values())[: self.chrom])
-        return (offset // maps.RESOLUTION + bin_in_chrom) * maps.RESOLUTION
+        """Where a bin starts on HiGlass' axis."""
+        return sum(list(CHROMSIZES.values())[: self.chrom]) + bin_in_chrom * maps.RESOLUTION
 
 
 CHANGES = [Change(0, 30, 50, 4), Change(0, 90, 98, 1 / 5), Change(1, 20, 28, 1 / 5)]
@@ -59,7 +68,7 @@ def result(pair, tmp_path_factory):
     """Planted changes, under names that look like markup, in a folder that has been moved."""
     folder = tmp_path_factory.mktemp("result")
     options = {"names": NAMES, "resolutions": [10_000, 20_000], "report": False}
-    coolerdiff.compare(*pair, folder / "first", **options)
+    coolerdiff.compare(*pair, folder / "first", genes=GENES, **options)
     return coolerdiff.Result((folder / "first").rename(folder / "moved & <renamed> 1.0"))
 
 

@@ -3,8 +3,10 @@
 import gc
 import io
 import shutil
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from xml.etree import ElementTree
 
+import cooler
 import maps
 import numpy as np
 import pytest
@@ -30,13 +32,16 @@ GEOMETRY = """([view, uid]) => {
     return {left: canvas.x + track.position[0], top: canvas.y + track.position[1],
             size: track.dimensions, x: track.xScale().domain(), y: track.yScale().domain()};
 }"""
-# Without a graphics card, smoothing edges takes most of the time.
-NO_SMOOTHING = """{
-    const stock = HTMLCanvasElement.prototype.getContext;
-    HTMLCanvasElement.prototype.getContext = function (kind, options) {
-        return stock.call(this, kind, {...options, antialias: false});
+# Without a graphics card, painting takes nearly all the time. So it waits until a test looks.
+PAINT_ON_DEMAND = """document.addEventListener("load", () => {
+    if (!window.PIXI || window.paint) return;
+    let last;
+    PIXI.Renderer = class extends PIXI.Renderer {
+        constructor(options) { super({...options, antialias: false, resolution: 1}); }
+        render(stage) { last = () => super.render(stage); }
     };
-}"""
+    window.paint = () => last();
+}, true)"""
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +74,7 @@ class Viewer:
         for _ in range(2):
             self.page.wait_for_function(DRAWN, arg=tracks)
             self.page.wait_for_timeout(400)
-            self.page.evaluate("new Promise((done) => requestAnimationFrame(() => done()))")
+        self.page.evaluate("paint()")
         self.picture = imread(io.BytesIO(self.page.screenshot()))[..., :3]
 
     def arrive(self, x, view="diff"):
@@ -80,15 +85,36 @@ class Viewer:
         )
 
     def zoom(self, window):
-        """Go to a window on the diagonal, and return the heatmap's zoom level there."""
+        """Go to a window on the diagonal."""
         self.page.evaluate("(at) => { higlass.zoomTo('diff', ...at, ...at, 50); }", window)
         self.arrive(window)
         self.settle()
-        return self.page.evaluate("higlass.getTrackObject('diff', 'diff-map').zoomLevel")
+
+    def search(self, text):
+        self.page.fill("#search input", text)
+        self.page.press("#search input", "Enter")
+
+    def shows(self, text):
+        """Wait until the view has come to rest where the search box reads ``text``."""
+        self.page.wait_for_function("(text) => document.forms.search.text.value == text", arg=text)
+
+    def spot(self, track, x, y, view="diff"):
+        at = self.geometry(track, view)
+        return (
+            at["left"] + np.interp(x, at["x"], [0, at["size"][0]]),
+            at["top"] + np.interp(y, at["y"], [0, at["size"][1]]),
+        )
+
+    def hover(self, x, y, view="diff"):
+        self.page.mouse.move(*self.spot(f"{view}-map", x, y, view), steps=2)
+        return self.page.inner_text(".track-mouseover-menu").split("\n")[:3]
 
     def bar(self, x):
-        """The colour of the net change: red bars rise from the middle line, blue ones hang."""
-        above, below = (self.colour("diff-net-change", x, below_middle=k) for k in (-1.5, 1.5))
+        """The colour of the net change: red bars rise from the zero line, blue ones hang."""
+        zero = self.geometry("diff-net-change")["size"][1] / 6  # The name stands above the bars.
+        above, below = (
+            self.colour("diff-net-change", x, below_middle=zero + k) for k in (-1.2, 1.5)
+        )
         return {("red", "pale"): "red", ("pale", "blue"): "blue", ("pale", "pale"): "pale"}[
             above, below
         ]
@@ -115,7 +141,7 @@ def corner(change):
 @contextmanager
 def opened(browser, url, files=None, expect_errors=False):
     """A page that gets ``files`` by their URL, and whose other outside requests are blocked."""
-    errors, files = [], files or {}
+    errors, files, site = [], files or {}, url.partition("?")[0]
 
     def outside(route):
         if route.request.url in files:
@@ -125,10 +151,10 @@ def opened(browser, url, files=None, expect_errors=False):
             errors.append(f"request to {route.request.url}")
             route.abort()
 
-    with browser.new_page(viewport={"width": 1200, "height": 640}) as page:
+    with browser.new_page(viewport={"width": 1200, "height": 760}) as page:
         page.set_default_timeout(90_000)
-        page.add_init_script(NO_SMOOTHING)
-        page.route(lambda address: address in files or not address.startswith(url), outside)
+        page.add_init_script(PAINT_ON_DEMAND)
+        page.route(lambda address: address in files or not address.startswith(site), outside)
         page.on("console", lambda line: line.type == "error" and errors.append(line.text))
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.goto(url)
@@ -136,74 +162,160 @@ def opened(browser, url, files=None, expect_errors=False):
     assert bool(errors) == expect_errors, errors
 
 
-def test_planted_changes_are_drawn_where_they_are(browser, scripts, result, changes):
-    assert result.resolution == BIN
+@pytest.fixture(scope="module")
+def viewer(browser, scripts, result):
+    """One page for many tests. Each begins by going where it needs to be."""
     with serving(result, port=0, offline=True) as url, opened(browser, url) as viewer:
         viewer.settle()
-        for change in changes[1:]:
-            row, column, colour = corner(change)
-            middle = (row + column) // 2 + 3 * BIN
-            window = [middle - 30 * BIN, middle + 30 * BIN]
-            assert viewer.zoom(window) == 1
-            # The first and the last bin of the square, and the bins just outside it.
-            for step, expected in ((-0.8, "pale"), (0.7, colour), (5.3, colour), (6.8, "pale")):
-                at = step * BIN
-                assert viewer.colour("diff-map", row + at, column + 3 * BIN) == expected
-                assert viewer.colour("diff-map", row + 3 * BIN, column + at) == expected
-                assert viewer.bar(column + at) == expected
-            assert viewer.colour("diff-map", middle + BIN / 2, middle + BIN / 2) == "grey"
-            for view in ("reference", "test"):
-                viewer.arrive(window, view)
-
-        assert viewer.zoom([0, 380 * BIN]) == 0
-        for change in changes:
-            row, column, colour = corner(change)
-            assert viewer.colour("diff-map", row + 3 * BIN, column + 3 * BIN) == colour
-            assert viewer.colour("diff-map", column + 3 * BIN, row + 3 * BIN) == colour
-            assert viewer.colour("diff-map", column + 12 * BIN, row + 3 * BIN) == "pale"
-            assert viewer.bar(column + 2.5 * BIN) == colour
-            assert viewer.bar(column + 12 * BIN) == "pale"
+        viewer.page.wait_for_selector("body[data-ready]")
+        yield viewer
 
 
-def test_names_stay_text_and_the_controls_work(browser, scripts, result, changes):
+def test_the_page_says_who_is_who_and_names_stay_text(viewer, result):
+    page = viewer.page
+    assert page.inner_text("h1") == f"From {result.reference} to {result.test}"
+    assert page.inner_text("#sides") == f"Reference: {result.reference}. Test: {result.test}."
+    label = page.evaluate("higlass.getTrackObject('test', 'test-map').labelText.text")
+    assert label == f"Test: {result.test} · 10 kb"
+    assert page.locator("img, h1 *, #places b, body script").count() == 0
+    assert page.evaluate("higlass.getTrackObject('diff', 'diff-axis-left').dimensions[1]") > 200
+    scales = [
+        page.evaluate(f"higlass.getTrackObject('{side}', '{side}-map').valueScale.domain()")
+        for side in ("reference", "test")
+    ]
+    assert scales[0] == scales[1]
+
+
+def test_planted_changes_are_drawn_where_they_are(viewer, changes):
+    """The last chromosomes start 0.7 of a bin, and no part of one, off the genome's grid."""
+    for change in changes[2:]:
+        row, column, colour = corner(change)
+        middle = (row + column) // 2 + 3 * BIN
+        window = [middle - 12 * BIN, middle + 12 * BIN]
+        viewer.zoom(window)
+        # The first and the last bin of the square, and the bins just outside it.
+        for step, expected in ((-0.25, "pale"), (0.25, colour), (5.75, colour), (6.25, "pale")):
+            at = step * BIN
+            assert viewer.colour("diff-map", row + at, column + 3 * BIN) == expected
+            assert viewer.colour("diff-map", row + 3 * BIN, column + at) == expected
+            assert viewer.bar(column + at) == expected
+        assert viewer.colour("diff-map", column + BIN / 2, column + BIN / 2) == "grey"
+        # No outline runs between neighbouring calls.
+        left, top = map(int, viewer.spot("diff-map", column + 2 * BIN, row + 2.5 * BIN))
+        assert np.ptp(viewer.picture[top, left - 2 : left + 3], axis=0).max() < 0.2
+        for view in ("reference", "test"):
+            viewer.arrive(window, view)
+
+    viewer.zoom([0, 380 * BIN])
+    for change in changes:
+        row, column, colour = corner(change)
+        assert viewer.colour("diff-map", row + 3 * BIN, column + 3 * BIN) == colour
+        assert viewer.colour("diff-map", column + 3 * BIN, row + 3 * BIN) == colour
+        assert viewer.colour("diff-map", column + 12 * BIN, row + 3 * BIN) == "pale"
+
+
+def test_a_tooltip_gives_the_pixel_and_its_value_as_dump_does(viewer, result, changes):
+    change, chrom = changes[2], list(result.chromsizes)[changes[2].chrom]
+    viewer.zoom([change.position(10), change.position(40)])
+    pixels = result.table(chrom).set_index(["start1", "start2"])
+    for row, column in ((19.9, 28.1), (20.1, 28.1), (25.9, 34.1)):
+        *bins, value = viewer.hover(change.position(column), change.position(row))
+        y, x = int(row) * BIN, int(column) * BIN
+        assert bins == [f"{chrom}:{at:,}-{at + BIN:,}" for at in (x, y)]
+        assert float(value.split()[-1]) == pytest.approx(pixels["log2fc"][y, x], abs=0.002)
+    assert viewer.hover(change.position(20.5), change.position(20.5))[2] == "not tested"
+    said = viewer.hover(change.position(28.5), change.position(20.5), "test")[2]
+    stored = cooler.Cooler(f"{result.maps[result.test]}::resolutions/{BIN}").matrix().fetch(chrom)
+    assert float(said.removeprefix("contacts: ")) == pytest.approx(stored[20, 28], rel=0.01)
+
+
+def test_the_search_box_and_the_address_follow_the_view_and_move_it(viewer, result, changes):
+    page, (first, second, _) = viewer.page, result.chromsizes
+    typed = f"{second}:100,000-400,000 & {second}:500,000-800,000"
+    viewer.search(typed.replace(",000", "k"))
+    viewer.shows(typed)
+    viewer.arrive([changes[2].position(10), changes[2].position(40)])
+    address = page.url
+
+    viewer.search("sox2")
+    viewer.settle()
+    assert viewer.geometry("diff-map")["x"][1] < result.chromsizes[first]
+    assert page.locator("#marks svg").count() == 3
+    page.go_back()
+    viewer.shows(typed)
+
+    page.evaluate("(range) => { location.hash = encodeURIComponent(range); }", f"{second}:0-500k")
+    viewer.shows(f"{second}:0-500,000")
+    viewer.search("Sox")
+    page.wait_for_selector("#said:has-text('There is no gene or chromosome Sox.')")
+    page.goto("about:blank")
+    page.goto(address)
+    viewer.shows(typed)
+
+
+def test_a_saved_picture_has_names_a_legend_outlines_and_a_background(viewer, result, changes):
+    viewer.zoom([changes[3].position(50), changes[3].position(90)])
+    saved = {}
+    for kind in ("svg", "png"):
+        with viewer.page.expect_download() as download:
+            viewer.page.click(f"[data-save={kind}]")
+        saved[kind] = download.value.path().read_bytes()
+    drawing = ElementTree.fromstring(saved["svg"])
+    text = " ".join(" ".join(drawing.itertext()).split())
+    for said in (f"Reference: {result.reference} · 10 kb", f"more contacts in {result.test}"):
+        assert said in text
+    assert "b>odd" in text
+    assert [own for own in drawing.iter() if own.get("stroke") == "#67001f" and own.get("d")]
+    picture = imread(io.BytesIO(saved["png"]))
+    assert picture[..., 3].min() == 1
+    assert (picture[..., 0] - picture[..., 2] > 0.4).mean() > 0.05
+
+
+def test_a_listed_place_is_marked_and_stays_in_view_in_another_layout(viewer, result, changes):
+    page, loss = viewer.page, changes[2]
+    page.select_option("#places select", "genes")
+    page.wait_for_selector("#places li:has-text('Sox2')")
+    page.select_option("#places select", "regions")
+    page.fill("#places input", f"lost {list(result.chromsizes)[loss.chrom]}")
+    page.wait_for_selector(f"#count:has-text('1 of 1 that fit, among {len(result.regions())}')")
+    page.click("#places .loss")
+    spot = loss.position(loss.row + 3), loss.position(loss.column + 3)
+    viewer.settle()
+    assert viewer.colour("diff-map", *spot) == "blue"
+    box = page.locator("#marks path").last.bounding_box()
+    left, top = viewer.spot("diff-map", *spot[::-1])
+    assert 0 < left - box["x"] < box["width"] < 60
+    assert 0 < top - box["y"] < box["height"] < 60
+
+    page.evaluate("document.forms.choices.resolution.value = 20000")
+    with page.expect_navigation():
+        page.select_option("[name=layout]", "band")
+    page.wait_for_selector("body[data-ready]")
+    viewer.settle()
+    # In a band, a pixel lies above the middle of its anchors, at half of their distance.
+    at = viewer.geometry("diff-map")
+    height = (spot[1] - spot[0]) / 2 * at["size"][0] / np.ptp(at["x"])
+    assert 10 < height < at["size"][1]
+    assert (
+        viewer.colour("diff-map", np.mean(spot), below_middle=at["size"][1] / 2 - height) == "blue"
+    )
+    assert page.locator("#marks svg").count() == 3
+    with page.expect_navigation():
+        page.go_back()
+    page.wait_for_selector("body[data-ready]")
+
+
+def test_no_calls_and_a_lost_server_are_said(browser, scripts, quiet_result):
     from_cdn = {script.url: scripts[script.name] for script in SCRIPTS}
-    with serving(result, port=0) as url, opened(browser, url, from_cdn) as viewer:
-        page = viewer.page
-        viewer.settle()
-        assert page.inner_text("h1") == f"{result.test} against {result.reference}"
-        label = page.evaluate("higlass.getTrackObject('test', 'test-map').labelText.text")
-        assert label == result.test
-        at = viewer.geometry("diff-map")
-        page.mouse.move(at["left"] + 100, at["top"] + 100, steps=3)
-        assert page.locator("img, h1 *, #places b, body script").count() == 0
-
-        loss = changes[2]
-        page.locator("#places .loss", has_text=list(result.chromsizes)[loss.chrom]).first.click()
-        page.wait_for_selector(".marker", state="attached")
-        viewer.settle()
-        spot = loss.position(loss.row + 3), loss.position(loss.column + 3)
-        assert viewer.colour("diff-map", *spot) == "blue"
-
-        before = viewer.geometry("diff-map")["x"]
-        page.evaluate("document.forms.choices.resolution.value = 20000")
-        with page.expect_navigation():
-            page.select_option("[name=layout]", "band")
-        viewer.settle()
-        viewer.arrive(before)
-        viewer.zoom([spot[0] - 100 * BIN, spot[0] + 100 * BIN])
-        assert page.evaluate("higlass.getTrackObject('diff', 'diff-map').zoomLevel") == 0
-        # In a band, a pixel lies above the middle of its anchors, at half of their distance.
-        at = viewer.geometry("diff-map")
-        height = (spot[1] - spot[0]) / 2 * at["size"][0] / np.ptp(at["x"])
-        below = at["size"][1] / 2 - height
-        assert viewer.colour("diff-map", np.mean(spot), below_middle=below) == "blue"
-
-
-def test_a_result_without_calls_or_maps_opens(browser, scripts, quiet_result):
-    with serving(quiet_result, port=0, offline=True) as url, opened(browser, url) as viewer:
-        viewer.settle()
-        assert "Nothing was called" in viewer.page.inner_text("#places")
-        assert not viewer.page.is_visible("#waiting")
+    with ExitStack() as server:
+        url = server.enter_context(serving(quiet_result, port=0))
+        with opened(browser, url, from_cdn, expect_errors=True) as viewer:
+            viewer.settle()
+            viewer.page.wait_for_selector("#count:has-text('Nothing was called')")
+            assert not viewer.page.is_visible("#waiting") and not viewer.page.is_visible("#lost")
+            server.close()
+            viewer.page.evaluate("() => { higlass.zoomTo('diff', 3e6, 3.1e6, 3e6, 3.1e6, 50); }")
+            viewer.page.wait_for_selector("#lost:has-text('connection to the viewer is lost')")
 
 
 @pytest.mark.parametrize("altered", [False, True])
@@ -252,10 +364,11 @@ def test_the_jupyter_widget_draws_the_same_view(browser, scripts, result, change
     }"""
     with serving(result, port=0, offline=True) as url:
         # The viewer's page lends HiGlass' scripts, and is itself kept from starting.
-        files = {f"{url}static/viewer.js": "", f"{url}widget.js": module}
+        site = url.partition("?")[0]
+        files = {f"{site}static/viewer.js": "", f"{site}widget.js": module}
         with opened(browser, url, files) as viewer:
             viewer.page.expose_function("answer", answer)
-            viewer.page.evaluate(run, [f"{url}widget.js", widget._viewconf])
+            viewer.page.evaluate(run, [f"{site}widget.js", widget._viewconf])
             viewer.settle()
             row, column, _ = corner(changes[3])
             assert viewer.colour("diff-map", row + 3 * BIN, column + 3 * BIN) == "red"

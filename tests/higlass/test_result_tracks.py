@@ -18,8 +18,9 @@ from hypothesis import strategies as st
 
 import coolerdiff
 from coolerdiff.higlass import tracks
+from coolerdiff.higlass.axis import chrom_offsets
 from coolerdiff.higlass.catalog import Catalog
-from coolerdiff.higlass.scene import Place
+from coolerdiff.higlass.places import Place
 from coolerdiff.higlass.settings import LAYOUTS
 from coolerdiff.higlass.viewconf import all_tracks
 
@@ -86,7 +87,7 @@ def test_default_resolutions_let_higlass_show_the_whole_genome(tmp_path):
     with closing(Catalog(result)) as source:
         for uid in ("diff", "reference", "test"):
             info = source.tilesets()[uid].info()
-            assert min(info["resolutions"]) == maps.RESOLUTION
+            assert info["bin_size"] == maps.RESOLUTION
             assert info["max_pos"][0] <= 4 * 256 * max(info["resolutions"])
 
 
@@ -119,28 +120,42 @@ def test_writing_again_elsewhere_gives_the_same_bytes(result, tmp_path):
         assert path.read_bytes() == (result.path / path.relative_to(folder)).read_bytes()
 
 
+def drawn(tileset, width, first, second):
+    """The values that a heatmap's tiles hold at these genome-wide positions."""
+    zoom, cells = tileset.info()["resolutions"].index(width), np.c_[first, second] // width
+    names = [f"d.{zoom}.{x:.0f}.{y:.0f}" for x, y in cells // 256]
+    tiles = {name: decode(tile) for name, tile in tileset.tiles(sorted(set(names)))}
+    within = (cells % 256 @ [1, 256]).astype(int)
+    return np.array([tiles[name][k] for name, k in zip(names, within, strict=True)])
+
+
 @pytest.mark.parametrize("resolution", [10_000, 20_000])
-def test_bars_and_calls_lie_on_the_cells_of_the_heatmap(result, resolution):
-    """In the heatmap that stock clodius draws, the served calls must be the called pixels."""
+def test_maps_bars_and_outlines_are_in_true_coordinates(result, resolution):
+    offsets = dict(zip(result.chromsizes, chrom_offsets(result.chromsizes), strict=False))
+
+    def ends(table, name):
+        return [table[f"chrom{k}"].astype(str).map(offsets) + table[name + k] for k in "12"]
+
     with closing(Catalog(result)) as source:
-        tilesets = source.tilesets(resolution)
-        zoom = sum(size > resolution for size in result.resolutions)
-        heat = np.zeros((512, 512))
-        for name, tile in tilesets["diff"].tiles(
-            [f"d.{zoom}.{at}" for at in ("0.0", "0.1", "1.1")]
-        ):
-            x, y = (256 * int(part) for part in name.split(".")[2:4])
-            heat[x : x + 256, y : y + 256] = decode(tile).reshape(256, 256).T
-        served = [tilesets[uid].tiles(["c.0.0.0"])[0][1] for uid in ("gained", "lost")]
+        tilesets, pixels = source.tilesets(resolution), result.table(resolution=resolution)
+        # Just inside each pixel's two corners, also in a chromosome's short last bin.
+        for name, step in (("start", 1400), ("end", -1400)):
+            at = [own + step for own in ends(pixels, name)]
+            served = drawn(tilesets["diff"], 2500, *at)
+            np.testing.assert_allclose(served, pixels["log2fc"], rtol=1e-3, atol=2e-4)
+        assert np.isnan(drawn(tilesets["diff"], 2500, [5000], [5000]))
+        edges = tilesets["gained"].tiles(["c.0.0.0"])[0][1]
         bars = decode(tilesets["n-calls"].tiles(["b.0.0"])[0][1])
         step = tilesets["n-calls"].info()["max_width"] // len(bars)
-    corners = np.array([[row["xStart"], row["yStart"]] for row in served[0] + served[1]])
-    assert not (corners % resolution).any()
-    cells = corners // resolution
-    expected = np.sort(result.calls(resolution)["log2fc"])
-    np.testing.assert_allclose(np.sort(heat[cells[:, 0], cells[:, 1]]), expected, rtol=1e-3)
-    counts = np.bincount(cells.ravel(), minlength=len(bars) * step // resolution + 1)
-    by_base = np.repeat(counts, resolution)[: len(bars) * step]
+
+    calls = result.calls(resolution)
+    gained = set(zip(*ends(calls[calls["log2fc"] > 0], "start"), strict=True))
+    border = {(x + k * resolution, y) for x, y in gained for k in (0, 1)}
+    border = {(x, y) for x, y in border if ((x, y) in gained) != ((x - resolution, y) in gained)}
+    assert {(e["xStart"], e["yStart"]) for e in edges if e["xEnd"] == e["xStart"] + 1} == border
+    by_base = np.zeros(len(bars) * step)
+    for start in np.concatenate(ends(calls, "start")):
+        by_base[start : start + resolution] += 1
     np.testing.assert_allclose(bars, by_base.reshape(-1, step).mean(axis=1), atol=0.02)
 
 
@@ -151,7 +166,10 @@ def test_each_layout_is_a_valid_viewconf_that_opens_at_the_strongest_region(resu
     higlass_schema.Viewconf(**scene.viewconf)
     assert {track["tilesetUid"] for track in all_tracks(scene.viewconf)} <= set(scene.files)
     names = {track["options"].get("name") for track in all_tracks(scene.viewconf)}
-    assert layout == "difference" or {result.test, result.reference} <= names
+    assert (
+        layout == "difference"
+        or {f"Test: {result.test}", f"Reference: {result.reference}"} <= names
+    )
     best = result.regions().nsmallest(1, "summit_pvalue").iloc[0]
     chroms = list(result.chromsizes)
     offset = sum(result.chromsizes[name] for name in chroms[: chroms.index(best["chrom1"])])

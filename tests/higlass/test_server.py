@@ -8,7 +8,9 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from urllib.request import ProxyHandler, build_opener
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, build_opener, url2pathname
 
 import numpy as np
 import pytest
@@ -19,7 +21,8 @@ from coolerdiff.higlass import server
 from coolerdiff.higlass.app import create_app
 from coolerdiff.higlass.bigwig import write_bigwig
 from coolerdiff.higlass.catalog import Catalog
-from coolerdiff.higlass.scene import Place, Scene
+from coolerdiff.higlass.places import Place
+from coolerdiff.higlass.scene import Scene
 from coolerdiff.higlass.scripts import SCRIPTS, cached_scripts
 from coolerdiff.higlass.viewconf import load_layout
 
@@ -56,8 +59,9 @@ def test_the_command_prints_its_address_and_ends_quietly_on_ctrl_c(result, monke
             url = process.stdout.readline().strip()
             assert url.startswith("http://127.0.0.1:")
             assert b'value="20000" selected' in fetch(url)
+            tile = f"{url.replace('?token=', '')}/20000/api/v1/tiles/?d=test.0.0.0"
             with ThreadPoolExecutor(6) as pool:
-                answers = set(pool.map(fetch, [f"{url}20000/api/v1/tiles/?d=test.0.0.0"] * 6))
+                answers = set(pool.map(fetch, [tile] * 6))
             assert len(answers) == 1
             assert "dense" in json.loads(answers.pop())["test.0.0.0"]
         finally:
@@ -75,7 +79,41 @@ def test_a_taken_port_is_refused_unless_it_is_the_default(result, monkeypatch):
         monkeypatch.setattr(server, "PORT", port)
         with server.serving(result) as url:
             assert f":{port}/" not in url
-            assert b"Top regions" in fetch(url)
+            assert b"Regions" in fetch(url)
+
+
+def test_nothing_of_the_result_is_served_without_the_token(result):
+    with server.serving(result, port=0) as url, server.serving(result, port=0) as other:
+        site, token = url.split("?token=")
+        assert len(token) >= 32 and token not in other
+        asked = ["?token={}", "api/v1/tiles/?d=diff.0.0.0&token={}", "{}/10000/list?name=regions"]
+        asked += ["{}/10000/api/v1/tiles/?d=diff.0.0.0", "{}/10000/find?text=Sox2"]
+        for path in asked:
+            assert fetch(site + path.format(token))
+            for wrong in ("open", token[:-1], "%C3%A9"):
+                with pytest.raises(HTTPError) as refused:
+                    fetch(site + path.format(wrong))
+                with refused.value as answer:
+                    assert answer.code == 403 and b"needs its token" in answer.read()
+        with pytest.raises(HTTPError) as refused:
+            fetch(site)
+        refused.value.close()
+    with server.serving(result, port=0, token=False) as url:
+        assert url.endswith("/") and b"Regions" in fetch(url)
+
+
+def test_the_browser_is_not_given_the_token_on_its_command_line(result, monkeypatch, capsys):
+    seen = []
+
+    def browse(address):
+        page = Path(url2pathname(address.removeprefix("file://")))
+        seen.extend([address, page.read_text(), page.parent.stat().st_mode & 0o077])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("webbrowser.open", browse)
+    server.view(result, port=0, browser=True)
+    url = capsys.readouterr().out.strip()
+    assert "token" not in seen[0] and url in seen[1] and seen[2] == 0
 
 
 @pytest.mark.parametrize(
@@ -100,7 +138,7 @@ def test_only_local_names_are_answered_on_any_port(client):
 
 
 def test_a_bad_tile_leaves_the_others_alone(client):
-    bad = ["diff.9.0.0", "nothing.0.0", "net-change.x", "gained."]
+    bad = ["diff.19.0.0", "nothing.0.0", "net-change.x", "gained."]
     tiles = client.get("/api/v1/tiles/", query_string={"d": [*bad, "test.0.0.0"]}).json
     assert "dense" in tiles["test.0.0.0"]
     assert all("dense" not in tiles.get(name, {}) for name in bad)
@@ -177,6 +215,6 @@ def test_any_folder_with_a_scene_can_be_viewed(tmp_path):
     Scene("A title", "", viewconf, files, chromsizes, 100, [place]).write(tmp_path)
     with closing(Catalog(tmp_path)) as source:
         client = create_app(source).test_client()
-        assert "a bait" in client.get("/").text
+        assert "A title" in client.get("/").text
         assert client.get("/api/v1/tiles/?d=n-calls.0.0").json["n-calls.0.0"]["max_value"] == 7
         assert client.get("/?resolution=200").status_code == 400

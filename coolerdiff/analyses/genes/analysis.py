@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from coolerdiff.analyses.genes.table import gene_table
+from coolerdiff.analyses.genes.table import gene_table, gene_track
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.io.text.tables import write_table
 from coolerdiff.plan.inputs import Inputs
@@ -37,6 +37,8 @@ class Genes(Analysis[None]):
         compartments = rows("compartments", File.COMPARTMENTS)
         table = gene_table(self.genes, compartments, rows("boundaries", File.BOUNDARIES), contacts)
         write_table(result.marked(table.astype(_WHOLE)), result.path / File.GENES)
+        (result.path / File.TRACKS).mkdir(exist_ok=True)
+        write_table(gene_track(self.genes, table), result.path / File.GENE_TRACK)
         changed = table["gene"][table["n_changes"] > 0]
         return {"genes": len(table), "changed": len(changed), "first": list(changed[:_NAMED])}
 

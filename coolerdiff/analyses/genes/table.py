@@ -42,6 +42,16 @@ def gene_table(
     return table.iloc[np.lexsort((best_q, -table["score"]))].reset_index(drop=True)
 
 
+def gene_track(genes: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """The genes as BED rows, with their score in ``table`` on that format's scale."""
+    keys = ["gene", "chrom", "tss", "strand"]
+    rows = genes.merge(table[[*keys, "score"]].drop_duplicates(keys), how="left", on=keys)
+    rows["score"] = (1000 * rows["score"] / (rows["score"].max() or 1)).round().astype(int)
+    rows = rows.iloc[np.lexsort((rows["start"], pd.factorize(rows["chrom"])[0]))]
+    rows = rows[["chrom", "start", "end", "gene", "score", "strand"]]
+    return rows.rename(columns={"chrom": "#chrom", "gene": "name"})
+
+
 def _prefixed(rows: pd.DataFrame, kind: str, genes: pd.DataFrame, *more: str) -> pd.DataFrame:
     """The columns of one kind, from ``rows`` whose index is that of the genes."""
     table = rows.reindex(genes.index, columns=[*more, KINDS[kind], "qvalue", "change"])

@@ -16,17 +16,18 @@ from coolerdiff.chicago.pixels import (
     map_bins,
     on_pixels,
     open_at_first,
-    place,
     write_fragment_track,
     write_map,
     write_outlines,
 )
+from coolerdiff.higlass import listings
+from coolerdiff.higlass.places import MAX_PLACES, places_of
 from coolerdiff.higlass.scene import Scene
-from coolerdiff.higlass.tracks import MAX_CALLS, MAX_PLACES
+from coolerdiff.higlass.tracks import MAX_CALLS
 from coolerdiff.higlass.viewconf import set_options
 from coolerdiff.result.files import File
 from coolerdiff.result.record import ROLES, side_name
-from coolerdiff.result.wording import direction, title
+from coolerdiff.result.wording import direction, title_in_order
 
 _LAYOUT = Path(__file__).parents[1] / "templates" / "compare.json"
 
@@ -53,21 +54,16 @@ def write_viewer(result: Comparison, fragments: Fragments) -> None:
     changes[fragments.baits] = (baits["n_gained"] + baits["n_lost"]).where(baits["n_tested"] > 0)
     write_fragment_track(files["baits"], changes, fragments)
 
-    places = [
-        place(
-            row, f"log2 {row.log2fc:+.2f} · q = {row.qvalue:.0e}", 1 if row.log2fc > 0 else -1, bins
-        )
-        for row in called.head(MAX_PLACES).itertuples()
-    ]
+    places = places_of(listings.capture_peaks(peaks)[:MAX_PLACES], bins)
     open_at_first(viewconf, places, bins)
     n = result.info["peaks"]
     caption = (
         f"{n['gained']:,} peaks gained (red) and {n['lost']:,} lost (blue) {direction(record)}. "
-        f"Left: {side_name(record['reference'], in_full=True)}. "
-        f"Right: {side_name(record['test'], in_full=True)}. "
         "The maps show normalized reads around the baits."
     )
-    scene = Scene(title(record), caption, viewconf, files, bins.chromsizes, bins.resolution, places)
+    scene = Scene(
+        title_in_order(record), caption, viewconf, files, bins.chromsizes, bins.resolution, places
+    )
     scene.write(result.path)
 
 

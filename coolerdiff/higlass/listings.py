@@ -1,0 +1,204 @@
+"""The lists beside the maps, made from a folder's own tables, strongest first."""
+
+import csv
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from coolerdiff.higlass.places import as_pairs, entries
+from coolerdiff.higlass.scene import inside
+from coolerdiff.io.text.tables import load_table
+from coolerdiff.result.files import File
+from coolerdiff.result.folder import ResultFolder
+
+_UNCHANGED = ("none", "untested")
+_NO_NAMES = pd.DataFrame(columns=["name", "chrom", "start", "end"])
+
+
+@dataclass(frozen=True)
+class Listings:
+    """How to make each list, by its name, and the table of named loci that can be searched for."""
+
+    lists: dict[str, Callable[[], pd.DataFrame]] = field(default_factory=dict)
+    names: Callable[[], pd.DataFrame] = _NO_NAMES.copy
+    named: str = ""
+
+    @classmethod
+    def of_comparison(cls, result: ResultFolder, size: int) -> "Listings":
+        makers: dict[str, tuple[str, Callable[[ResultFolder, pd.DataFrame], pd.DataFrame]]] = {
+            "genes": (File.GENES, _genes),
+            "loops": (File.LOOPS, _changed),
+            "boundaries": (File.BOUNDARIES, _changed),
+            "domains": (File.DOMAINS, _changed),
+            "compartments": (File.COMPARTMENTS, _compartments),
+            "features": (File.FEATURES.at(size), _changed),
+            "trans pixels": (File.TRANS, _changed),
+            "copy number": (File.COPY_NUMBER, _segments),
+            "rearrangements": (File.REARRANGEMENTS, _rearrangements),
+        }
+
+        def made(name: str) -> pd.DataFrame:
+            file, make = makers[name]
+            return make(result, _load(result.path, file))
+
+        lists = {"regions": partial(regions, result, size)}
+        for name, (file, _) in makers.items():
+            if _has_rows(result.path / file):
+                lists[name] = partial(made, name)
+        if not (result.path / File.GENE_TRACK).exists():
+            return cls(dict(lists))
+        return cls(dict(lists), result.gene_track, "gene")
+
+    @classmethod
+    def of_capture(cls, folder: Path, record: dict[str, Any]) -> "Listings":
+        if record["kind"] == "chicago call":
+            lists = {
+                "baits": lambda: best_of_baits(_load(folder, "calls.bedpe")),
+                "calls": lambda: capture_calls(_load(folder, "calls.bedpe")),
+            }
+            return cls(lists, lambda: _bait_names(_baitmap(folder, record["design"])), "bait")
+        lists = {"peaks": lambda: capture_peaks(_load(folder, "interactions.tsv"))}
+        return cls(lists, lambda: _bait_names(_load(folder, "baits.tsv")), "bait")
+
+
+def regions(result: ResultFolder, size: int, most: int | None = None) -> pd.DataFrame:
+    return _tested(result, result.strongest_regions(most, size), "log2fc")
+
+
+def capture_calls(calls: pd.DataFrame) -> pd.DataFrame:
+    calls = calls.sort_values("score", ascending=False, kind="stable")
+    pairs = zip(calls["score"], calls["count"], strict=True)
+    return _baited(calls, [f"score {score:.1f} · {n:,} reads" for score, n in pairs], 0)
+
+
+def best_of_baits(calls: pd.DataFrame) -> pd.DataFrame:
+    calls = calls.sort_values("score", ascending=False, kind="stable")
+    return capture_calls(calls.drop_duplicates(["chrom1", "start1"]))
+
+
+def capture_peaks(peaks: pd.DataFrame) -> pd.DataFrame:
+    peaks = peaks[~peaks["change"].isin(_UNCHANGED)].sort_values("pvalue", kind="stable")
+    details = [f"log2 {row.log2fc:+.2f} · {_certainty(row)}" for row in peaks.itertuples()]
+    return _baited(peaks, details, peaks["log2fc"])
+
+
+def _baited(table: pd.DataFrame, details: list[str], effect: Any) -> pd.DataFrame:
+    labels, whole = [], []
+    for row, detail in zip(table.itertuples(), details, strict=True):
+        labels.append(f"{row.bait_name} ({row.chrom1}:{row.start1 / 1e6:.2f}M)")
+        away = f"{abs(row.start2 + row.end2 - row.start1 - row.end1) / 2e3:,.0f} kb"
+        whole.append(
+            f"{detail} · {away if row.chrom1 == row.chrom2 else f'trans, to {row.chrom2}'}"
+        )
+    return entries(table, labels, whole, effect)
+
+
+def _baitmap(folder: Path, design: str) -> pd.DataFrame:
+    table = pd.read_table(
+        inside(folder, folder / design / "design.baitmap"),
+        names=["chrom", "start", "end", "baitID", "bait_name"],
+        dtype={"chrom": str, "bait_name": str},
+        quoting=csv.QUOTE_NONE,
+        na_filter=False,
+    )
+    return table.assign(start=(table["start"] - 1).clip(0))
+
+
+def _bait_names(baits: pd.DataFrame) -> pd.DataFrame:
+    """A bait answers to its ID, its name, and each gene or transcript (SOX2-001) in that name."""
+    parts = baits["bait_name"].str.split(r"[,;| ]", regex=True).explode()
+    genes = parts.str.replace(r"-\d{3}$", "", regex=True)
+    names = pd.concat([baits["bait_name"], parts, genes, baits["baitID"].astype(str)])
+    return baits[["chrom", "start", "end"]].join(names.rename("name")).drop_duplicates()
+
+
+def _changed(result: ResultFolder, table: pd.DataFrame) -> pd.DataFrame:
+    effect = "delta" if "delta" in table else "log2fc"
+    table = table[~table["change"].isin(_UNCHANGED)]
+    return _tested(result, table.iloc[np.lexsort((-table[effect].abs(), table["pvalue"]))], effect)
+
+
+def _compartments(result: ResultFolder, bins: pd.DataFrame) -> pd.DataFrame:
+    """Neighbouring bins that changed in the same way are one entry."""
+    own, before = bins[["chrom", "change", "start"]], bins[["chrom", "change", "end"]].shift()
+    runs = bins.groupby((own.to_numpy() != before.to_numpy()).any(axis=1).cumsum())
+    rules = dict.fromkeys(("chrom", "start", "change"), "first") | {"end": "last", "delta": "mean"}
+    return _changed(result, runs.agg(rules | {"pvalue": "min", "qvalue": "min"}))
+
+
+def _tested(result: ResultFolder, table: pd.DataFrame, effect: str) -> pd.DataFrame:
+    table = as_pairs(table)
+    if "change" not in table:  # The regions of format 1.
+        table = table.assign(change=np.where(table[effect] > 0, "gained", "lost"))
+    details = [
+        f"{row.change.replace('_', ' ')} · log2 {size:+.3g} · {_certainty(row)}"
+        for row, size in zip(table.itertuples(), table[effect], strict=True)
+    ]
+    named = [table[column].fillna("") for column in table if column.casefold() == "name"]
+    ends = zip(*(result.gene_names(table, end) for end in "12"), strict=True)
+    genes = [" × ".join(filter(None, dict.fromkeys(pair))) for pair in ends]
+    lines = zip(*named, details, genes, strict=True)
+    details = ["\n".join(map(str, filter(None, own))) for own in lines]
+    return entries(table, _loci(table), details, table[effect])
+
+
+def _genes(result: ResultFolder, genes: pd.DataFrame) -> pd.DataFrame:
+    """Each gene with a change, at its changed contact or else at its promoter."""
+    genes = genes[genes["n_changes"] > 0]
+    own = as_pairs(genes.assign(start=genes["tss"], end=genes["tss"] + 1))
+    paired = ~genes["contact_change"].isin(_UNCHANGED)
+    for name in ("chrom", "start", "end"):
+        own[f"{name}2"] = genes[f"partner_{name}"].where(paired, own[name])
+
+    def changes(row: Any) -> Iterator[str]:
+        if row.compartment_change not in _UNCHANGED:
+            yield row.compartment_change.replace("_", " ")
+        if row.contact_change not in _UNCHANGED:
+            yield f"{row.contact_change} {row.contact_kind}"
+        if row.boundary_change not in _UNCHANGED:
+            yield f"{row.boundary_change} boundary {abs(row.boundary_distance) / 1e3:,.0f} kb away"
+
+    return entries(own, genes["gene"], (" · ".join(changes(row)) for row in genes.itertuples()))
+
+
+def _segments(result: ResultFolder, table: pd.DataFrame) -> pd.DataFrame:
+    table = as_pairs(table.iloc[np.argsort(table["start"] - table["end"], kind="stable")])
+    ratios = table["log2_ratio"]
+    return entries(table, _loci(table), map("log2 {:+.2f}".format, ratios), ratios)
+
+
+def _rearrangements(result: ResultFolder, table: pd.DataFrame) -> pd.DataFrame:
+    details = table["kind"].str.replace("_", " ") + " in " + table["found_in"].astype(str)
+    return entries(table, _loci(table), details)
+
+
+def _loci(table: pd.DataFrame) -> Iterator[str]:
+    """Each row's anchors, in a form that the search box reads."""
+    for row in table.itertuples():
+        first, second = (
+            f"{start / 1e6:.9g}M–{end / 1e6:.9g}M"
+            for start, end in ((row.start1, row.end1), (row.start2, row.end2))
+        )
+        second = second if row.chrom1 == row.chrom2 else f"{row.chrom2}:{second}"
+        yield f"{row.chrom1}:{first}" + f" × {second}" * (first != second)
+
+
+def _certainty(row: Any) -> str:
+    name, value = ("q", row.qvalue) if row.qvalue >= 0 else ("p", row.pvalue)
+    return f"{name} = {value:.1g}" if value else f"{name} ≈ 0"
+
+
+def _load(folder: Path, name: str) -> pd.DataFrame:
+    return load_table(inside(folder, folder / name))
+
+
+def _has_rows(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(file.readline() and file.readline())
