@@ -1,6 +1,7 @@
 """Figures of a result. Each function draws on one matplotlib axis, and returns it."""
 
 import math
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -25,13 +26,14 @@ from coolerdiff.report.canvas import axis, check_panel, open_result
 from coolerdiff.report.changes import MD, draw_volcano
 from coolerdiff.report.charts import draw_decay
 from coolerdiff.report.heatmap import Window
+from coolerdiff.report.locus import draw_locus
 from coolerdiff.report.reading import Scope
 from coolerdiff.report.settings import DPI, FORMATS, OWNERS, PANELS
 from coolerdiff.report.style import drawing, literal
 from coolerdiff.result import wording
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import Role
-from coolerdiff.units import format_bp
+from coolerdiff.units import format_bp, parse_bp
 
 __all__ = [
     "bait",
@@ -42,6 +44,7 @@ __all__ = [
     "domains",
     "insulation",
     "levels",
+    "locus",
     "loops",
     "map",
     "md",
@@ -155,26 +158,64 @@ def map(
     outline
         Whether to draw a box around each called region, above the diagonal.
     """
-    check_panel("map", show)
-    if limit is not None and not 0 < limit < math.inf:
-        raise InputError(f"--limit must be above 0, not {limit}")
     folder = open_result(result)
     window = _window(folder, region, region2, resolution)
-    if show == "log2fc":
-        picture, quantity = (
-            heatmap.change_map(folder, window, limit),
-            literal(wording.quantity(folder.info)),
-        )
-        title = f"Change at {format_bp(window.bins.resolution)}"
-    else:
-        picture, quantity = heatmap.contact_maps(folder, window)[show], "normalized contacts"
-        title = marks.side_label(folder, cast(Role, show))
+    picture, title, quantity = _map_panel(folder, window, show, limit)
     heatmap.draw_heatmap(ax := axis(ax), picture, window, quantity)
     ax.set_title(title)
     if outline and show == "log2fc":
         regions = folder.regions(window.bins.resolution)
         heatmap.outline_regions(ax, window.overlapping(regions))
     return ax
+
+
+def locus(
+    result: PathLike,
+    *,
+    region: str | None = None,
+    show: Sequence[str] | str = (),
+    tracks: Sequence[PathLike] | PathLike = (),
+    max_dist: int | str | None = None,
+    resolution: int | str | None = None,
+    limit: float | None = None,
+    outline: bool = True,
+) -> Figure:
+    """The maps as triangles, above the compartments, insulation, your tracks and the genes.
+
+    Parameters
+    ----------
+    result, resolution, limit, outline
+        As for :func:`map`.
+    region
+        A range such as ``"chr5:10M-14M"``. By default, around the strongest region.
+    show
+        The maps, from the top down, as for :func:`map`. By default, all.
+    tracks
+        bigWig files, each drawn under its file's name.
+    max_dist
+        The distance at which the triangles are cut off. By default, half of the range.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> figure = coolerdiff.plot.locus("out/", region="chr5:10M-14M", tracks=["ctcf.bw"])
+    >>> figure.savefig("locus.pdf")
+    """
+    folder = open_result(result)
+    if region is None:
+        around = _window(folder, None, None, resolution)
+        start, *_, end = around.bp()
+        margin = 2 * (around.columns[0] - around.rows[0]) * around.bins.resolution // 3
+        region = f"{around.chrom}:{max(start - margin, 0)}-{end + margin}"
+    window = _window(folder, region, None, resolution)
+    maps = {name: _map_panel(folder, window, name, limit) for name in _panels("map", folder, show)}
+    regions = window.overlapping(folder.regions(window.bins.resolution)) if outline else None
+    files = [tracks] if isinstance(tracks, str | os.PathLike) else tracks
+    reach = None if max_dist is None else parse_bp(max_dist)
+    return draw_locus(folder, window, maps, regions, files, reach)
 
 
 def save(
@@ -222,9 +263,12 @@ def save(
         adopt_figure(output, result)
         return
     folder = open_result(result)
-    usual = ("log2fc",) if kind == "map" and not folder.maps else PANELS.get(kind, ())
-    names = [show] if isinstance(show, str) else show or usual
-    panels = [{"show": name} for name in names] or [{}]
+    if kind == "locus":  # It has several axes, and makes its own figure.
+        with staged_file(output, force=force) as stage, drawing():
+            figure = locus(folder, show=show, **options)
+            figure.savefig(stage.path, format=extension, dpi=dpi, bbox_inches="tight")
+        return adopt_figure(output, folder.path)
+    panels = [{"show": name} for name in _panels(kind, folder, show)] or [{}]
     with staged_file(output, force=force) as stage, drawing():
         height = {"map": 3.9, "pileup": 4.4}.get(kind, 3.6)
         width = 9.6 if kind in ("compartments", "insulation", "copy_number") else 4.8 * len(panels)
@@ -237,6 +281,28 @@ def save(
             figure.suptitle(_heading(kind, folder, options), fontsize="medium", fontweight="bold")
         figure.savefig(stage.path, format=extension, dpi=dpi, bbox_inches="tight")
     adopt_figure(output, folder.path)
+
+
+def _panels(kind: str, result: ResultFolder, show: Sequence[str] | str) -> Sequence[str]:
+    usual = ("log2fc",) if kind == "map" and not result.maps else PANELS.get(kind, ())
+    return [show] if isinstance(show, str) else show or usual
+
+
+def _map_panel(
+    result: ResultFolder, window: Window, show: str, limit: float | None
+) -> tuple[heatmap.Heatmap, str, str]:
+    """A map, its title, and the quantity that its colours show."""
+    check_panel("map", show)
+    if limit is not None and not 0 < limit < math.inf:
+        raise InputError(f"--limit must be above 0, not {limit}")
+    if show == "log2fc":
+        title, quantity = (
+            f"Change at {format_bp(window.bins.resolution)}",
+            wording.quantity(result.info),
+        )
+        return heatmap.change_map(result, window, limit), title, literal(quantity)
+    title = marks.side_label(result, cast(Role, show))
+    return heatmap.contact_maps(result, window)[show], title, "normalized contacts"
 
 
 def _heading(kind: str, result: ResultFolder, options: dict[str, Any]) -> str:
@@ -262,7 +328,7 @@ def _window(
         longest = max(sizes, key=sizes.__getitem__)
         rows = columns = (longest, 0, sizes[longest])
     if rows[0] != columns[0]:
-        raise InputError("both ranges must be on one chromosome: trans pixels are not tested")
+        raise InputError("both ranges must be on one chromosome; `plot trans` shows trans pixels")
     coarser = [size for size in result.resolutions if size > bins.resolution]
     for size in [bins.resolution, *(coarser if resolution is None else [])]:
         bins = result.bins(size)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from coolerdiff.errors import InputError
 from coolerdiff.report.settings import DPI, LEVEL_TABLES, OWNERS, PANELS
 
 _range = click.option("--range", "region", metavar="RANGE", help="Such as chr5 or chr5:10M-30M.")
@@ -17,11 +18,21 @@ def plot() -> None:
     """Draw a figure of a result folder. The ending of the output chooses PDF, PNG or SVG."""
 
 
+def _map_kind(options: dict[str, Any]) -> str:
+    """Squares or triangles. The options of the other are taken out."""
+    if not (options.pop("triangle") or options["tracks"] or options["max_dist"]):
+        del options["tracks"], options["max_dist"]
+        return "map"
+    if options.pop("region2"):
+        raise InputError("--range2 is for square maps; a triangle has one range")
+    return "locus"
+
+
 def _figure(kind: str, summary: str, *own: Callable[..., Any]) -> None:
     def command(**options: Any) -> None:
         from coolerdiff.plot import save
 
-        save(kind, **options)
+        save(_map_kind(options) if kind == "map" else kind, **options)
 
     show = click.option(
         "--show",
@@ -81,5 +92,16 @@ _figure(
     click.option("--limit", type=float, help="log2 fold change at the ends of the colour scale."),
     click.option(
         "--outline/--no-outline", default=True, show_default=True, help="Box the called regions."
+    ),
+    click.option("--triangle", is_flag=True, help="Stack the maps above the tracks and genes."),
+    click.option(
+        "--track",
+        "tracks",
+        multiple=True,
+        type=click.Path(path_type=Path),
+        help="A bigWig to draw below the triangles; repeat for several.",
+    ),
+    click.option(
+        "--max-dist", metavar="BP", help="Top of the triangles.  [default: half the range]"
     ),
 )

@@ -5,7 +5,7 @@ import numpy as np
 from coolerdiff.experiment.columns import Column, listed
 from coolerdiff.experiment.contrasts import Contrast, Experiment, Group
 from coolerdiff.result.record import ColumnRecord, Record, Side, side_name
-from coolerdiff.result.wording import title
+from coolerdiff.result.wording import label_sides, title
 
 
 def describe_design(experiment: Experiment, contrast: Contrast) -> Record:
@@ -41,6 +41,7 @@ def describe_design(experiment: Experiment, contrast: Contrast) -> Record:
             "positions": [float(places[list(level.members)].mean()) for level in term.levels],
             "span": float(np.prod([np.ptp(own.numbers) for own in term.columns if own.numbers])),
         }
+    label_sides(record)
     return record
 
 

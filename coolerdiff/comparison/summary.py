@@ -3,7 +3,7 @@
 from coolerdiff.analyses.registry import ANALYSES
 from coolerdiff.comparison.sheet_record import heading, sheet_notes
 from coolerdiff.result.record import Record, other_warnings
-from coolerdiff.result.wording import meaning, relative_to, some, without_replicates
+from coolerdiff.result.wording import calling_rule, meaning, relative_to, some, without_replicates
 from coolerdiff.units import format_bp
 
 
@@ -65,5 +65,5 @@ def skipped(record: Record) -> list[str]:
 def _rule(record: Record) -> str:
     settings = record["settings"]
     if settings["method"] == "hicdiff":
-        return f"Calls have p < {settings['alpha']:g} by hicdiff, which controls no FDR."
+        return f"{calling_rule(record)}, by hicdiff, which controls no FDR."
     return f"Calls are at an FDR of {settings['fdr']:g} by the method {settings['method']}."

@@ -68,16 +68,31 @@ class Bands:
 
 
 def reach(power: pd.DataFrame) -> pd.DataFrame:
-    """For each resolution and fold, the distance up to which recall holds each of ``LEVELS``."""
+    """For each resolution and fold, the distance up to which recall holds each of ``LEVELS``.
+
+    It is NaN if too few changes were planted to tell.
+    """
     rows = []
     for (resolution, fold), bands in power.groupby(["resolution", "fold_change"]):
-        bands = bands[bands["planted"] >= _LEAST_PLANTED]
+        ends, recall = _pooled(bands)
         row = {"resolution": resolution, "fold_change": fold}
         for level in LEVELS:
-            holds = np.logical_and.accumulate(bands["recall"].to_numpy() >= level)
-            row[reach_column(level)] = bands["max_dist"].to_numpy()[holds].max(initial=0)
+            holds = np.logical_and.accumulate(recall >= level)
+            row[reach_column(level)] = ends[holds].max(initial=0) if len(ends) else np.nan
         rows.append(row)
     return pd.DataFrame(rows)
+
+
+def _pooled(bands: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The far end and the recall of the bands, each joined to the next until it holds enough."""
+    ends, recall, planted, found = [], [], 0, 0.0
+    for band in bands[bands["planted"] > 0].itertuples():
+        planted, found = planted + band.planted, found + band.planted * band.recall
+        if planted >= _LEAST_PLANTED:
+            ends.append(band.max_dist)
+            recall.append(found / planted)
+            planted, found = 0, 0.0
+    return np.array(ends, np.int64), np.array(recall)
 
 
 def reach_column(level: float) -> str:

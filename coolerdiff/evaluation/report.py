@@ -36,14 +36,13 @@ def write_simulated(path: Path, settings: OnSimulated, ledger: Ledger) -> None:
 
 def write_replicates(path: Path, settings: OnReplicates, ledger: Ledger, study: Study) -> None:
     metrics = ledger.metrics()
-    count = metrics[metrics["method"] == "count"]
-    false_share = count.groupby("resolution")["fdr"].mean().reindex(study.null["resolution"])
+    false_share = wording.false_shares(metrics, study)
     null = pd.DataFrame(
         {
             "Resolution": study.null["resolution"].map(format_bp),
             "Pixels tested": study.null["tested"].map("{:,}".format),
             "Calls with nothing planted": study.null["calls"].map("{:,}".format),
-            "False share with changes planted": list(map(_figure, false_share)),
+            "False share with changes planted, at best": list(map(_figure, false_share)),
         }
     )
     calls = study.null_calls.sort_values("pvalue").head(_NULL_CALLS_SHOWN).drop(columns="pvalue")
@@ -55,7 +54,7 @@ def write_replicates(path: Path, settings: OnReplicates, ledger: Ledger, study: 
             study=study,
             scored_count=SCORED_COUNT,
             scope=wording.scope(study),
-            verdict=wording.verdict(study),
+            verdict=wording.verdict(metrics, study),
             reach={level: wording.reach_table(study, level) for level in LEVELS},
             power=[figures.power_figure(*group) for group in study.power.groupby("resolution")],
             null=null,

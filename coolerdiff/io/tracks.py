@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
-from coolerdiff.io.bigwig import BigWig
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.chromosomes import match_names
 from coolerdiff.io.text.intervals import read_valued_intervals
@@ -88,11 +89,46 @@ def _overlaps(
     return entering[:-1] * np.diff(edges) - before[:-1]
 
 
+def read_bigwig_range(
+    path: PathLike, bins: Bins, chrom: str, start: int, end: int, steps: int
+) -> np.ndarray:
+    """A bigWig's mean, or NaN, in each of at most so many even steps across a range."""
+    steps = min(steps, end - start)
+    with _bigwig(str(path), bins) as (file, twins):
+        for own in (own for own, twin in twins.items() if twin == chrom):
+            return file.values(own, start, end, bins=steps, fillna=None)
+    return np.full(steps, np.nan)
+
+
+@contextmanager
+def _bigwig(path: str, bins: Bins) -> Iterator[tuple[Any, dict[str, str]]]:
+    """The open file, and the maps' name for each of its chromosomes."""
+    import pybigtools
+
+    try:
+        with Path(path).open("rb") as handle, pybigtools.open(handle) as file:
+            twins = _twins(path, file.chroms(), bins)
+            for own, chrom in twins.items():
+                _require_length(path, chrom, file.chroms(own), bins)
+            yield file, twins
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    except pybigtools.BBIReadError:
+        raise InputError(f"{path} is truncated, or is not a bigWig file") from None
+
+
 def _from_bigwig(path: str, bins: Bins) -> np.ndarray:
-    file, means = BigWig(Path(path)), np.full(len(bins), np.nan)
-    for own, chrom in _twins(path, file.chromsizes, bins).items():
-        _require_length(path, chrom, file.chromsizes[own], bins)
-        means[slice(*bins.extent(chrom))] = _means(file.batches(own), chrom, bins)
+    means = np.full(len(bins), np.nan)
+    with _bigwig(path, bins) as (file, twins):
+        for own, chrom in twins.items():
+            first = bins.extent(chrom)[0]
+            length = min(file.chroms(own), bins.chromsizes[chrom])
+            whole, rest = divmod(length, bins.resolution)
+            # The library cuts a range into equal bins, so a shorter last one is read apart.
+            parts = (first, 0, length - rest, whole), (first + whole, length - rest, length, 1)
+            for row, start, end, n in parts:
+                if end > start:
+                    means[row : row + n] = file.values(own, start, end, bins=n, fillna=None)
     return means
 
 

@@ -56,7 +56,8 @@ class MD:
         return cls(scope, distance, after + removed, after, curves, calls.assign(m=calls[named]))
 
     def draw(self, ax: Axes, show: str) -> None:
-        ax.set_title(f"{show.capitalize()} normalization")
+        unchanged = self.scope.result.info["settings"]["normalize"] == "none"
+        ax.set_title("Without normalization" if unchanged else f"{show.capitalize()} normalization")
         ratio = "last / first level" if self.scope.result.levels else "test / reference"
         ax.set(xlabel="D: distance between the two loci", ylabel=f"M: log2({ratio})")
         if not len(self.distance):
@@ -73,9 +74,9 @@ class MD:
         # Each distance has its own scale, since far more pixels lie at some than at others.
         marks.shade(ax, edges * size, levels, (counts / np.maximum(counts.max(axis=0), 8)) ** 0.7)
         ax.axhline(0, color=INK, linewidth=0.6)
-        if show == "before":
+        if show == "before" and not unchanged:
             self._draw_curves(ax, edges)
-        else:
+        elif show == "after":
             m, log2fc = self.calls[["m", "log2fc"]].to_numpy().T
             marks.mark_calls(ax, np.maximum(called, 0.4 * log) * size, m, log2fc)
             centres = (edges[1:] + edges[:-1]) / 2 * size

@@ -10,7 +10,7 @@ from matplotlib.image import imsave
 
 from coolerdiff.io.cool.chunks import read_range
 from coolerdiff.io.text.tables import table_batches
-from coolerdiff.report import charts, marks
+from coolerdiff.report import charts, headline, marks
 from coolerdiff.report.changes import MD
 from coolerdiff.report.heatmap import Heatmap, Window, change_map, contact_maps
 from coolerdiff.report.page import TEMPLATES, data_uri, embed, panel, write_page
@@ -51,7 +51,10 @@ def write_document(
         regions=list(best[:LISTED].itertuples()),
         pictures=_pictures(result, best),
         chromosomes=_chromosomes(result),
+        changed=headline.what_changed(result.info),
+        was_tested=headline.was_tested(result.info),
         findings=findings,
+        brief=wording.abbreviations(result.samples),
         sheet_notes=notes,
         wording=wording,
         sections=sections,
@@ -73,7 +76,8 @@ def _figures(changes: MD, similarity: Similarity | None) -> dict[str, str]:
         jobs["decay"] = lambda ax: charts.draw_decay(ax, result, decay, "raw")
         jobs["relative"] = lambda ax: charts.draw_decay(ax, result, decay, "relative")
     if level["tested"]:
-        jobs["before"] = lambda ax: changes.draw(ax, "before")
+        if result.info["settings"]["normalize"] != "none":
+            jobs["before"] = lambda ax: changes.draw(ax, "before")
         jobs["after"] = lambda ax: changes.draw(ax, "after")
         jobs["p_values"] = lambda ax: charts.draw_p_values(ax, level["p_histogram"])
     if len(changes.calls):

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colorbar import Colorbar
 from matplotlib.colors import Colormap, LinearSegmentedColormap, LogNorm, Normalize
+from matplotlib.image import AxesImage
 from matplotlib.ticker import NullLocator
 
 from coolerdiff.errors import InputError
@@ -141,27 +143,44 @@ def contact_maps(result: ResultFolder, window: Window) -> dict[str, Heatmap]:
 
 def draw_heatmap(ax: Axes, heatmap: Heatmap, window: Window, quantity: str) -> None:
     top, bottom, left, right = window.bp()
-    image = ax.imshow(
+    image = draw_image(ax, heatmap, window)
+    position_axis(ax, "x", window, left, right)
+    position_axis(ax, "y", window, bottom, top)
+    ax.spines[:].set_visible(True)
+    add_colour_bar(ax, image, quantity, (1.03, 0, 0.04, 1))
+
+
+def draw_image(ax: Axes, heatmap: Heatmap, window: Window, **options: Any) -> AxesImage:
+    top, bottom, left, right = window.bp()
+    return ax.imshow(
         heatmap.values,
         cmap=heatmap.colours,
         norm=heatmap.norm,
         extent=(left, right, bottom, top),
         interpolation="none" if max(heatmap.values.shape) <= 500 else "antialiased",
+        **options,
     )
-    unit, name = (1e6, "Mb") if max(bottom, right) >= 2e6 else (1e3, "kb")
-    for which, ends in (("x", (left, right)), ("y", (bottom, top))):
-        marks.scale(ax, which, *ends, False, lambda bp: f"{bp / unit:,.9g}")
-    place = f"{marks.label(window.chrom)} ({name})"
-    ax.set(xlabel=place, ylabel=place)
-    ax.spines[:].set_visible(True)
-    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label=quantity)
-    if isinstance(heatmap.norm, LogNorm):
+
+
+def position_axis(ax: Axes, which: str, window: Window, first: int, last: int) -> None:
+    unit, name = (1e6, "Mb") if max(window.bp()) >= 2e6 else (1e3, "kb")
+    marks.scale(ax, which, first, last, False, lambda bp: f"{bp / unit:,.9g}")
+    ax.set(**{f"{which}label": f"{marks.label(window.chrom)} ({name})"})
+
+
+def add_colour_bar(
+    ax: Axes, image: AxesImage, quantity: str, box: tuple[float, float, float, float]
+) -> Colorbar:
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes(box), label=quantity)
+    if isinstance(image.norm, LogNorm):
         marks.scale(bar.ax, "y", *bar.ax.get_ylim(), True)
     bar.ax.yaxis.set_minor_locator(NullLocator())
+    return bar
 
 
-def outline_regions(ax: Axes, regions: pd.DataFrame) -> None:
+def outline_regions(ax: Axes, regions: pd.DataFrame) -> PolyCollection:
     corners = [("start2", "start1"), ("end2", "start1"), ("end2", "end1"), ("start2", "end1")]
     boxes = np.stack([regions[list(corner)].to_numpy() for corner in corners], axis=1)
     outlines = PolyCollection(list(boxes), facecolors="none", edgecolors=INK, linewidths=0.6)
     ax.add_collection(outlines, autolim=False)
+    return outlines

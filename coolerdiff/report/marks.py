@@ -11,17 +11,17 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from coolerdiff.report.style import GAINED, LOST, MUTED, PALETTE, literal
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import ROLES, Role
+from coolerdiff.result.wording import LONGEST_NAME, short
 
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#e3e7ec", "#9aa5b1", "#323f4b"])
-_LONGEST_LABEL = 26
+# A legend's line has room for so many characters.
+_LEGEND_LINE = 56
 # Dots closer than this part of the axis cover each other.
 _DOT_GRID = 300
 
 
 def label(name: str) -> str:
-    """A name, shortened in the middle, since sample names tend to differ at either end."""
-    half = _LONGEST_LABEL // 2
-    return literal(name if len(name) <= _LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}")
+    return literal(short(name, LONGEST_NAME))
 
 
 def length(bp: float) -> str:
@@ -103,7 +103,9 @@ def mark_calls(ax: Axes, x: np.ndarray, y: np.ndarray, log2fc: np.ndarray) -> No
 
 
 def add_legend(ax: Axes, place: Any, columns: int = 1) -> None:
-    if ax.get_legend_handles_labels()[0]:
+    if labels := ax.get_legend_handles_labels()[1]:
+        while columns > 1 and sum(sorted(map(len, labels))[-columns:]) > _LEGEND_LINE:
+            columns -= 1
         legend = ax.legend(
             loc=place,
             ncols=columns,

@@ -42,7 +42,9 @@ class Hits:
         """The called rows of a tested table that changed most."""
         called = table[~table["change"].isin(["none", "untested"])]
         rows = called.sort_values(effect, key=abs, ascending=False, kind="stable")[:LISTED]
-        return cls(title, rows, more | {"change": "Change", effect: effect, "qvalue": "q"}, file)
+        return cls(
+            title, rows, more | {"change": "Change", effect: "log2 change", "qvalue": "q"}, file
+        )
 
     def places(self, result: ResultFolder) -> list[list[tuple[str, str]]]:
         """For each row, its locus or its two loci, each with the genes there."""

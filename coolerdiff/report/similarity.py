@@ -11,6 +11,8 @@ from coolerdiff.report.reading import Budget, Scope
 MOST_SAMPLES = 100
 MOST_LABELLED = 12
 _CHUNKS_IN_ALL, _MOST_CHUNKS = 200, 8
+# The room, in points, that a label needs across and up.
+_LABEL_ROOM = np.array([24, 11])
 _MOST_PIXELS, _LEAST_PIXELS = 10_000, 30
 
 
@@ -79,9 +81,22 @@ class Similarity:
         for title, colour, members in marks.sample_groups(self.scope.result, self.names):
             ax.plot(*self.components[members].T, "o", color=colour, alpha=0.85, label=title)
         if len(self.names) <= MOST_LABELLED:
-            for number, place in enumerate(self.components, 1):
-                ax.annotate(str(number), place, (4, 3), textcoords="offset points")
+            for members in _clumps(self.components * sides / (2 * half) * 72 / ax.figure.dpi):
+                corner, text = (
+                    self.components[members].max(axis=0),
+                    ", ".join(map(str, members + 1)),
+                )
+                # A label points to the middle of the picture, so that a long one stays in it.
+                align = "right" if corner[0] > centre[0] else "left"
+                ax.annotate(text, corner, (0, 5), textcoords="offset points", ha=align)
         ax.set_title("Principal components")
         first, second = (f"PC{k} ({s:.0%} of variance)" for k, s in enumerate(self.shares, 1))
         ax.set(xlabel=first, ylabel=second)
         marks.add_legend(ax, "upper left", columns=2)
+
+
+def _clumps(points: np.ndarray) -> list[np.ndarray]:
+    """The groups of points whose labels would print over each other."""
+    near = (np.abs(points[:, None] - points) < _LABEL_ROOM).all(axis=2)
+    linked = np.linalg.matrix_power(near, len(points))
+    return [np.flatnonzero(row) for row in np.unique(linked, axis=0)]

@@ -9,12 +9,16 @@ _NAMED = 3
 
 
 class Side(TypedDict):
-    """A level of a sheet has the ``stem`` of its files' names, and its ``column`` if it has one."""
+    """A level of a sheet has the ``stem`` of its files' names, and its ``column`` if it has one.
+
+    A side whose samples have long names has a shorter ``label``.
+    """
 
     name: str
     samples: list[str]
     column: NotRequired[str]
     stem: NotRequired[str]
+    label: NotRequired[str]
 
 
 class ColumnRecord(TypedDict):
@@ -100,6 +104,8 @@ class Record(TypedDict, total=False):
 def side_name(side: Side, in_full: bool = False) -> str:
     """A side's name, or its samples if the user gave it none. ``in_full`` gives both."""
     name, samples = side["name"], side["samples"]
+    if "label" in side and not in_full:
+        return side["label"]
     if name not in ROLES or "column" in side:
         named = f"{side['column']} {name}" if "column" in side else name
         return f"{named} ({', '.join(samples)})" if in_full and samples != [name] else named

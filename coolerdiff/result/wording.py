@@ -1,10 +1,14 @@
 """What a comparison asked, and what its sign means, in words."""
 
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 
-from coolerdiff.result.record import Record, TermRecord, side_name
+from coolerdiff.result.record import ROLES, Record, TermRecord, side_name
 
 _SHOWN = 4
+# Two names of this length fit into a title, or side by side into a legend.
+LONGEST_NAME = 26
 
 
 def some(names: Sequence[str]) -> str:
@@ -16,6 +20,45 @@ def some(names: Sequence[str]) -> str:
 def short(name: str, most: int) -> str:
     """A name, shortened in the middle, since sample names tend to differ at either end."""
     return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-(most // 2) :]}"
+
+
+def abbreviations(names: Sequence[str]) -> dict[str, str]:
+    """Long names lose the words with which all begin or end, as a pipeline's files have them."""
+    if len(names) < 2 or max(map(len, names)) <= LONGEST_NAME:
+        return {name: name for name in names}
+    words = [re.split(r"(?<=[-_. ])(?=[^-_. ])|(?<=[^-_. ])(?=[-_. ])", name) for name in names]
+    head = _shared_length(words)
+    tail = _shared_length([own[head:][::-1] for own in words])
+    cores = ["".join(own[head : len(own) - tail]).strip("-_. ") for own in words]
+    for brief in ([short(core, LONGEST_NAME) for core in cores], cores):
+        if all(brief) and len(set(brief)) == len(names):
+            return dict(zip(names, brief, strict=True))
+    return {name: name for name in names}
+
+
+def _shared_length(lists: list[list[str]]) -> int:
+    return len(list(takewhile(lambda words: len(set(words)) == 1, zip(*lists, strict=False))))
+
+
+def label_sides(record: Record) -> None:
+    """Give a ``label`` to the sides that go by their samples' names, if those are long."""
+    brief = abbreviations([name for role in ROLES for name in record[role]["samples"]])
+    for side in (record[role] for role in ROLES):
+        by_samples = side["name"] in (*ROLES, *side["samples"]) and "column" not in side
+        if by_samples and any(brief[name] != name for name in side["samples"]):
+            label = side_name({"name": ROLES[0], "samples": [brief[x] for x in side["samples"]]})
+            first, more = brief[side["samples"][0]], len(side["samples"]) - 1
+            side["label"] = f"{first} and {more} more" if more and len(label) > 40 else label
+
+
+def calling_rule(record: Record) -> str:
+    """What hicdiff asks of a call."""
+    settings = record["settings"]
+    least = settings["min_lfc"]
+    size = "twice its standard deviation on that chromosome" if least is None else f"{least:g}"
+    return (
+        f"Calls have p < {settings['alpha']:g} and an absolute log2 fold change of at least {size}"
+    )
 
 
 def title_in_order(record: Record) -> str:
