@@ -40,8 +40,6 @@ def load_table(source: Path | io.BytesIO, columns: Sequence[str] = ()) -> pd.Dat
     with table_batches(source, columns) as reader:
         table = reader.read_all()
     for k, name in enumerate(table.column_names):
-        if table[k].type == pa.string():
-            table = table.set_column(k, name, _unescaped(table[k]))
         for kind in () if _type(name) else (pa.int64(), pa.float64()):
             with suppress(pa.ArrowInvalid):
                 table = table.set_column(k, name, table[k].cast(kind))
@@ -49,11 +47,11 @@ def load_table(source: Path | io.BytesIO, columns: Sequence[str] = ()) -> pd.Dat
     return table.to_pandas(use_threads=False)
 
 
-def table_batches(source: Path | io.BytesIO, columns: Sequence[str] = ()) -> csv.CSVStreamingReader:
-    """The same in pieces, in which columns of unknown type stay text, as it was written."""
+def table_batches(source: Path | io.BytesIO, columns: Sequence[str] = ()) -> pa.RecordBatchReader:
+    """The same in pieces, in which columns of unknown type stay text."""
     names = column_names(source)
     types = {name: _type(name) or pa.string() for name in columns or names}
-    return csv.open_csv(
+    reader = csv.open_csv(
         source,
         csv.ReadOptions(
             use_threads=False, block_size=_BLOCK_BYTES, column_names=names, skip_rows=1
@@ -61,6 +59,12 @@ def table_batches(source: Path | io.BytesIO, columns: Sequence[str] = ()) -> csv
         csv.ParseOptions(delimiter="\t", quote_char=False),
         csv.ConvertOptions(column_types=types, include_columns=columns),
     )
+
+    def restored(batch: pa.RecordBatch) -> pa.RecordBatch:
+        own = [_unescaped(x) if x.type == pa.string() else x for x in batch.columns]
+        return pa.RecordBatch.from_arrays(own, schema=batch.schema)
+
+    return pa.RecordBatchReader.from_batches(reader.schema, map(restored, reader))
 
 
 def column_names(source: Path | io.BytesIO) -> list[str]:
