@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -30,3 +31,12 @@ def data():
     folder = os.environ.get("COOLERDIFF_TEST_DATA", "")
     need(folder and Path(folder).is_dir(), "the public data named by COOLERDIFF_TEST_DATA")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    need(shutil.which("chromium"), "Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))

@@ -72,7 +72,7 @@ def _figures(changes: MD, similarity: Similarity | None) -> dict[str, str]:
     result = changes.scope.result
     level, decay, dispersion = result.level(), result.decay(), result.dispersion()
     jobs: dict[str, Callable[..., None]] = {}
-    if len(decay):
+    if len(decay) and not result.findings("decay"):  # Else its own section shows more.
         jobs["decay"] = lambda ax: charts.draw_decay(ax, result, decay, "raw")
         jobs["relative"] = lambda ax: charts.draw_decay(ax, result, decay, "relative")
     if level["tested"]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Polygon
 from matplotlib.transforms import Affine2D
 
 from coolerdiff.engine.folder import PathLike
@@ -84,7 +85,12 @@ def _triangle(
     rotated = _ROTATION + ax.transData
     image = heatmap.draw_image(ax, picture, window, transform=rotated, aspect="auto")
     if regions is not None:
-        heatmap.outline_regions(ax, regions).set_transform(rotated)
+        start, end = window.bp()[:2]
+        outlines = heatmap.outline_regions(ax, regions)
+        outlines.set_transform(rotated)
+        outlines.set_clip_path(
+            Polygon([(start, start), (end, start), (end, end)], transform=rotated)
+        )
     ax.set(ylim=(0, reach / 2), ylabel=title.replace(": ", ":\n", 1))
     ax.set_yticks([reach / 2], [marks.length(reach)], fontsize=7)
     heatmap.add_colour_bar(ax, image, quantity, (1.02, 0, 0.015, 1)).ax.yaxis.label.set(size=7)

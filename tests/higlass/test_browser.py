@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 from higlass._tileset_registry import TilesetRegistry
 from matplotlib.image import imread
-from playwright.sync_api import sync_playwright
 from support import need
 
 from coolerdiff.higlass.scripts import SCRIPTS, cached_scripts
@@ -48,13 +47,6 @@ PAINT_ON_DEMAND = """document.addEventListener("load", () => {
 def scripts():
     need(shutil.which("npm"), "npm")
     return cached_scripts()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need(shutil.which("chromium"), "Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 class Viewer:

@@ -16,8 +16,10 @@ from PIL import Image
 
 import coolerdiff
 from coolerdiff.comparison.run import write_report
+from coolerdiff.report.headline import what_changed
 from coolerdiff.report.reading import Scope
 from coolerdiff.report.similarity import Similarity
+from coolerdiff.result.wording import abbreviations
 
 SMALL = {"chr1": 600_000}
 
@@ -51,7 +53,7 @@ def library(path, means, seed, chromsizes=SMALL):
 
 def test_the_report_tells_the_result(result):
     page = Page(result)
-    assert f"13 of {len(result.table()):,} tested pixels changed : 9 gained and 4 lost" in page.text
+    assert f"13 of {len(result.table()):,} tested pixels changed: 9 gained and 4 lost" in page.text
     assert "contact in ko, compared with wt" in page.text
     assert re.search(r"1 chr1:200,000-230,000 chr1:500,000-530,000 [34]\.\d-fold gain", page.text)
     assert re.search(r"2 chr2:200,000-220,000 chr2:500,000-520,000 [34]\.\d-fold loss", page.text)
@@ -85,7 +87,7 @@ def test_the_page_stands_alone_and_is_repeatable(result, tmp_path):
 
 def test_nothing_tested(untested):
     page = Page(untested)
-    assert "No single pixel had enough reads to be tested" in page.text
+    assert "Pixels: none had enough reads to be tested" in page.text
     assert untested.info["warnings"][0] in page.text
     assert f"Too few reads {untested.level()['removed']['low_count']:,}" in page.text
 
@@ -93,7 +95,7 @@ def test_nothing_tested(untested):
 def test_no_calls_between_a_map_and_itself(pair, tmp_path):
     twin = shutil.copy(pair[0], tmp_path / "twin.cool")
     page = Page(coolerdiff.compare(pair[0], twin, tmp_path / "out", resolutions="10kb"))
-    assert "No single pixel changed significantly" in page.text
+    assert "No difference was found." in page.text
     assert "no distance gained or lost contacts" in page.text
     assert "MD plot before normalization" in page.charts
     assert not page.heatmaps
@@ -104,9 +106,53 @@ def test_paper_methods_without_maps(pair, tmp_path, method):
     own = coolerdiff.compare(*pair, tmp_path / "out", resolutions="10kb", method=method, maps=False)
     page = Page(own)
     assert f"by the method {method}" in page.text
-    assert " nan" not in page.text
+    assert " nan" not in page.text and "most power near the diagonal" not in page.text
+    assert ("twice its standard deviation" in page.text) == (method == "hicdiff")
     assert "Dispersion by mean count" not in page.charts
     assert len(page.heatmaps) == page.text.count("log2 change") > 0
+
+
+NO_CALLS = {"tested": 9, "gained": 0, "lost": 0, "regions": 0}
+
+
+@pytest.mark.parametrize(
+    ("level", "analyses", "said"),
+    [
+        ({}, {"loops": {"gained": 0, "lost": 0, "none": 5}, "trans": {"skipped": "why"}}, []),
+        ({"features": {"gained": 3, "lost": 2, "none": 9}}, {}, ["5 of your features"]),
+        ({"regions": 1}, {}, ["1 region"]),
+        ({}, {"boundaries": {"stronger": 0, "weaker": 2, "none": 5}}, ["2 boundaries"]),
+        ({}, {"trans": {"pairs": {"lost": 1, "none": 2}}}, ["1 pair of chromosomes"]),
+        ({}, {"copy_number": {"segments": 1}}, ["copy number"]),
+        ({}, {"rearrangements": {"strongest": [{"side": "both"}]}}, []),
+    ],
+)
+def test_the_headline_names_any_change_at_any_resolution(level, analyses, said):
+    record = {"leading_resolution": 1, "resolutions": {"1": NO_CALLS, "2": NO_CALLS | level}}
+    assert what_changed(record | {"analyses": analyses}) == said
+
+
+def test_the_page_opens_with_the_sides_and_what_changed(result):
+    text = Page(result).text
+    opening = re.search(
+        r"The reference is wt , and the test is ko \..*?The maps differ in (.*?)\.", text
+    )
+    assert opening[1].startswith("the decay of contact") and opening[1].endswith("and 13 pixels")
+    assert "No difference was found" not in text
+
+
+def test_without_normalization_no_curve_is_said_to_be_removed(pair, tmp_path):
+    options = {"resolutions": "10kb", "analyses": "pixels", "maps": False, "normalize": "none"}
+    page = Page(coolerdiff.compare(*pair, tmp_path / "out", **options))
+    assert "this run removed nothing" in page.text and "orange" not in page.text
+    assert "fitted curve" not in "".join(page.charts.values())
+
+
+def test_long_names_lose_what_they_share():
+    names = [f"2024_lab_HCT116_{own}.hg38.mapq_30.1000" for own in ("wt_1", "wt_12", "auxin_1")]
+    assert list(abbreviations(names).values()) == ["wt_1", "wt_12", "auxin_1"]
+    for hard in (["x" * 40, "x" * 40 + "_2"], [f"{'a' * 20}{k}{'b' * 20}" for k in "12"]):
+        assert len(set(filter(None, abbreviations(hard).values()))) == 2
 
 
 def test_features(pair, tmp_path):
@@ -114,9 +160,10 @@ def test_features(pair, tmp_path):
         ("chr1", at, at + 10_000, "chr1", at + 300_000, at + 310_000) for at in (210_000, 10**6)
     ]
     loops = pd.DataFrame(rows, columns=["chrom1", "start1", "end1", "chrom2", "start2", "end2"])
+    loops["name"] = ["my loop", "other"]
     page = Page(coolerdiff.compare(*pair, tmp_path / "out", resolutions="10kb", features=loops))
     assert "1 gained and 0 lost contact at 10 kb; 1 did not change" in page.text
-    assert "chr1:210,000-220,000 chr1:510,000-520,000" in page.text
+    assert "chr1:210,000-220,000 chr1:510,000-520,000 my loop" in page.text
 
 
 def test_a_deletion_and_a_skipped_chromosome_are_listed(tmp_path):
@@ -182,7 +229,9 @@ def test_names_stay_text(tmp_path):
         )
     )
     assert all(name in page.text for name in [chrom, *names, *condition])
-    assert all(name in page.charts["Each sample's mean count by distance"] for name in condition)
+    assert all(
+        name in page.charts["The samples' first two principal components"] for name in condition
+    )
     assert not {tag for tag, _ in page.tags} & {"script", "u"}
     assert not [key for _, attrs in page.tags for key in attrs if key.startswith("on")]
 
