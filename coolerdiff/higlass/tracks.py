@@ -209,7 +209,7 @@ def _reach(path: Path) -> float:
 
 def _round_up(needed: float) -> float:
     unit = 10.0 ** np.floor(np.log10(needed))
-    return float(np.ceil(needed / unit) * unit)
+    return float(f"{np.ceil(needed / unit) * unit:.1g}")
 
 
 def _map_name(result: ResultFolder, role: Role) -> str:

@@ -81,10 +81,10 @@ class Similarity:
         for title, colour, members in marks.sample_groups(self.scope.result, self.names):
             ax.plot(*self.components[members].T, "o", color=colour, alpha=0.85, label=title)
         if len(self.names) <= MOST_LABELLED:
-            for members in _clumps(self.components * sides / (2 * half) * 72 / ax.figure.dpi):
+            for clump in _clumps(self.components * sides / (2 * half) * 72 / ax.figure.dpi):
                 corner, text = (
-                    self.components[members].max(axis=0),
-                    ", ".join(map(str, members + 1)),
+                    self.components[clump].max(axis=0),
+                    ", ".join(map(str, clump + 1)),
                 )
                 # A label points to the middle of the picture, so that a long one stays in it.
                 align = "right" if corner[0] > centre[0] else "left"

@@ -104,9 +104,7 @@ class Viewer:
     def bar(self, x):
         """The colour of the net change: red bars rise from the zero line, blue ones hang."""
         zero = self.geometry("diff-net-change")["size"][1] / 6  # The name stands above the bars.
-        above, below = (
-            self.colour("diff-net-change", x, below_middle=zero + k) for k in (-1.2, 1.5)
-        )
+        above, below = (self.colour("diff-net-change", x, below_middle=zero + k) for k in (-3, 3))
         return {("red", "pale"): "red", ("pale", "blue"): "blue", ("pale", "pale"): "pale"}[
             above, below
         ]
@@ -143,11 +141,16 @@ def opened(browser, url, files=None, expect_errors=False):
             errors.append(f"request to {route.request.url}")
             route.abort()
 
+    def logged(line):
+        # A search for something unknown is answered with an error code.
+        if line.type == "error" and "/find?" not in line.location["url"]:
+            errors.append(line.text)
+
     with browser.new_page(viewport={"width": 1200, "height": 760}) as page:
         page.set_default_timeout(90_000)
         page.add_init_script(PAINT_ON_DEMAND)
         page.route(lambda address: address in files or not address.startswith(site), outside)
-        page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+        page.on("console", logged)
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.goto(url)
         yield Viewer(page)
@@ -363,6 +366,7 @@ def test_the_jupyter_widget_draws_the_same_view(browser, scripts, result, change
             viewer.page.evaluate(run, [f"{site}widget.js", widget._viewconf])
             viewer.settle()
             row, column, _ = corner(changes[3])
+            viewer.zoom([row - 10 * BIN, column + 15 * BIN])
             assert viewer.colour("diff-map", row + 3 * BIN, column + 3 * BIN) == "red"
             assert viewer.bar(column + 3 * BIN) == "red"
             assert viewer.geometry("diff-map")["size"][1] > 250

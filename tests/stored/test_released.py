@@ -91,6 +91,22 @@ def test_the_viewer_serves_every_track_of_every_layout(study, name):
                 assert "error" not in served
 
 
+@pytest.mark.parametrize("name", [*RESULTS, "capture"])
+def test_the_viewer_lists_all_that_was_found(study, name):
+    with closing(Catalog(study / name)) as catalog:
+        size = catalog.stored.resolution
+        counts = {own: len(catalog.entries(own, size)) for own in catalog.listings(size).lists}
+        if name != "capture":
+            assert counts["regions"] == len(catalog.result.regions())
+            return
+        calls = pd.read_table(study / "capture/calls.bedpe")
+        assert counts == {"baits": calls["bait_name"].nunique(), "calls": len(calls)}
+        first, second = (catalog.search(size).find(text).place for text in ("g1", "153"))
+        assert first.x == second.x
+        assert first.x[1] - first.x[0] < 4 * size
+        assert "minSquareSize" not in create_app(catalog).test_client().get("/").text
+
+
 def test_stored_columns_are_read_and_their_files_compared(study, tmp_path):
     paths = [study / f"maps/{side}_1.mcool" for side in ("reference", "test")]
     first, second = (
