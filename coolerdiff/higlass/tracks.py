@@ -204,7 +204,7 @@ def _reach(path: Path) -> float:
         own = file.info()["summary"]
     if not own["basesCovered"]:
         return 0
-    return float(np.fmin(max(-own["min"], own["max"]), 4 * np.hypot(own["mean"], own["std"])))
+    return float(np.fmin(max(-own["min"], own["max"]), 2.5 * np.hypot(own["mean"], own["std"])))
 
 
 def _round_up(needed: float) -> float:

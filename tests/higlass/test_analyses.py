@@ -38,7 +38,7 @@ def test_each_analysis_is_shown_and_trans_pixels_at_every_zoom(simulated, tmp_pa
 
         def drawn(zoom, row):
             at = [position(result.chromsizes, row[f"chrom{k}"], row[f"start{k}"]) for k in "12"]
-            middle = np.array(at) + (row["end1"] - row["start1"]) // 2
+            middle = np.array(at) + (row["end1"] - row["start1"] - 1) // 2
             (x, y), (i, j) = np.divmod((middle // widths[zoom]).astype(int), 256)
             tile = tilesets["diff"].tile(zoom, x, y)
             return np.frombuffer(base64.b64decode(tile["dense"]), tile["dtype"])[256 * j + i]

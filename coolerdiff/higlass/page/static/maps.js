@@ -74,7 +74,8 @@ function tooltip(map, isBand, left, top) {
   const apart = chromosomeAt(x) !== chromosomeAt(y);
   const size = (apart && map.tilesetInfo.trans_bin_size) || binSize(map);
   const bins = [binAt(x, size), binAt(y, size)];
-  const value = valueAt(map, ...bins.map(([start, end]) => (start + end) / 2)) ?? valueAt(map, x, y);
+  const middles = bins.map(([start, end]) => (start + end - 1) / 2);
+  const value = valueAt(map, ...middles) ?? valueAt(map, x, y);
   if (value === undefined) return "";
   let said = Number.isNaN(value) ? "masked" : `contacts: ${+value.toPrecision(3)}`;
   if (map.options.heatmapValueScaling === "linear") {
@@ -114,6 +115,8 @@ export function mendMaps() {
     (object.originalTrack ?? object).tickWidth = TICK_PX;
     object.draw();
   }
+  // HiGlass misplaces the white box behind a gene's name, so that it covers the name before.
+  for (const { object } of tracks("gene-annotations")) object.renderTextBg = () => {};
   const locked = maps.filter(
     ({ view, uid, object }) =>
       window.higlass.getComponent().isValueScaleLocked(view, uid) &&
