@@ -1,56 +1,28 @@
-"""Call loops with cooltools, test which of them changed, and pile those up."""
+"""Find the loops that changed, pile them up, and look at the strongest gain."""
 
-import warnings
-
-import cooler
-import cooltools
 import matplotlib.pyplot as plt
-import numpy as np
 
 import coolerdiff
+from coolerdiff import plot
 
-warnings.filterwarnings("ignore", module="cooltools")  # It warns a lot about its use of pandas.
+FLANK = 200_000
 
-RESOLUTION, FLANK = 10_000, 100_000
+maps = coolerdiff.simulate("maps", chromsizes="20Mb", resolution="10kb", reads=5e6, loops=30)
+result = coolerdiff.compare(maps.reference, maps.test, "out", resolutions="10kb")
 
-maps = coolerdiff.simulate(
-    "maps", chromsizes="10Mb", resolution=RESOLUTION, reads=5e6, replicates=1, plant="loops"
+loops = result.loops()
+for change in ("gained", "lost"):
+    own = loops[loops["change"] == change]
+    print(
+        f"Median log2 fold change of the {len(own)} {change} loops: {own['log2fc'].median():+.2f}"
+    )
+
+figure, (left, middle, right) = plt.subplots(1, 3, figsize=(15, 4.2), layout="constrained")
+plot.loops(result, left)
+plot.pileup(result, middle)
+best = loops[loops["change"] == "gained"].nsmallest(1, "pvalue").iloc[0]
+rows, columns = (
+    f"{best.chrom1}:{max(start - FLANK, 0)}-{start + FLANK}" for start in (best.start1, best.start2)
 )
-raw = [f"{path}::resolutions/{RESOLUTION}" for path in (*maps.reference, *maps.test)]
-
-# dots needs raw counts. Merging the maps first keeps the list of loops from favouring either one.
-cooler.merge_coolers("merged.cool", raw, mergebuf=10_000_000)
-merged = cooler.Cooler("merged.cool")
-cooler.balance_cooler(merged, cis_only=True, store=True)
-dots = cooltools.dots(merged, cooltools.expected_cis(merged), max_loci_separation=1_500_000)
-
-# On the command line, this is --features dots.bedpe.
-result = coolerdiff.compare(*raw, "out", names=["wt", "ko"], resolutions=RESOLUTION, features=dots)
-loops = result.features()
-print(loops["change"].value_counts().to_string())
-
-normalized = {
-    name: cooler.Cooler(f"{path}::resolutions/{RESOLUTION}") for name, path in result.maps.items()
-}
-expected = {name: cooltools.expected_cis(clr) for name, clr in normalized.items()}
-
-figure, rows = plt.subplots(2, 3, figsize=(9.5, 6), layout="compressed", sharex=True, sharey=True)
-for change, axes in zip(("gained", "lost"), rows, strict=True):
-    chosen = loops[loops["change"] == change]
-    panels = {}
-    for name, clr in normalized.items():
-        stack = cooltools.pileup(clr, chosen, expected_df=expected[name], flank=FLANK)
-        panels[f"{name} / expected"] = np.log2(np.nanmean(stack, axis=0))
-    reference, test = panels.values()
-    panels["ko / wt"] = test - reference
-    centre = FLANK // RESOLUTION
-    print(f"log2 fold change amid the {change} loops: {(test - reference)[centre, centre]:+.2f}")
-
-    edge = (FLANK + RESOLUTION / 2) / 1000
-    for ax, (title, values) in zip(axes, panels.items(), strict=True):
-        image = ax.imshow(values, cmap="RdBu_r", vmin=-3, vmax=3, extent=(-edge, edge, edge, -edge))
-        ax.set_title(title)
-    axes[0].set_ylabel(f"{len(chosen)} {change} loops")
-figure.supxlabel("kb from the loop")
-figure.colorbar(image, ax=rows, label="log2 ratio", shrink=0.6)
+plot.map(result, right, region=rows, region2=columns)
 figure.savefig("pileups.png", dpi=150)

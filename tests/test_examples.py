@@ -93,13 +93,12 @@ def test_the_workflow_runs_and_then_redoes_only_what_changed(tmp_path):
     assert 0 < len(coolerdiff.Result(tmp_path / "result").calls("40kb")) < len(calls)
 
 
-@pytest.mark.cooltools
+@pytest.mark.slow
 def test_loops(tmp_path):
-    need(importlib.util.find_spec("cooltools"), "cooltools")
     text = example("loops.py", tmp_path)
     assert number_after("gained loops", text) > 1
     assert number_after("lost loops", text) < -1
-    called = coolerdiff.Result(tmp_path / "out").features().query("change in ['gained', 'lost']")
+    called = coolerdiff.Result(tmp_path / "out").loops().query("change in ['gained', 'lost']")
     assert len(called) > 15
     assert (called["log2fc"] * planted(called, tmp_path) > 0).mean() > 0.8
     assert (tmp_path / "pileups.png").exists()

@@ -174,3 +174,11 @@ def test_a_domain_thinned_in_a_real_map_is_found(data, tmp_path):
     calls = table.query("change != 'none'")
     assert set(calls["change"]) == {"lost"}
     assert calls["end"].min() > 33e6 and calls["start"].max() < 35e6
+
+
+@pytest.mark.slow
+def test_replicates_of_a_real_map_agree_and_cell_types_do_not(data):
+    folder = data / "hic/gm12878_imr90_chr1_100kb"
+    gm, imr = ([folder / f"{cell}_{k}.cool" for k in (1, 2)] for cell in ("GM12878", "IMR90"))
+    assert len(changes(compare(*imr, "boundaries", 100_000).boundaries())) <= 3
+    assert len(changes(compare(gm, imr, "boundaries", 100_000).boundaries())) >= 120

@@ -96,6 +96,13 @@ def test_corners_and_stripes_are_no_loops_at_any_depth(tmp_path, depth):
     assert table["change"].tolist() == ["none"]
 
 
+def test_the_grain_of_a_deep_map_is_no_loops(tmp_path):
+    grain = np.random.default_rng(0).lognormal(0, 0.2, (200, 200))
+    means = scaled(with_domains(EDGES[:4], 3000), 3, *squares([(140, 165)])) * grain
+    table = compare(*write_maps(tmp_path, means, means), "loops").loops()
+    assert places(table) == [(140, 165)]
+
+
 def test_a_loop_does_not_gain_because_its_peaks_weakened(tmp_path):
     """As in HiChIP, a pair's reads are the sum of its two ends' heights, and not their product."""
     anchors = [(30 + 40 * k, 55 + 40 * k) for k in range(6)]
@@ -123,3 +130,16 @@ def test_coarse_maps_skip_with_the_reason(files, result):
     assert "loops was skipped: it needs bins of 25 kb or less" in coarse.summary()
     pd.testing.assert_frame_equal(coarse.loops(), result.loops()[:0])
     assert (coarse.path / "tracks/loops.bedpe").read_text().startswith("#chrom1\t")
+
+
+@pytest.mark.slow
+def test_a_loop_that_peaks_at_the_middle_level_is_found_by_any_difference(tmp_path):
+    steady, passing = [(20, 45), (80, 110)], (150, 175)
+    means = scaled(with_domains(EDGES[:4], depth=600), 3, *squares([*steady, passing]))
+    middle = scaled(means, 2.5, *squares([passing]))
+    paths = write_maps(tmp_path, means, means, middle, middle, means, means)
+    sheet = pd.DataFrame({"sample": list("uvwxyz"), "path": paths, "stage": list("aabbcc")})
+    table = compare(None, None, "loops", samples=sheet, term="stage").loops()
+    assert list(changes(table)) == [passing]
+    called = table.query("change != 'none'")[["log2fc_b", "log2fc_c"]]
+    assert called.iloc[0].tolist() == pytest.approx([1.32, 0], abs=0.3)

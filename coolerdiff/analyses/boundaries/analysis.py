@@ -111,8 +111,8 @@ class Boundaries(Analysis[Insulation]):
         if not n["found"]:
             return [f"No boundaries were found at {size}."]
         return [
-            f"Boundaries: {n['stronger']:,} became stronger and {n['weaker']:,} weaker "
-            f"{direction(record)}, of {n['found']:,} found at {size}."
+            f"Of {n['found']:,} boundaries found at {size}, {n['stronger']:,} became stronger and "
+            f"{n['weaker']:,} weaker {direction(record)}."
         ]
 
     @classmethod

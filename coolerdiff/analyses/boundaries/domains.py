@@ -10,7 +10,7 @@ import pandas as pd
 
 from coolerdiff.analyses.boundaries.analysis import NO_DIAMOND
 from coolerdiff.analyses.boundaries.insulation import choose_scale, measure_insulation
-from coolerdiff.analyses.boxes import Boxes, Reads, factor_variance
+from coolerdiff.analyses.boxes import Boxes, Reads, factor_variance, range_sums
 from coolerdiff.analyses.outcome import Outcome, compare_scores, count_changes
 from coolerdiff.analyses.protocol import Analysis, save_table
 from coolerdiff.errors import Unsupported
@@ -45,7 +45,8 @@ _LEAST_BINS = 4
 class DomainSums(NamedTuple):
     """Half-open ranges of the genome's bins; ``rows`` says where they stand in the user's list.
 
-    The reads lie ``inside`` a domain, or join it to ``distant`` bins on either side.
+    The reads lie ``inside`` a domain, or join it to ``distant`` bins on either side. ``excess`` is
+    the mean log2 change in its bins' coverage that the model left in, and balancing would remove.
     """
 
     rows: np.ndarray
@@ -53,6 +54,7 @@ class DomainSums(NamedTuple):
     inside: Reads
     distant: Reads
     factor_variance: np.ndarray
+    excess: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,10 @@ class Domains(Analysis[DomainSums]):
         )
         inside, before, after = reads.split(3)
         variance = factor_variance(squares, region)
-        yield DomainSums(rows, region.start + extents, inside, before + after, variance)
+        logs = np.log2(region.fit.model.excess)
+        excess = np.column_stack([range_sums(own, start, stop) for own in logs.T])
+        excess /= np.maximum(range_sums(region.fit.testable, start, stop), 1)[:, None]
+        yield DomainSums(rows, region.start + extents, inside, before + after, variance, excess)
 
     def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
         if not (parts := list(self.pieces(context, *level.spans))):
@@ -146,8 +151,8 @@ class Domains(Analysis[DomainSums]):
         size = format_bp(n["resolution"])
         untested = f"; {n['untested']:,} could not be tested at {size}" if n["untested"] else ""
         return [
-            f"Domains: {n['gained']:,} gained and {n['lost']:,} lost contact within themselves "
-            f"{direction(record)}, of {n['found']:,} {source}{untested}."
+            f"Of {n['found']:,} domains {source}, {n['gained']:,} gained and {n['lost']:,} lost "
+            f"contact within themselves {direction(record)}{untested}."
         ]
 
     @classmethod
@@ -180,14 +185,16 @@ def _compare(parts: list[DomainSums], context: Context, contrast: Contrast) -> O
     outcome = compare_scores(scores, variance, _ASSUMED_SD, contrast, context)
     if context.settings.min_lfc:
         return outcome
-    scores, variance = scores - distant.log2_ratio(), inside.variance() + distant.variance()
+    excess = np.concatenate([part.excess for part in parts])
+    balanced = compare_scores(scores - 2 * excess, variance, _ASSUMED_SD, contrast, context)
+    scores = scores - excess - distant.log2_ratio()
+    variance = inside.variance() + distant.variance()
     ratio = compare_scores(scores, variance, _ASSUMED_RATIO_SD, contrast, context)
-    size = np.abs(outcome.effect / contrast.unit)
-    of_ratio = (size < _SMALL_CHANGE) & np.isfinite(ratio.effect)
-    neglog10_p = np.where(
-        of_ratio, ratio.neglog10_p * (ratio.effect * outcome.effect > 0), outcome.neglog10_p
-    )
-    return replace(outcome, neglog10_p=neglog10_p * (size >= _LEAST_CHANGE))
+    small = (np.abs(balanced.effect / contrast.unit) < _SMALL_CHANGE) & np.isfinite(ratio.effect)
+    clear = ratio.effect * np.sign(outcome.effect) >= _SMALL_CHANGE * abs(contrast.unit)
+    of_ratio = ratio.neglog10_p * clear
+    notable = np.abs(outcome.effect / contrast.unit) >= _LEAST_CHANGE
+    return replace(outcome, neglog10_p=np.where(small, of_ratio, outcome.neglog10_p) * notable)
 
 
 def between(boundaries: np.ndarray, testable: np.ndarray, window: int) -> np.ndarray:

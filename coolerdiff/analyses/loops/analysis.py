@@ -68,7 +68,7 @@ class Loops(Analysis[Measured]):
         band = balanced_band(region, context, min(reach, len(region)))
         if band[1] - band[0] <= 2 * shape.outer:
             return
-        found = find_loops(strips(region, band, shape.outer), shape, context.duplication)
+        found = find_loops(strips(region, band, shape.outer, context.duplication), shape)
         yield measure_loops(*found, region, shape, band, context.groups)
 
     def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
@@ -101,8 +101,8 @@ class Loops(Analysis[Measured]):
         if not n["found"]:
             return [f"No loops were found at {size}."]
         return [
-            f"Loops: {n['gained']:,} gained and {n['lost']:,} lost strength {direction(record)}, "
-            f"of {n['found']:,} found at {size}."
+            f"Of {n['found']:,} loops found at {size}, {n['gained']:,} gained and {n['lost']:,} "
+            f"lost strength {direction(record)}."
         ]
 
     @classmethod

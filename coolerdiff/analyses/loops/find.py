@@ -63,14 +63,12 @@ class Shape:
         return down, right, np.column_stack(parts).astype(np.float32)
 
 
-def find_loops(
-    strips: Iterable[Strip], shape: Shape, duplication: float
-) -> tuple[pd.DataFrame, np.ndarray]:
+def find_loops(strips: Iterable[Strip], shape: Shape) -> tuple[pd.DataFrame, np.ndarray]:
     """The loops' ``bin1``, ``bin2``, ``flank`` and ``enrichment``; and each diagonal's mean."""
     found: list[dict[str, np.ndarray]] = []
     sums, n_pixels = [], []
     for strip in strips:
-        found += _peaks(strip, shape, duplication)
+        found += _peaks(strip, shape)
         sums.append(strip.sums)
         n_pixels.append(strip.n_pixels)
     by_distance = np.sum(n_pixels, axis=0)
@@ -87,7 +85,7 @@ def find_loops(
     return loops.drop(columns=["p", "deviance"]), mean_by_distance(np.sum(sums, 0), by_distance)
 
 
-def _peaks(strip: Strip, shape: Shape, duplication: float) -> Iterable[dict[str, np.ndarray]]:
+def _peaks(strip: Strip, shape: Shape) -> Iterable[dict[str, np.ndarray]]:
     """For each size of peak, the cells that are enriched over all four neighbourhoods."""
     down, right, parts = shape.neighbourhoods()
     layers = strip.ratio, strip.valid, strip.variance
@@ -107,12 +105,14 @@ def _peaks(strip: Strip, shape: Shape, duplication: float) -> Iterable[dict[str,
         sums, areas = strip.ratio.take(around) @ parts, strip.valid.take(around) @ parts
         # What one read adds to a ratio. A weighted sum of reads is close to a scaled Poisson count.
         per_read = variance[cells].astype(float) / total[cells]
-        enrichment = (total[cells] / area[cells])[:, None] * areas / (sums + per_read[:, None])
+        # One more read keeps an empty neighbourhood from giving an endless enrichment.
+        local = sums + per_read[:, None]
+        enrichment = (total[cells] / area[cells])[:, None] * areas / local
         least = _SQUARE_ENRICHMENT if flank else _PIXEL_ENRICHMENT
         kept = (enrichment[:, :4] >= least).all(axis=1)
         kept &= (enrichment >= _ABOVE_EVERY_SIDE).all(axis=1)
         kept &= (areas >= _LEAST_AROUND * parts.sum(axis=0)).all(axis=1)
-        cells, enrichment, unit = cells[kept], enrichment[kept, :4], duplication * per_read[kept]
+        cells, enrichment, unit = cells[kept], enrichment[kept, :4], per_read[kept]
 
         # Poisson against the highest neighbourhood; and for the two that stand for the background,
         # the binomial test of the peak's share of the reads, which allows for their own noise.

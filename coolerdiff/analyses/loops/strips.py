@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import special
 
 from coolerdiff.analyses.boxes import pooled_signal, row_sums
 from coolerdiff.analyses.expected import balancing_weights, mean_by_distance
@@ -13,13 +14,16 @@ from coolerdiff.normalization.region import FittedRegion
 
 # Enough rows to give the mean of a diagonal, and few enough to stay in the processor's cache.
 _ROWS = 400
+# The grain is learnt from so many pairs of pixels, each pair with at least these reads.
+_MOST_PAIRS, _LEAST_PAIRS, _PAIR_READS = 4000, 200, 40
+_PIXEL_CVS = np.linspace(0, 0.5, 26)
 
 
 @dataclass(frozen=True)
 class Strip:
     """Flat arrays with ``width`` cells for each row from ``first`` on; cell d is on diagonal d.
 
-    ``ratio`` is observed over expected and ``variance`` its Poisson variance; both are 0 where
+    ``ratio`` is observed over expected and ``variance`` its variance; both are 0 where
     ``valid`` is. ``own`` marks the valid cells that are not just a margin for their neighbours.
     ``sums`` and ``n_pixels`` give the balanced contacts and the valid cells of each diagonal.
     """
@@ -52,7 +56,9 @@ def shifted_sum(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return total
 
 
-def strips(region: FittedRegion, band: tuple[int, int], margin: int) -> Iterator[Strip]:
+def strips(
+    region: FittedRegion, band: tuple[int, int], margin: int, duplication: float
+) -> Iterator[Strip]:
     """Strips in which each own cell has room for a move of ``margin`` bins down and across."""
     weights, n_bins = balancing_weights(region), len(region)
     # Cells past the last diagonal are empty, so a move off either end of a row finds nothing.
@@ -71,16 +77,32 @@ def strips(region: FittedRegion, band: tuple[int, int], margin: int) -> Iterator
         sums, n_pixels = balanced.sum(axis=0, where=own, dtype=float), own.sum(axis=0)
         expected = mean_by_distance(sums, n_pixels)
         ratio = balanced / np.where(expected > 0, expected, np.inf).astype(np.float32)
+        counting = np.float32(duplication) / np.maximum(counts, 1)
         yield Strip(
             first,
             width,
             ratio=ratio.ravel(),
-            variance=(ratio**2 / np.maximum(counts, 1)).ravel(),
+            variance=(ratio**2 * (counting + pixel_cv(counts, ratio, duplication) ** 2)).ravel(),
             valid=valid.astype(np.float32).ravel(),
             own=own.ravel(),
             sums=sums,
             n_pixels=n_pixels,
         )
+
+
+def pixel_cv(counts: np.ndarray, ratio: np.ndarray, duplication: float) -> float:
+    """How much pixels differ from their neighbours on the diagonal, beyond counting noise.
+
+    Restriction sites and batches leave such a grain, and in a deep map its tail looks like loops.
+    """
+    deep = (counts[:-1] + counts[1:] >= _PAIR_READS) & (ratio[:-1] * ratio[1:] > 0)
+    rows, columns = (at[:: 1 + len(at) // _MOST_PAIRS] for at in np.nonzero(deep))
+    if len(rows) < _LEAST_PAIRS:
+        return 0.0
+    squares = np.log(ratio[rows, columns] / ratio[rows + 1, columns]) ** 2
+    counting = duplication * (1 / counts[rows, columns] + 1 / counts[rows + 1, columns])
+    medians = np.median(squares / (counting + 2 * _PIXEL_CVS[:, None] ** 2), axis=1)
+    return float(np.interp(-special.chdtri(1, 0.5), -medians, _PIXEL_CVS))
 
 
 def _fill(
