@@ -23,7 +23,8 @@ def imported_by(path):
 
 
 def test_imports_point_down_the_table_in_the_docs():
-    order = re.findall(r"^\| `(\w+)(?:/|\.py)` \|", (DOCS / "contributing.md").read_text(), re.M)
+    layout = (DOCS / "contributing.md").read_text().partition("## Layout")[2]
+    order = re.findall(r"^\| `(\w+)(?:/|\.py)` \|", layout, re.M)
     assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} <= set(order)
     for path in PACKAGE.rglob("*.py"):
         home = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
