@@ -50,3 +50,11 @@ def test_help_imports_nothing_heavy():
 
 def test_every_public_name_resolves():
     assert all(getattr(coolerdiff, name) for name in dir(coolerdiff))
+
+
+def test_the_package_imports_nothing_that_only_the_tests_install():
+    for path in PACKAGE.rglob("*.py"):
+        found = re.findall(
+            r"^ *(?:from|import) (clodius|pybigtools|pywt)\b", path.read_text(), re.M
+        )
+        assert not found, path

@@ -1,5 +1,6 @@
 """Tiles of a scene's files, for the server and for Jupyter. All are in true coordinates."""
 
+import base64
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,13 +11,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pybigtools
-from clodius.tiles.format import format_dense_tile
 
 from coolerdiff.errors import InputError
 from coolerdiff.higlass.axis import chrom_indices, chrom_offsets
 from coolerdiff.higlass.matrix import Map, stored_levels
 from coolerdiff.higlass.scene import Scene
+from coolerdiff.io.bigwig import BigWig
 from coolerdiff.io.text.tables import load_table
 from coolerdiff.result.folder import ResultFolder
 
@@ -86,7 +86,7 @@ class Matrix(Tileset):
         }
 
     def tile(self, zoom: int, x: int, y: int) -> dict[str, Any]:
-        return format_dense_tile(self.map.tile(zoom, x, y).ravel())
+        return _dense_tile(self.map.tile(zoom, x, y).ravel())
 
 
 class Rectangles(Tileset):
@@ -133,8 +133,7 @@ class Bars(Tileset):
 
     def __init__(self, path: Path, scene: Scene) -> None:
         super().__init__(path, scene)
-        with pybigtools.open(str(self.path)) as file:
-            self._stored = set(file.chroms())
+        self._file = BigWig(self.path)
 
     def tile(self, zoom: int, x: int) -> dict[str, Any]:
         """The mean over each of a tile's cells, or 0 where there is no value."""
@@ -143,17 +142,14 @@ class Bars(Tileset):
         knots, *integrals = self._integrals
         total, covered = (np.diff(np.interp(edges, knots, integral)) for integral in integrals)
         means = np.divide(total, covered, out=np.zeros(_TILE_SIZE), where=covered > 0)
-        return format_dense_tile(means.astype(np.float32))
+        return _dense_tile(means.astype(np.float32))
 
     @cached_property
     def _integrals(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The ends of all intervals, with the sum of values and of covered bases up to each."""
         parts = [np.zeros((1, 3))]
-        with pybigtools.open(str(self.path)) as file:
-            for name, at in zip(self.chromsizes, self.offsets, strict=False):
-                if name in self._stored:
-                    records = np.fromiter(file.records(name), np.dtype((float, 3)))
-                    parts.append(records + np.array([at, at, 0]))
+        for name, at in zip(self.chromsizes, self.offsets, strict=False):
+            parts.append(self._file.intervals(name) + np.array([at, at, 0]))
         start, end, value = np.concatenate(parts).T
         total, covered = (
             np.append(0, np.repeat(np.cumsum(part), 2)[:-1])
@@ -208,6 +204,13 @@ def open_tilesets(scene: Scene, result: ResultFolder | None) -> dict[str, Tilese
         try:
             tilesets[uid] = kinds[path.suffix](path, scene)
             tilesets[uid].info()
-        except (OSError, KeyError, ValueError, sqlite3.Error, pybigtools.BBIReadError) as error:
+        except (OSError, KeyError, ValueError, sqlite3.Error) as error:
             raise InputError(f"{path} cannot be shown: {error}") from error
     return tilesets
+
+
+def _dense_tile(values: np.ndarray) -> dict[str, Any]:
+    known = values[~np.isnan(values)]
+    low, high = (float(known.min()), float(known.max())) if len(known) else ("NaN", "NaN")
+    dense = base64.b64encode(values.astype("<f4").tobytes()).decode()
+    return {"dense": dense, "dtype": "float32", "size": 1, "min_value": low, "max_value": high}

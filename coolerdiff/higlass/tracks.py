@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pybigtools
 
 from coolerdiff.higlass import listings
 from coolerdiff.higlass.bed2ddb import BEDPE, write_bed2ddb
@@ -15,6 +14,7 @@ from coolerdiff.higlass.matrix import stored_levels
 from coolerdiff.higlass.places import MAX_PLACES, Place, places_of, position
 from coolerdiff.higlass.scene import Scene
 from coolerdiff.higlass.viewconf import Viewconf, load_layout, move_to, set_options
+from coolerdiff.io.bigwig import BigWig
 from coolerdiff.io.text.tables import for_browsers, table_batches, write_table
 from coolerdiff.result import wording
 from coolerdiff.result.files import File
@@ -200,11 +200,11 @@ def _limit(values: np.ndarray, least: float) -> float:
 
 def _reach(path: Path) -> float:
     """How far from 0 all but the wildest values of a bigWig lie."""
-    with pybigtools.open(str(path)) as file:
-        own = file.info()["summary"]
-    if not own["basesCovered"]:
+    file = BigWig(path)
+    values = np.concatenate([file.intervals(name)[:, 2] for name in file.chromsizes])
+    if not len(values):
         return 0
-    return float(np.fmin(max(-own["min"], own["max"]), 2.5 * np.hypot(own["mean"], own["std"])))
+    return float(min(np.abs(values).max(), 2.5 * np.sqrt(np.mean(values**2))))
 
 
 def _round_up(needed: float) -> float:
