@@ -177,6 +177,13 @@ def test_text_gives_its_map(tmp_path, monkeypatch, form):
     np.testing.assert_array_equal(dense(f"{made}::resolutions/10000"), MATRIX)
 
 
+@pytest.mark.parametrize("lost", [1, 2, 3, 4])
+def test_a_truncated_matrix_is_not_shifted(tmp_path, lost):
+    (tmp_path / "x.txt").write_text(square(None, np.triu(MATRIX)[:-lost], **BARE))
+    with pytest.raises(coolerdiff.InputError, match=f"{30 - lost} rows of 30 columns"):
+        coolerdiff.convert(tmp_path / "x.txt", tmp_path / "x.mcool", **NAMED)
+
+
 def test_a_hic_read_in_stripes_equals_what_cooler_makes(tmp_path, monkeypatch):
     monkeypatch.setattr(hic, "_PIXELS_AT_ONCE", 5000)
     monkeypatch.setattr(sorter, "_AT_ONCE", 7000)

@@ -1,7 +1,7 @@
 """A square matrix as text, bare or with columns that say where each row lies."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from coolerdiff.io.text.reader import Dialect, Fields, read_rows
 
 _CELLS_AT_ONCE = 1_000_000
 # As in HOMER's chr1-40000, and cworld's bin7|hg19|chr1:40001-80000.
-_PLACE = re.compile(r"(?:.*\|)?([^|]+?)[:-]([\d,]+)(?:-[\d,]+)?")
+_PLACE = re.compile(r"(?!\S*\de-\d+$)(?:.*\|)?([^|]+?)[:-]([\d,]+)(?:-[\d,]+)?")
 
 
 def from_dense(
@@ -37,7 +37,7 @@ def from_dense(
     for line, fields in track(rows(), "Finding the bins"):
         leading[line], width = fields[:MOST_LABELS], max(width, len(fields))
     n_labels = width - len(leading)
-    if not (leading and 0 <= n_labels <= MOST_LABELS):
+    if not (leading and 0 <= n_labels <= MOST_LABELS and _are_labels(leading.values(), n_labels)):
         raise InputError(
             f"{path} has {len(leading):,} rows of {width:,} columns, so it is neither a square "
             "matrix nor sparse text with 3, 4, 5 or 7 columns"
@@ -61,11 +61,24 @@ def from_dense(
                 pd.ArrowDtype(pa.string()),
             )
             piece = Table(str(path), None, pd.DataFrame({0: cells}, np.repeat(list(batch), n)))
+            piece.refuse(piece.cells[0].str.startswith("#"), "a count is a spreadsheet's error")
             counts = read_counts(piece, 0, optional=True).reshape(-1, n)
             i, j = np.nonzero(counts)
             yield ids[first + i], ids[j], counts[i, j]
 
     return Contacts(grid.bins, chunks())
+
+
+def _are_labels(rows: Iterable[Fields], n_labels: int) -> bool:
+    """Whether so many columns hold no counts. A truncated matrix has spare columns too."""
+    columns = list(zip(*rows, strict=False))
+    if not n_labels:
+        return not any(map(_PLACE.fullmatch, columns[0]))
+    labels = list(zip(*columns[:n_labels], strict=True))
+    numbers = [whole_number(text) for text in columns[0]]
+    # Chromosomes may have numbers for names.
+    rising = None in numbers or n_labels == MOST_LABELS or (np.diff(np.array(numbers)) > 0).all()
+    return bool(rising) and len(set(labels)) == len(labels)
 
 
 def _places(labels: pd.DataFrame, chrom: str | None, size: int | None, path: Path) -> pd.DataFrame:
