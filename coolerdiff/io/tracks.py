@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
+from coolerdiff.io.bigwig import BigWig
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.chromosomes import match_names
 from coolerdiff.io.text.intervals import read_valued_intervals
@@ -60,22 +59,24 @@ def _from_table(source: TableLike, column: str | None, name: str, bins: Bins) ->
                 f"{length:,} bp; is this another assembly?"
             )
         intervals = np.column_stack([start, end, value])
-        means[slice(*bins.extent(str(chrom)))] = _means([intervals], str(chrom), bins)
+        means[slice(*bins.extent(str(chrom)))] = _means([intervals], _edges(str(chrom), bins))
     return means
 
 
-def _means(batches: Iterable[np.ndarray], chrom: str, bins: Bins) -> np.ndarray:
-    """The mean in each bin of a chromosome, from rows of start, end and value."""
+def _edges(chrom: str, bins: Bins) -> np.ndarray:
     first, stop = bins.extent(chrom)
-    edges, (total, covered) = (
-        np.arange(stop - first + 1) * bins.resolution,
-        np.zeros((2, stop - first)),
-    )
+    return np.arange(stop - first + 1) * bins.resolution
+
+
+def _means(batches: Iterable[np.ndarray], edges: np.ndarray) -> np.ndarray:
+    """The mean between each two ``edges``, from rows of start, end and value."""
+    total, covered = np.zeros((2, len(edges) - 1))
     for rows in batches:
         start, end, value = rows[np.isfinite(rows[:, 2])].T
+        start, end = np.clip([start, end], edges[0], edges[-1])
         total += _overlaps(edges, start, end, value)
         covered += _overlaps(edges, start, end, np.ones(len(value)))
-    return total / np.where(covered >= 1, covered, np.nan)
+    return total / np.where(covered > 0.5, covered, np.nan)
 
 
 def _overlaps(
@@ -93,42 +94,25 @@ def read_bigwig_range(
     path: PathLike, bins: Bins, chrom: str, start: int, end: int, steps: int
 ) -> np.ndarray:
     """A bigWig's mean, or NaN, in each of at most so many even steps across a range."""
-    steps = min(steps, end - start)
-    with _bigwig(str(path), bins) as (file, twins):
-        for own in (own for own, twin in twins.items() if twin == chrom):
-            return file.values(own, start, end, bins=steps, fillna=None)
-    return np.full(steps, np.nan)
+    edges = np.linspace(start, end, min(steps, end - start) + 1)
+    file, twins = _bigwig(str(path), bins)
+    names = [own for own, twin in twins.items() if twin == chrom]
+    return _means(file.batches(names[0]) if names else [], edges)
 
 
-@contextmanager
-def _bigwig(path: str, bins: Bins) -> Iterator[tuple[Any, dict[str, str]]]:
-    """The open file, and the maps' name for each of its chromosomes."""
-    import pybigtools
-
-    try:
-        with Path(path).open("rb") as handle, pybigtools.open(handle) as file:
-            twins = _twins(path, file.chroms(), bins)
-            for own, chrom in twins.items():
-                _require_length(path, chrom, file.chroms(own), bins)
-            yield file, twins
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except pybigtools.BBIReadError:
-        raise InputError(f"{path} is truncated, or is not a bigWig file") from None
+def _bigwig(path: str, bins: Bins) -> tuple[BigWig, dict[str, str]]:
+    """The file, and the maps' name for each of its chromosomes."""
+    file = BigWig(Path(path))
+    twins = _twins(path, file.chromsizes, bins)
+    for own, chrom in twins.items():
+        _require_length(path, chrom, file.chromsizes[own], bins)
+    return file, twins
 
 
 def _from_bigwig(path: str, bins: Bins) -> np.ndarray:
-    means = np.full(len(bins), np.nan)
-    with _bigwig(path, bins) as (file, twins):
-        for own, chrom in twins.items():
-            first = bins.extent(chrom)[0]
-            length = min(file.chroms(own), bins.chromsizes[chrom])
-            whole, rest = divmod(length, bins.resolution)
-            # The library cuts a range into equal bins, so a shorter last one is read apart.
-            parts = (first, 0, length - rest, whole), (first + whole, length - rest, length, 1)
-            for row, start, end, n in parts:
-                if end > start:
-                    means[row : row + n] = file.values(own, start, end, bins=n, fillna=None)
+    means, (file, twins) = np.full(len(bins), np.nan), _bigwig(path, bins)
+    for own, chrom in twins.items():
+        means[slice(*bins.extent(chrom))] = _means(file.batches(own), _edges(chrom, bins))
     return means
 
 
