@@ -314,3 +314,10 @@ def test_damage_gives_a_result_or_our_error(tmp_path_factory, name, edits):
 def test_a_copy_of_a_replicate_is_refused(inputs):
     Path("copy.chinput").write_bytes(Path("rep1.chinput").read_bytes())
     assert "copy.chinput is a copy of rep1.chinput" in refusal(*inputs, "copy.chinput")
+
+
+def test_a_quote_in_a_name_of_an_ibed_is_an_ordinary_character(tmp_path):
+    header, *rows = (line.split("\t") for line in FILES["a.ibed"].splitlines())
+    rows[0][3], rows[-1][3] = '"open', 'shut"'
+    (tmp_path / "a.ibed").write_text("".join("\t".join(row) + "\n" for row in (header, *rows)))
+    assert examine_calls(tmp_path / "a.ibed", []).runs["a"]["calls"] == 2
