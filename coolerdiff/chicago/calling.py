@@ -129,7 +129,7 @@ def call(
     Parameters
     ----------
     counts
-        One file a replicate: a chinput, or a cooler whose bins are the rmap's fragments.
+        One file per replicate: a chinput, or a cooler whose bins are the rmap's fragments.
     design
         A folder with an rmap and a baitmap. The header of an npb file there gives the settings
         of the design.

@@ -7,9 +7,11 @@ import click
 from coolerdiff.errors import InputError
 from coolerdiff.report.settings import DPI, LEVEL_TABLES, OWNERS, PANELS
 
-_range = click.option("--range", "region", metavar="RANGE", help="Such as chr5 or chr5:10M-30M.")
+_range = click.option(
+    "--range", "region", metavar="RANGE", help="Draw this range, such as chr5 or chr5:10M-30M."
+)
 _resolution = click.option(
-    "-r", "--resolution", metavar="BP", help="[default: the one with the most calls]"
+    "-r", "--resolution", metavar="BP", help="The bin size.  [default: the one with the most calls]"
 )
 
 
@@ -38,7 +40,7 @@ def _figure(kind: str, summary: str, *own: Callable[..., Any]) -> None:
         "--show",
         multiple=True,
         type=click.Choice(PANELS.get(kind, ())),
-        help="A panel; repeat for several.  [default: all]",
+        help="Draw only this panel. Repeat it for several.  [default: all]",
     )
     parameters = [
         click.argument("result", type=click.Path(path_type=Path)),
@@ -47,7 +49,7 @@ def _figure(kind: str, summary: str, *own: Callable[..., Any]) -> None:
             "--output",
             required=True,
             type=click.Path(path_type=Path),
-            help="File to write: .pdf, .png or .svg.",
+            help="The .pdf, .png or .svg file to write.",
         ),
         *([show] if kind in PANELS else []),
         *own,
@@ -64,13 +66,27 @@ _figure("md", "Fold change against distance, before and after normalization.", _
 _figure(
     "levels",
     "What changed under --test, across the levels.",
-    click.option("--table", type=click.Choice(LEVEL_TABLES), default="pixels", show_default=True),
+    click.option(
+        "--table",
+        type=click.Choice(LEVEL_TABLES),
+        default="pixels",
+        show_default=True,
+        help="The table whose changed rows are drawn.",
+    ),
 )
 _figure(
     "bait",
     "One bait of `chicago compare`, with the two sides mirrored.",
-    click.option("--bait", metavar="ID|NAME", help="[default: that of the strongest change]"),
-    click.option("--flank", metavar="BP", help="Shown on each side.  [default: to its changes]"),
+    click.option(
+        "--bait",
+        metavar="ID|NAME",
+        help="The bait to draw.  [default: that of the strongest change]",
+    ),
+    click.option(
+        "--flank",
+        metavar="BP",
+        help="How far to look to each side.  [default: as far as its changes]",
+    ),
 )
 _figure("volcano", "Significance against fold change.", _range)
 _figure("decay", "Each sample's mean count against distance.")
@@ -88,8 +104,17 @@ _figure(
     "map",
     "Heatmaps of both sides and their difference.\n\nWithout --range, of the strongest region.",
     _range,
-    click.option("--range2", "region2", metavar="RANGE", help="The columns, if not as the rows."),
-    click.option("--limit", type=float, help="log2 fold change at the ends of the colour scale."),
+    click.option(
+        "--range2",
+        "region2",
+        metavar="RANGE",
+        help="The range of the columns.  [default: that of the rows]",
+    ),
+    click.option(
+        "--limit",
+        type=float,
+        help="The log2 fold change at the ends of the colour scale.  [default: from the data]",
+    ),
     click.option(
         "--outline/--no-outline", default=True, show_default=True, help="Box the called regions."
     ),
@@ -99,9 +124,11 @@ _figure(
         "tracks",
         multiple=True,
         type=click.Path(path_type=Path),
-        help="A bigWig to draw below the triangles; repeat for several.",
+        help="Draw this bigWig below the triangles. Repeat it for several.",
     ),
     click.option(
-        "--max-dist", metavar="BP", help="Top of the triangles.  [default: half the range]"
+        "--max-dist",
+        metavar="BP",
+        help="Cut the triangles off at this distance.  [default: half the range]",
     ),
 )

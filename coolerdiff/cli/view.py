@@ -12,14 +12,15 @@ from coolerdiff.higlass.settings import HOST, LAYOUTS, PORT
     "-r",
     "--resolution",
     metavar="BP",
-    help="Of the calls, and the finest of the maps.  [default: the one with the most calls]",
+    help="The bin size of the calls, and the finest that the maps show.  "
+    "[default: the one with the most calls]",
 )
 @click.option("--layout", type=click.Choice(LAYOUTS), help="The layout to open with.")
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
     metavar="PORT",
-    help=f"Port on {HOST}.  [default: {PORT}, or a free one]",
+    help=f"The port on {HOST}.  [default: {PORT}, or a free one]",
 )
 @click.option(
     "--offline", is_flag=True, help="Serve HiGlass itself too, from a cache that npm fills once."

@@ -98,8 +98,8 @@ def compare(
     method
         ``"count"``, or the published ``"hicdiff"`` or ``"hiccompare"``.
     normalize
-        What to remove: ``"joint"`` (depth, distance and bin effects), ``"distance"``, ``"depth"``,
-        ``"given"`` (the sheet's ``size_factor`` alone) or ``"none"``.
+        What to remove: ``"joint"`` (depth, decay, visibility and copy number), ``"distance"``,
+        ``"depth"``, ``"given"`` (the sheet's ``size_factor`` alone) or ``"none"``.
     view, blacklist
         BED files or DataFrames: regions that are each fitted alone; bins to leave out.
     circular
@@ -115,7 +115,7 @@ def compare(
     dispersion
         Without replicates, how much libraries vary beyond counting noise. By default, estimated.
     features, flank
-        A BEDPE file or DataFrame of loops to test, and the bp summed on each side of one.
+        A BEDPE file or DataFrame of rectangles to test, and the margin in bp around each anchor.
     maps, report
         Whether to write ``normalized/``, and ``report.html``.
     force, resume

@@ -182,7 +182,7 @@ class ResultFolder:
         return regions.iloc[np.lexsort((-regions["log2fc"].abs(), regions["pvalue"]))[:most]]
 
     def features(self, resolution: int | str | None = None) -> pd.DataFrame:
-        """The loops given as ``features``, with their tests."""
+        """The rectangles given as ``features``, with their tests."""
         if self.info["settings"]["features"] is None:
             raise InputError(f"{self.path} was made without --features")
         return self._read(File.FEATURES, resolution)
@@ -196,7 +196,7 @@ class ResultFolder:
         return self._read(File.MEAN_COUNTS, resolution)
 
     def dispersion(self, resolution: int | str | None = None) -> pd.DataFrame:
-        """The variation that the test allowed, by distance and count; empty for paper methods."""
+        """The variation that the test allowed, by distance and count, in the default method."""
         return self._read(File.DISPERSION, resolution)
 
     def table(self, region: str | None = None, resolution: int | str | None = None) -> pd.DataFrame:

@@ -75,7 +75,7 @@ def audit_cohort(
     Parameters
     ----------
     sheet
-        A row a run, with the columns ``sample`` and ``run`` and, where needed, ``replicates``
+        A row per run, with the columns ``sample`` and ``run`` and, where needed, ``replicates``
         (paths between commas) and ``design``. Relative paths start at the sheet's folder.
     output
         The folder to write. Each run's own audit is in ``samples/``.
