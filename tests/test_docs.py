@@ -3,25 +3,32 @@
 import gzip
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import click
 import cooler
 import hictkpy
+import pandas as pd
 import pytest
 from support import need, run
 
 import coolerdiff
+from coolerdiff.cli import cli
+from coolerdiff.result import record
+from coolerdiff.result.files import File
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
-def blocks(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+def blocks(page, languages="sh|python"):
+    return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +50,13 @@ def hic_files(tmp_path_factory):
     for n, path in enumerate([*simulated.reference, *simulated.test]):
         rows.append(f"d{n}\t{path}\t{2 * n}")
     (folder / "course.tsv").write_text("\n".join(rows))
+    shutil.copy(simulated.phasing_track, folder / "gc.bedGraph")
+    genes = pd.read_table(simulated.genes, header=None).itertuples(index=False)
+    rows = [
+        f'{chrom}\t.\tgene\t{start + 1}\t{end}\t.\t{strand}\t.\tgene_name "{name}";\n'
+        for chrom, start, end, name, _, strand in genes
+    ]
+    (folder / "genes.gtf.gz").write_bytes(gzip.compress("".join(rows).encode()))
     (folder / "loops.bedpe").write_text("chr5\t5000000\t5010000\tchr5\t5400000\t5410000\n")
     pixels = cooler.Cooler(f"{folder}/wt.mcool::resolutions/50000").pixels(join=True)[:]
     pixels[["start1", "start2", "count"]].to_csv(
@@ -79,7 +93,7 @@ def run_command(words):
     if "-o" in words:  # Each block stands alone.
         shutil.rmtree(words[words.index("-o") + 1], ignore_errors=True)
     if words[1] != "view":
-        run(*words[1:])
+        print(run(*words[1:]).stdout)
         return
     command = [sys.executable, "-m", *words]
     with subprocess.Popen(
@@ -99,21 +113,7 @@ def run_script(code):
     subprocess.run(["bash", "-ec", code], check=True, env=os.environ | {"PATH": path})
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "page",
-    [
-        pytest.param(page, id=page.stem, marks=[pytest.mark.cooltools] * (page.stem == "cooltools"))
-        for page in PAGES
-        if blocks(page)
-    ],
-)
-def test_the_commands_run(page, tmp_path, monkeypatch, request):
-    if page.stem == "capture-hic":
-        add_capture_files(request.getfixturevalue("data"), tmp_path)
-    else:
-        shutil.copytree(request.getfixturevalue("hic_files"), tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
+def follow(page):
     for language, code in blocks(page):
         if language == "python":
             for written in {"capture-hic": ["run", "audit"], "evaluation": ["out"]}.get(
@@ -131,7 +131,94 @@ def test_the_commands_run(page, tmp_path, monkeypatch, request):
                 run_command(words)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.stem, marks=[pytest.mark.cooltools] * (page.stem == "cooltools"))
+        for page in PAGES
+        if blocks(page) and page != TUTORIAL
+    ],
+)
+def test_the_commands_run(page, tmp_path, monkeypatch, request):
+    if page.stem == "capture-hic":
+        add_capture_files(request.getfixturevalue("data"), tmp_path)
+    else:
+        shutil.copytree(request.getfixturevalue("hic_files"), tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    follow(page)
+
+
+@pytest.mark.slow
+def test_the_tutorial_runs_in_an_empty_folder_and_shows_what_it_says(tmp_path, monkeypatch, capsys):
+    def wording(text):
+        return " ".join(re.sub(r"\d[\d,.]*\d|\d", "0", text).split())
+
+    monkeypatch.chdir(tmp_path)
+    ((_, sheet),) = blocks(TUTORIAL, "tsv")
+    Path("samples.tsv").write_text(sheet)
+    follow(TUTORIAL)
+
+    printed = wording(capsys.readouterr().out)
+    for _, shown in blocks(TUTORIAL, "console") + blocks(ROOT / "README.md", "console"):
+        for part in re.split(r"[\n…]", shown.removeprefix("$ coolerdiff demo")):
+            assert wording(part) in printed
+    for picture in ROOT.glob("docs/images/tutorial-*.png"):
+        assert list(tmp_path.glob(f"{picture.stem.removeprefix('tutorial-')}.p*"))
+    result, locus = coolerdiff.Result("out"), "chrom == 'chr1' and 23e6 < start < 26.5e6"
+    assert "A_to_B" in set(result.compartments().query(locus)["change"])
+    assert len(result.boundaries().query(f"{locus} and change == 'weaker'")) == 3
+
+
+def prose(page):
+    return re.sub(r"^ *```.*?^ *```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    """Those of its headings, as GitHub makes them."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("[a-z]*/README.md")],
+    ids=lambda page: str(page.relative_to(ROOT)),
+)
+def test_links_lead_to_files_and_headings(page):
+    broken = [
+        (target.name, anchor)
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_api_page_is_current_and_has_every_public_name():
+    page = runpy.run_path(ROOT / "docs/make_api.py")["page"]()
+    assert (ROOT / "docs/api.md").read_text() == page, "run `python docs/make_api.py`"
+    for name in set(coolerdiff.__all__) - {"__version__", "chicago", "plot"}:
+        assert f"### `coolerdiff.{name}`" in page
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES[1:]) <= {target for target, _ in links(ROOT / "README.md")}
+
+
+@pytest.mark.parametrize("name", ["compare", "normalize", "dump"])
+def test_every_option_is_described(name):
+    described = re.findall(r"`(--[\w-]+)", prose(ROOT / "docs/commands.md"))
+    options = cli.get_command(click.Context(cli), name).params
+    assert {flag for own in options for flag in own.opts if flag[:2] == "--"} <= set(described)
+
+
+def test_every_file_and_key_of_a_result_is_described():
+    words = re.findall(r"`([^`]+)`", prose(ROOT / "docs/outputs.md"))
+    described = {re.sub(r"<\w+>", "{}", word).rstrip("/") for word in words}
+    kinds = (record.Record, record.LevelRecord, record.SampleRecord)
+    assert {*File, *(key for kind in kinds for key in kind.__annotations__)} <= described
