@@ -27,10 +27,9 @@ DESIGNS = {
     "3 v 3, batch": {"replicates": 3, "batch": 0.2},
     "1 v 1": {"replicates": 1},
     "1 v 1, depths 1:10": {"replicates": 1, "depth_ratio": 0.1},
-    "1 v 1, variation 0.075": {"replicates": 1, "variation": 0.075},
     "1 v 1, variation 0.1": {"replicates": 1, "variation": 0.1},
 }
-UNPROMISED = ["1 v 1, variation 0.075", "1 v 1, variation 0.1"]
+UNPROMISED = ["1 v 1, variation 0.1"]
 
 
 def near(found: pd.DataFrame, truth: pd.DataFrame, ends: list[str], slack: int) -> np.ndarray:

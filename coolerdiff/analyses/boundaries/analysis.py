@@ -1,7 +1,7 @@
 """Testing the insulation at each boundary."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -27,6 +27,8 @@ from coolerdiff.units import format_bp
 
 # In log2 per sample, where there are no replicates. Bulk replicates vary by 0.04 to 0.06.
 _ASSUMED_SD = 0.07
+# In log2, as the least prominence. Balancing moves a score this far when only others change.
+_LEAST_CHANGE = 0.1
 NO_DIAMOND = "no region has room for the insulation window"
 
 
@@ -71,6 +73,8 @@ class Boundaries(Analysis[Insulation]):
         dip = scores[at] - scores[flanks].mean(axis=0)
         of_dip = compare(dip, variance[at] + variance[flanks].sum(axis=0) / 4)
         outcome = confirm(compare(scores[at], variance[at]), [of_dip])
+        notable = np.abs(outcome.effect / contrast.unit) >= _LEAST_CHANGE
+        outcome = replace(outcome, neglog10_p=outcome.neglog10_p * notable)
         chrom, start, end = bins.locate(at)
         table = pd.DataFrame(
             {
