@@ -115,7 +115,7 @@ class Boundaries(Analysis[Insulation]):
         if not n["found"]:
             return [f"No boundaries were found at {size}."]
         return [
-            f"Of {n['found']:,} boundaries found at {size}, {n['stronger']:,} became stronger and "
+            f"Boundaries: of {n['found']:,} found at {size}, {n['stronger']:,} became stronger and "
             f"{n['weaker']:,} weaker {direction(record)}."
         ]
 

@@ -151,7 +151,7 @@ class Domains(Analysis[DomainSums]):
         size = format_bp(n["resolution"])
         untested = f"; {n['untested']:,} could not be tested at {size}" if n["untested"] else ""
         return [
-            f"Of {n['found']:,} domains {source}, {n['gained']:,} gained and {n['lost']:,} lost "
+            f"Domains: of {n['found']:,} {source}, {n['gained']:,} gained and {n['lost']:,} lost "
             f"contact within themselves {direction(record)}{untested}."
         ]
 

@@ -101,7 +101,7 @@ class Loops(Analysis[Measured]):
         if not n["found"]:
             return [f"No loops were found at {size}."]
         return [
-            f"Of {n['found']:,} loops found at {size}, {n['gained']:,} gained and {n['lost']:,} "
+            f"Loops: of {n['found']:,} found at {size}, {n['gained']:,} gained and {n['lost']:,} "
             f"lost strength {direction(record)}."
         ]
 
