@@ -75,7 +75,7 @@ class Similarity:
         # Both axes have one scale, so that distances in the picture are true.
         box, centre = ax.bbox, (self.components.max(axis=0) + self.components.min(axis=0)) / 2
         sides = np.array([box.width, box.height])
-        half = sides * max(0.68 * (np.ptp(self.components, axis=0) / sides).max(), 1e-9)
+        half = sides * max(0.8 * (np.ptp(self.components, axis=0) / sides).max(), 1e-9)
         for which, low, high in zip("xy", centre - half, centre + half, strict=True):
             marks.scale(ax, which, low, high, False)
         for title, colour, members in marks.sample_groups(self.scope.result, self.names):

@@ -18,7 +18,8 @@ let marked = null;
 const mainMap = () => tracks("heatmap").at(-1);
 const middle = ([from, to]) => (from + to) / 2;
 const around = (centre, width) => [centre - width / 2, centre + width / 2];
-const encode = (text) => encodeURIComponent(text).replace(/%3A|%2C|%26/g, decodeURIComponent);
+const encode = (text) =>
+  encodeURIComponent(text.replace(" & ", "&")).replace(/%3A|%2C|%26/g, decodeURIComponent);
 
 // The square in the middle of the map, which every layout and window can show whole.
 function viewText() {
