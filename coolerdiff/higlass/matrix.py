@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cooler
 import h5py
 import numpy as np
 
@@ -70,6 +69,8 @@ class Map:
     def _sample(
         self, file: h5py.File, size: int, rows: np.ndarray, columns: np.ndarray
     ) -> np.ndarray:
+        import cooler  # It is slow to import, and a comparison uses only `stored_levels`.
+
         values = np.full((TILE_CELLS, TILE_CELLS), np.nan, np.float32)
         down, across = self._bins(size, rows), self._bins(size, columns)
         if not (len(down) and len(across)):

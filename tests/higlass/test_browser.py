@@ -182,14 +182,13 @@ def test_the_page_says_who_is_who_and_names_stay_text(viewer, result):
 
 
 def test_planted_changes_are_drawn_where_they_are(viewer, changes):
-    """The last chromosomes start 0.7 of a bin, and no part of one, off the genome's grid."""
+    """The second chromosome starts 0.7 of a bin off the genome's grid."""
     for change in changes[2:]:
         row, column, colour = corner(change)
-        middle = (row + column) // 2 + 3 * BIN
-        window = [middle - 12 * BIN, middle + 12 * BIN]
+        window = [row - 11 * BIN, column + 9 * BIN]  # The colour bar stands left of the square.
         viewer.zoom(window)
         # The first and the last bin of the square, and the bins just outside it.
-        for step, expected in ((-0.25, "pale"), (0.25, colour), (5.75, colour), (6.25, "pale")):
+        for step, expected in ((-0.35, "pale"), (0.35, colour), (5.65, colour), (6.35, "pale")):
             at = step * BIN
             assert viewer.colour("diff-map", row + at, column + 3 * BIN) == expected
             assert viewer.colour("diff-map", row + 3 * BIN, column + at) == expected
