@@ -265,7 +265,7 @@ def save(
     folder = open_result(result)
     if kind == "locus":  # It has several axes, and makes its own figure.
         with staged_file(output, force=force) as stage, drawing():
-            figure = locus(folder, show=show, **options)
+            figure = locus(folder.path, show=show, **options)
             figure.savefig(stage.path, format=extension, dpi=dpi, bbox_inches="tight")
         return adopt_figure(output, folder.path)
     panels = [{"show": name} for name in _panels(kind, folder, show)] or [{}]

@@ -64,7 +64,7 @@ class Viewer:
         ]
         # HiGlass asks for new tiles only after a pause, so the old ones may pass the first look.
         for _ in range(2):
-            self.page.wait_for_function(DRAWN, arg=tracks)
+            self.page.wait_for_function(DRAWN, arg=tracks, polling=100)
             self.page.wait_for_timeout(400)
         self.page.evaluate("paint()")
         self.picture = imread(io.BytesIO(self.page.screenshot()))[..., :3]

@@ -86,7 +86,7 @@ def test_default_resolutions_let_higlass_show_the_whole_genome(tmp_path):
     result = coolerdiff.compare(*paths, tmp_path / "out", report=False)
     with closing(Catalog(result)) as source:
         for uid in ("diff", "reference", "test"):
-            info = source.tilesets()[uid].info()
+            info = source.tilesets(maps.RESOLUTION)[uid].info()
             assert info["bin_size"] == maps.RESOLUTION
             assert info["max_pos"][0] <= 4 * 256 * max(info["resolutions"])
 

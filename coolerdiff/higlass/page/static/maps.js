@@ -4,6 +4,7 @@ import { chromosomeAt, holds, lengthText, rangeText } from "./genome.js";
 
 const TILE_CELLS = 256;
 const SCALE_MS = 100;
+const FLUSH_MS = 1000;
 const TICK_PX = 110;
 
 // The tracks whose type ends in `kind`, each with its view, its uid and its object.
@@ -117,6 +118,10 @@ export function mendMaps() {
   }
   // HiGlass misplaces the white box behind a gene's name, so that it covers the name before.
   for (const { object } of tracks("gene-annotations")) object.renderTextBg = () => {};
+  // HiGlass' queue of tile requests strands one that comes between its two timers, and the map then
+  // stays grey until the next move. An empty request sends it off.
+  const { _tileSource: queue, dataConfig } = maps[0].object.dataFetcher;
+  setInterval(() => queue.fetchTiles({ id: "none", server: dataConfig.server, tileIds: [] }), FLUSH_MS);
   const locked = maps.filter(
     ({ view, uid, object }) =>
       window.higlass.getComponent().isValueScaleLocked(view, uid) &&
