@@ -105,7 +105,8 @@ def _filled(found: list[Junction], fine: Bins, bins: Bins) -> np.ndarray:
             first + start // bins.resolution,
             _SHARED_REACH if all(own.found_in) else len(bins),
         )
-        for after in np.array(own.quadrants) > 0:
+        # Most are reciprocal, and the other junction may have been too faint to be found.
+        for after in np.r_[own.quadrants, np.negative(own.quadrants)] > 0:
             low, high = np.where(after, at, at - reach), np.where(after, at + reach, at) + 1
             boxes.append(np.column_stack([np.maximum(low, first), np.minimum(high, stop)]).ravel())
     top, bottom, left, right = np.reshape(boxes, (-1, 4)).astype(np.int64).T
