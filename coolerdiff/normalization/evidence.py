@@ -15,6 +15,8 @@ _Z = 3
 _TRANS_ERROR = 0.08
 # In bp. Without trans reads, a stretch that is longer than any domain is taken for copy number.
 _LONGEST_DOMAIN = 20_000_000
+# The raw reads inside a domain show at least this share of its change; the rest may be chance.
+_SHOWN = 0.75
 
 
 class Kind(Enum):
@@ -77,7 +79,9 @@ class Evidence:
         long = (stretch.stop - stretch.start) * self.resolution > _LONGEST_DOMAIN
         if long if trans is None else trans > 0.5 * excess:
             return Kind.INSIDE
-        return Kind.DOMAIN if stands_out(delta, self.far_departure()) else None
+        # A domain's term may keep the factors from shrinking its change, but must not enlarge it.
+        shown = inside >= _SHOWN * excess
+        return Kind.DOMAIN if shown and stands_out(delta, self.far_departure()) else None
 
     def copies(self, stretch: Stretch, delta: np.ndarray, kind: Kind) -> np.ndarray:
         """Each sample's log copy ratio. Where all touching pixels change, u and −δ both give it."""

@@ -129,9 +129,9 @@ def _closer_look(peak: Junction, span: Span, model: Model, pool: Pooling) -> Jun
     reads = pool(near.counts)
     heights, widths = (pool(model.visibility[x, None] * model.bin_factors[x]) for x in (rows, cols))
     # A misplaced repeat raises one row or column, so the fullest of each does not count.
-    for ends, weights in ((near.bin1, heights), (near.bin2, widths)):
-        fullest = np.argmax(np.bincount(ends, reads.sum(axis=0)))
-        reads[:, ends == fullest], weights[:, fullest] = 0, 0
+    for index, weights in ((near.bin1, heights), (near.bin2, widths)):
+        fullest = np.argmax(np.bincount(index, reads.sum(axis=0)))
+        reads[:, index == fullest], weights[:, fullest] = 0, 0
     found = {}
     for down, right in product((1, -1), repeat=2):
         # Bins by their distance from the break; negative beyond the edge of this quadrant.
