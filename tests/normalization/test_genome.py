@@ -174,3 +174,30 @@ def test_fold_changes_do_not_lean_to_the_deeper_side(tmp_path, replicates):
     found = coolerdiff.compare(*sides, tmp_path / "out", **options).table()
     bands = np.digitize(found["start2"] - found["start1"], [1e5, 5e5, 1e6, 1.5e6])
     assert found["log2fc"].groupby(bands).mean().tolist() == pytest.approx([0] * 5, abs=0.05)
+
+
+@pytest.mark.slow
+def test_a_domain_that_kept_its_coverage_is_not_enlarged(tmp_path):
+    """In this map, the steps of coverage at the ends of one such domain suggest a thinned one."""
+    made = coolerdiff.simulate(
+        tmp_path / "maps",
+        chromsizes="40Mb",
+        resolution="10kb",
+        zooms="10kb",
+        reads=8e6,
+        trans=0,
+        plant="boundaries=10,domains=8,loops=40",
+        loop_width="30kb",
+        replicates=1,
+        seed=1,
+    )
+    truth = made.structures["domains"]
+    options = {"analyses": "boundaries", "resolutions": "10kb", "maps": False, "report": False}
+    sides = made.reference, made.test
+    ours, plain = (
+        coolerdiff.compare(*sides, domains=truth.iloc[:, :3], normalize=normalize, **options)
+        .domains()["log2fc"]
+        .abs()
+        for normalize in ("joint", "distance")
+    )
+    assert np.nanmax(ours - np.maximum(plain, truth["log2fc"].abs().to_numpy())) < 0.15
