@@ -31,7 +31,8 @@ class Genes(Analysis[None]):
         def rows(analysis: str, file: File) -> pd.DataFrame | None:
             return table if result.findings(analysis) and len(table := result.load(file)) else None
 
-        contacts = {"region": (result.regions(), result.resolution)}
+        finest = result.resolutions[0]
+        contacts = {"region": (result.regions(finest), finest)}
         if loops := result.findings("loops"):
             contacts = {"loop": (result.load(File.LOOPS), loops["resolution"])} | contacts
         compartments = rows("compartments", File.COMPARTMENTS)

@@ -11,8 +11,8 @@ KINDS = {"compartment": "delta", "boundary": "delta", "contact": "log2fc"}
 _UNCHANGED = ("none", "untested")
 # A boundary is placed to within a bin, and insulates the promoters right beside it.
 _BOUNDARY_BINS = 2
-# A region with a longer side says nothing about any one of its genes.
-_LONGEST_ANCHOR_BINS = 16
+# A region whose side is longer than this in bp, and than one bin, is about no one gene.
+_LONGEST_ANCHOR = 100_000
 
 
 def gene_table(
@@ -87,7 +87,7 @@ def _contact(index: GeneIndex, contacts: dict[str, tuple[pd.DataFrame, int]]) ->
             # A promoter at the edge of a bin is as near to an anchor in the next one.
             pairs = index.within(table[f"chrom{own}"], start - size // 2, end + size // 2)
             rows = table.iloc[pairs["interval"]].assign(gene=pairs["gene"].to_numpy(), kind=kind)
-            rows = rows[rows[f"end{own}"] - rows[f"start{own}"] <= _LONGEST_ANCHOR_BINS * size]
+            rows = rows[rows[f"end{own}"] - rows[f"start{own}"] <= max(_LONGEST_ANCHOR, size)]
             partner = {f"partner_{name}": rows[name + other] for name in ("chrom", "start", "end")}
             ranks = {"unchanged": rows["change"].isin(_UNCHANGED), "size": -rows["log2fc"].abs()}
             ends.append(rows.assign(**partner, **ranks, order=order))
