@@ -101,12 +101,35 @@ def pair(bench: Bench) -> None:
     maps = bench.rewritten(bench.simulate("pair", PAIR))
     merge = measure(*COOLER, "merge", bench.work / "merged.cool", *maps)
     floor = measure(sys.executable, HERE / "floor.py", *maps, bench.work / "floor.h5")
-    ours = bench.best(maps, "-r", "10kb")
     print(f"{sizes(maps)}\ncooler merge: {merge}")
     print(f"floor: {floor}; {floor.cpu / merge.cpu:.2f} of merge")
-    print(f"compare: {ours}; {ours.cpu / merge.cpu:.2f} of merge\n  {steps(ours)}")
+    for analyses in (("--analyses", "pixels"), ()):
+        ours = bench.best(maps, "-r", "10kb", *analyses)
+        print(f"compare {' '.join(analyses)}: {ours}; {ours.cpu / merge.cpu:.2f} of merge")
+        print(f"  {steps(ours)}")
     two = bench.compare(maps, "-r", "10kb", "-p", 2)
     print(f"two processes: {ours.wall / two.wall:.2f} times as fast")
+
+
+def cooltools(bench: Bench) -> None:
+    """What a lab would run instead. It finds the structures in each map, and tests nothing."""
+    maps, total = bench.rewritten(bench.simulate("pair", PAIR)), 0.0
+    fine, coarse, out = (bench.work / name for name in ("fine.cool", "coarse.cool", "tool"))
+    tools = (sys.executable, "-m", "cooltools")
+    for path in maps:
+        shutil.copyfile(path, fine)
+        commands = [
+            (*COOLER, "balance", "-p", 1, fine),
+            (*COOLER, "coarsen", "-k", 10, "-o", coarse, fine),
+            (*COOLER, "balance", "-p", 1, coarse),
+            (*tools, "expected-cis", "-o", out, fine),
+            (*tools, "dots", "--max-loci-separation", 3_000_000, "-o", f"{out}.dots", fine, out),
+            (*tools, "eigs-cis", "-o", out, coarse),
+            (*tools, "insulation", "-o", out, fine, 100_000),
+        ]
+        total += sum(measure(*command).cpu for command in commands)
+    ours = bench.best(maps, "-r", "10kb")
+    print(f"cooltools: {total:.0f} CPU s\ncompare: {ours}; {total / ours.cpu:.1f} times as fast")
 
 
 def paper(bench: Bench) -> None:
@@ -178,7 +201,7 @@ def fine(bench: Bench) -> None:
     print(f"{sizes(maps)}: {bench.compare(maps, '-r', '1kb')}")
 
 
-SECTIONS = (startup, pair, paper, edger, samples, genome, replicated_genome, fine)
+SECTIONS = (startup, pair, cooltools, paper, edger, samples, genome, replicated_genome, fine)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(

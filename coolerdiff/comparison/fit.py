@@ -8,6 +8,7 @@ import numpy as np
 
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.block import Block
+from coolerdiff.comparison.coarsen import SUMMED, Coarsener
 from coolerdiff.comparison.noise import SPAN_NOISE, SpanNoise
 from coolerdiff.engine.spool import Spool
 from coolerdiff.io.bins import Bins
@@ -27,8 +28,13 @@ from coolerdiff.settings import Settings
 
 
 def fit_span(
-    span: Span, context: Context, analyses: list[Analysis], overview: Overview | None
+    span: Span,
+    context: Context,
+    analyses: list[Analysis],
+    overview: Overview | None,
+    coarser: list[Span],
 ) -> SpanReport:
+    """On the way, the pixels are summed for the ``coarser`` spans of the same chromosomes."""
     settings, scratch, n_samples = context.settings, context.scratch, len(context.names)
     by_chromosome = np.zeros((len(span.bins.names), n_samples))
     report = SpanReport(
@@ -40,8 +46,18 @@ def fit_span(
 
     with ExitStack() as stack:
         keepers = [stack.enter_context(scratch.appending(a.key(span))) for a in analyses]
+        summers = [
+            (
+                Coarsener(span, own, n_samples),
+                stack.enter_context(scratch.appending(SUMMED.of(own))),
+            )
+            for own in coarser
+        ]
 
         def scanned(block: Block) -> Block:
+            for coarsen, keep in summers:
+                if (summed := coarsen(block)).stop > summed.first:
+                    keep(summed)
             for analysis, keep in zip(analyses, keepers, strict=True):
                 for piece in analysis.scan(block, span.bins):
                     keep(piece)
@@ -95,7 +111,11 @@ def _read(span: Span, context: Context, report: SpanReport, trans: np.ndarray) -
     """The span's blocks. On the way they are tallied, and their ``trans`` reads summed by row."""
     bins, whole = span.bins, context.settings.whole_counts
     chroms = np.repeat(np.arange(len(bins.names), dtype=np.int32), np.diff(bins.offsets))
-    for block in read_blocks(span.sources, bins, *span.filled, context.chunksize, whole=whole):
+    if context.scratch.path(SUMMED.of(span)).exists():
+        blocks = context.scratch.load_each(SUMMED.of(span))
+    else:
+        blocks = read_blocks(span.sources, bins, *span.filled, context.chunksize, whole=whole)
+    for block in blocks:
         report.tally.add(block, bins, context.groups)
         add_trans(block, bins, chroms, trans[block.first - span.first :], report.trans)
         yield block

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from coolerdiff.analyses.protocol import Analysis
+from coolerdiff.comparison.coarsen import SUMMED, summable
 from coolerdiff.comparison.fit import fit_span
 from coolerdiff.comparison.noise import with_noise
 from coolerdiff.engine.folder import Stage, require_space
@@ -65,20 +66,11 @@ def normalized(
         levels = _aligned(levels, inputs.genome, runner, context)
         for spans in levels:
             scratch.save(SPANS.of(spans[0].bins), spans)
-        jobs = [
-            span.job(
-                Key[SpanReport]("fit"),
-                fit_span,
-                context,
-                [analysis for analysis in analyses if span.resolution in analysis.resolutions],
-                overview and overview.of(span),
-            )
-            for spans, overview in zip(levels, _overviews(levels, runner, context), strict=True)
-            for span in spans
-        ]
-        reports = iter(runner.run("Normalizing", jobs))
+        reports = _fit(levels, analyses, runner, context)
         assembly = experiment.samples[0].finest.assembly
-        fitted = [FittedLevel(spans, [next(reports) for _ in spans], assembly) for spans in levels]
+        fitted = [
+            FittedLevel(spans, [reports[span.key] for span in spans], assembly) for spans in levels
+        ]
         yield runner, with_noise(context, fitted), fitted
 
 
@@ -95,6 +87,27 @@ def link(source: Path | str, target: Path | str) -> None:
 def publish(context: Context, stage: Stage) -> None:
     """The scratch folder stays whole, so that a run killed even now can resume."""
     shutil.copytree(context.output(), stage.path, copy_function=link, dirs_exist_ok=True)
+
+
+def _fit(
+    levels: list[list[Span]], analyses: Sequence[Analysis], runner: Runner, context: Context
+) -> dict[str, SpanReport]:
+    """Fit the levels that read the files, and then those that were summed up meanwhile."""
+    finer, reports = summable(levels, context.resolutions), {}
+    overviews = _overviews(levels, runner, context)
+    for summed in (False, True):
+        jobs = {}
+        for spans, overview in zip(levels, overviews, strict=True):
+            size = spans[0].resolution
+            own = [analysis for analysis in analyses if size in analysis.resolutions]
+            coarser = [other for other in levels if finer.get(other[0].resolution) == size]
+            for k, span in enumerate(spans if (size in finer) == summed else []):
+                args = context, own, overview and overview.of(span), [other[k] for other in coarser]
+                job = span.job(Key[SpanReport]("fit"), fit_span, *args)
+                jobs[span.key] = replace(job, spends=[SUMMED.of(span)])
+        if jobs:
+            reports.update(zip(jobs, runner.run("Normalizing", list(jobs.values())), strict=True))
+    return reports
 
 
 def _overviews(levels: list[list[Span]], runner: Runner, context: Context) -> list[Overview | None]:

@@ -88,6 +88,7 @@ def _test(
         for analysis, level in work
     ]
     found = iter(runner.run("Calling and packing", tests + alongside))
+    context.scratch.delete(a.key(span) for a, level in work for span in level.spans)
     return [
         [(type(analysis), level.resolution, next(found)) for analysis, level in work]
         for _ in context.contrasts

@@ -26,7 +26,8 @@ _CONNECT_SECONDS = 15
 class Job:
     """A call whose result is kept under ``key``. It may be run again after a failure.
 
-    ``label`` names it in errors, and jobs of larger ``size`` start first.
+    ``label`` names it in errors, and jobs of larger ``size`` start first. The scratch files that it
+    ``spends`` are deleted once its result is kept.
     """
 
     key: Key
@@ -34,6 +35,7 @@ class Job:
     function: Callable[..., Any]
     args: tuple
     size: float = 0
+    spends: Sequence[Key] = ()
 
 
 @dataclass(frozen=True)
@@ -121,12 +123,15 @@ def _connect(address: str) -> Any:
 
 
 def _execute(job: Job, scratch: Scratch) -> None:
+    if scratch.path(job.key).exists():  # A cluster repeats a job whose worker it lost.
+        return
     busy = scratch.path(job.key.of("busy"))
     try:
         busy.touch()
         # Threaded BLAS would make the last digits depend on the machine's load and size.
         with threadpool_limits(1):
             scratch.save(job.key, job.function(*job.args))
+        scratch.delete(job.spends)
         busy.unlink()
     except Exception as error:
         kind = InputError if isinstance(error, InputError) else CoolerdiffError

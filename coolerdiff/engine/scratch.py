@@ -99,6 +99,10 @@ class Scratch:
         with self.appending(key) as keep:
             keep(value)
 
+    def delete(self, keys: Iterable[Key]) -> None:
+        for key in keys:
+            self.path(key).unlink(missing_ok=True)
+
     def load(self, key: Key[T]) -> T:
         (value,) = self.load_each(key)
         return value

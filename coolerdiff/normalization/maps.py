@@ -63,10 +63,12 @@ def packing_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
 
 
 def map_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
-    return [
-        Job(Key("assemble-map").of(k), File.MAP.at(g.stem), assemble_map, (levels, context, k), 1)
-        for k, g in enumerate(context.groups if context.settings.maps else [])
-    ]
+    jobs = []
+    for k, group in enumerate(context.groups if context.settings.maps else []):
+        packed = [_PACKED.of(k, span) for level in levels for span in level.spans]
+        key, args = Key[None]("assemble-map").of(k), (levels, context, k)
+        jobs.append(Job(key, File.MAP.at(group.stem), assemble_map, args, 1, packed))
+    return jobs
 
 
 def _write_trend(level: FittedLevel, context: Context) -> None:

@@ -1,19 +1,19 @@
 """Joining calls that touch, and pooling fold changes."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 
 def touching(bin1: np.ndarray, bin2: np.ndarray, kind: np.ndarray) -> np.ndarray:
     """Number the groups of sorted pixels of one ``kind`` that share an edge or a corner."""
+    from scipy.sparse import coo_array, csgraph  # Only the published methods need this import.
+
     keys = (bin1.astype(np.int64) << 32) + bin2
     # The later neighbours of each: one to the right, and three in the row below.
     wanted = keys[:, None] + [1, 2**32 - 1, 2**32, 2**32 + 1]
     found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
     joined = (keys[found] == wanted) & (kind[found] == kind[:, None])
     edges = np.ones(joined.sum(), bool), (np.nonzero(joined)[0], found[joined])
-    return connected_components(coo_array(edges, shape=(len(keys),) * 2), directed=False)[1]
+    return csgraph.connected_components(coo_array(edges, shape=(len(keys),) * 2), directed=False)[1]
 
 
 def split_signal(log2fc: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

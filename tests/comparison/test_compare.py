@@ -11,6 +11,7 @@ from statsmodels.stats.multitest import multipletests
 from support import refusal, run
 
 import coolerdiff
+from coolerdiff.comparison import fit
 from coolerdiff.engine import spool
 from coolerdiff.plan import spans as plan
 
@@ -263,3 +264,15 @@ def test_empty_tables_have_the_types_of_full_ones(pair, result, compare):
     assert empty.calls().empty
     assert empty.calls().dtypes.equals(result.calls().dtypes)
     assert empty.regions().dtypes.equals(result.regions().dtypes)
+
+
+def test_a_level_summed_while_reading_is_that_of_a_second_reading(pair, compare, monkeypatch):
+    options = {"resolutions": "10kb", "at": "decay=70kb,trans=70kb", "analyses": "decay,trans"}
+    readings, read = [], fit.read_blocks
+    monkeypatch.setattr(fit, "read_blocks", lambda *a, **k: readings.append(1) or read(*a, **k))
+    summed = compare(*pair, chunksize=700, maps=False, **options)
+    assert len(readings) == 1
+    monkeypatch.setattr("coolerdiff.comparison.coarsen._LEAST_FACTOR", 100)
+    assert contents(compare(*pair, maps=False, **options).path) == contents(summed.path)
+    assert len(readings) == 3
+    assert len(summed.trans()) > 100
