@@ -27,6 +27,8 @@ _MOST_LOOKS = 100
 _STEP = 0.5
 # Contacts fall at least so many times from the first square to the next, and over each edge.
 _DECAY, _EDGE = 1.2, 3.0
+# Where trans reads are dense, only the first square rises that far. It must then fall this steeply.
+_STEEP = 1.5
 # A smaller step suffices farther out, and a less sure one in a second group.
 _FAINT_EDGE, _FAINTLY_SURE = 1.5, 3.0
 # The break is sought within so many of the finest bins of the peak.
@@ -139,13 +141,16 @@ def _closer_look(peak: Junction, span: Span, model: Model, pool: Pooling) -> Jun
         by_col = right * (np.arange(len(cols)) - left + 0.5)
         # The bins beside the break are left out: it may lie in either.
         squares = [(1, 1 + k * step) * 2 for k in (1, 2, 3)]
-        own, beyond = (1, 1 + 2 * step), (-1 - 2 * step, -1)
+        for k in (1, 2):
+            own, beyond = (1, 1 + k * step), (-1 - k * step, -1)
+            squares += [beyond + own, own + beyond]
         sums = []
-        for first, stop, begin, end in [*squares, beyond + own, own + beyond]:
+        for first, stop, begin, end in squares:
             in_rows, in_cols = (by_row > first) & (by_row < stop), (by_col > begin) & (by_col < end)
             area = (heights @ in_rows) * (widths @ in_cols)
             sums.append([reads @ (in_rows[near.bin1] & in_cols[near.bin2]), area])
-        if (groups := _is_corner(*np.array(sums))).any():
+        inner, middle, outer, *edges = np.array(sums)
+        if (groups := _is_corner(inner, middle, outer, edges[:2], edges[2:])).any():
             found[down, right] = groups
     if not found:
         return None
@@ -183,15 +188,23 @@ def _usable_around(
 
 
 def _is_corner(
-    inner: np.ndarray, middle: np.ndarray, outer: np.ndarray, *edges: np.ndarray
+    inner: np.ndarray,
+    middle: np.ndarray,
+    outer: np.ndarray,
+    inner_edges: list[np.ndarray],
+    edges: list[np.ndarray],
 ) -> np.ndarray:
-    """Which groups show a junction, from the reads and the area of each square and edge."""
+    """Which groups show a junction, from the reads and the area of each square, and of those that
+    lie over the two edges of the inner and of the middle one.
+    """
 
     def clears(own: np.ndarray, fold: float, z: float) -> np.ndarray:
         return np.all([_above(own, edge, fold, z) for edge in edges], axis=0)
 
     decays, lasts = _above(inner, middle - inner, _DECAY, 0), clears(outer - middle, _FAINT_EDGE, 0)
-    sharp = clears(middle, _EDGE, _SURE) & decays & lasts
+    steep = _above(inner, middle - inner, _STEEP, _SURE)
+    steep &= np.all([_above(inner, edge, _EDGE, _SURE) for edge in inner_edges], axis=0)
+    sharp = (clears(middle, _EDGE, _SURE) & decays | steep) & lasts
     if not sharp.any():
         return sharp
     # Another group has it too if its step is at least half as large, in logs.
