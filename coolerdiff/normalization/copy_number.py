@@ -47,8 +47,13 @@ def _region_ratios(level: FittedLevel, model: Model, contrast: Contrast) -> np.n
     if not regions or "log2_depth" not in regions[0]:
         return np.zeros(len(regions))
     starts, stops = np.array([region["bins"] for region in regions]).T
-    ratios = side_difference(np.array([region["log2_depth"] for region in regions]), contrast)
-    ratios -= _typical(ratios, stops - starts)
+    ratios, near = (
+        side_difference(np.array([region[name] for region in regions]), contrast)
+        for name in ("log2_depth", "log2_near_depth")
+    )
+    ratios, near = (own - _typical(own, stops - starts) for own in (ratios, near))
+    # Copies act at every distance. A chromosome that only lost far contacts has folded otherwise.
+    ratios[near * np.sign(ratios) < np.abs(ratios) / 2] = 0
     chrom = level.bins.chrom_of(starts)
     reads = np.sum([report.trans for report in level.reports], axis=0).min(axis=1)
     # The trans reads of two chromosomes are the same reads, and those of arms are not kept apart.

@@ -23,6 +23,8 @@ from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
 MIN_BINS = 5
 _MIN_READS = 20
 _NEARLY_EMPTY = 0.1
+# These first diagonals hold many reads, and folding changes them least.
+_NEAR_DIAGONALS = 3
 
 
 class Skipped(Exception):
@@ -174,12 +176,12 @@ def _notes(fit: Fit, reads: np.ndarray) -> dict[str, Any]:
     trend = fit.model.trend[ARTEFACT_DIAGONALS:]
     share = np.zeros(reads.shape[1]) if background is None else background.share
     # Each sample's reads in a bin whose factor is 1, background included.
-    depth = (
-        reads.sum(axis=1) @ (trend / trend.sum(axis=1, keepdims=True)) / (1 - share.clip(0, 0.9))
-    )
+    split = reads.sum(axis=1, keepdims=True) * trend / trend.sum(axis=1, keepdims=True)
+    depth = split.sum(axis=0) / (1 - share.clip(0, 0.9))
     notes = {
         "converged": fit.converged,
         "log2_depth": centred(np.log2(depth)).tolist(),
+        "log2_near_depth": centred(np.log2(split[:_NEAR_DIAGONALS].sum(axis=0) + 0.5)).tolist(),
         "least_reads": float(reads.sum(axis=0).min()),
     }
     return notes | ({"background": share.tolist()} if background else {})

@@ -72,7 +72,7 @@ def test_a_monosomy_is_named_and_marks_its_rows(changed):
     (segment,) = result.copy_number().itertuples()
     assert (segment.chrom, segment.start, segment.end) == ("chr5", 0, 1_000_000)
     assert segment.log2_ratio == pytest.approx(-1, abs=0.1)
-    assert "chr5 has 0.5" in result.summary()
+    assert "chr5 seems to have 0.5" in result.summary()
     for table in (result.trans(), result.table()):
         assert ((table["copy_number"] != 0) == (table["chrom2"] == "chr5")).all()
 
@@ -121,6 +121,20 @@ def test_a_round_spot_and_a_flat_block_are_no_translocations(tmp_path):
     result = coolerdiff.compare(*write_pair(tmp_path, means), **QUICK)
     assert result.rearrangements().empty
     assert set(result.trans().query("change == 'gained'")["chrom1"]) == {"chr1", "chr2"}
+
+
+def test_a_translocation_is_found_where_trans_reads_are_dense(tmp_path):
+    means = np.where(background() == 4, 55, background())
+    pair = write_pair(tmp_path, junction(means.copy(), 50, 260), means)
+    found = coolerdiff.compare(*pair, **QUICK, at="trans=100kb").rearrangements()
+    assert found[["side", "start1", "start2"]].to_numpy().tolist() == [["test", 500_000, 600_000]]
+
+
+def test_a_chromosome_that_only_lost_far_contacts_keeps_its_copies(tmp_path):
+    reference = np.where(background() == 4, 0, background())
+    means, places = reference.copy(), np.arange(100)
+    means[400:, 400:] *= np.clip(5 / (abs(places - places[:, None]) + 1), 0.25, 1)
+    assert coolerdiff.compare(*write_pair(tmp_path, means, reference), **QUICK).copy_number().empty
 
 
 def test_a_shared_translocation_and_another_trans_share_make_no_call(tmp_path):

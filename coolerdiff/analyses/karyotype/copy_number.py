@@ -78,8 +78,10 @@ def _describe(segment: dict[str, Any], record: Record) -> str:
     """JSON keeps an infinite ratio as null."""
     chrom, start, end, ratio = (segment[key] for key in ("chrom", "start", "end", "log2_ratio"))
     whole = end - start == record["chromosomes"][chrom]
-    place = chrom if whole else f"{chrom}:{start:,}-{end:,}"
+    named = f"chromosome {chrom}" if chrom.isdigit() else chrom
+    place = named if whole else f"{chrom}:{start:,}-{end:,}"
     if ratio is None or np.isinf(ratio):
         lacking = record["reference"] if segment["gained"] else record["test"]
         return f"{place} is absent in {side_name(lacking)}"
-    return f"{place} has {2**ratio:.2g} times as many copies in {side_name(record['test'])}"
+    test = side_name(record["test"])
+    return f"{place} seems to have {2**ratio:.2g} times as many copies in {test}"
