@@ -24,17 +24,19 @@ def sentence(record: Record) -> str:
     kinds = ", ".join(f"{counts[word]:,} {verb}" for word, verb in CHANGES.items() if counts[word])
     bins = f"{changed:,} {among} changed ({kinds})" if changed else f"none {among} changed"
     naming = _naming(found) if counts["switched"] + counts["shifted"] else ""
-    return f"Compartments: {bins}. {_strength(found['strength'], record)} {naming}".strip()
+    rest = found["left_out"]
+    unscored = f"No compartments could be scored on {some(rest)}." if rest else ""
+    parts = [f"Compartments: {bins}.", _strength(found["strength"], record), naming, unscored]
+    return " ".join(filter(None, parts))
 
 
 def method(found: dict[str, Any]) -> str:
-    rest = found["left_out"]
     return (
         "A bin's score is log2 of its long-range contact with A over that with B. All samples are "
         "scored against one eigenvector and brought to the same strength, which is tested apart. "
         "Strength is (AA + BB) / (AB + BA), in the fifth of the bins at either end. "
         + (_naming(found) or f"A is where {found['phasing']} is higher.")
-        + (f" Too few bins or reads, or no compartments: {some(rest)}." if rest else "")
+        + (" A chromosome needs enough bins and reads, and a plaid." if found["left_out"] else "")
     )
 
 
