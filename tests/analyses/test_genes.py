@@ -3,7 +3,9 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
+from maps import draw, intensity, sparse, write_cool
 
+import coolerdiff
 from coolerdiff import InputError
 from coolerdiff.analyses.genes.table import gene_table
 from coolerdiff.io.text.genes import read_genes
@@ -106,3 +108,27 @@ def test_genes_are_ranked_by_what_changed_at_them():
     assert table["boundary_distance"]["edge"] == 10_000
     assert set(table.loc["away"].filter(like="_change").drop("n_changes")) == {"untested"}
     assert (gene_table(genes, None, None, {})["n_changes"] == 0).all()
+
+
+def test_a_sure_contact_outranks_a_large_doubtful_one():
+    regions = pd.DataFrame({"start1": [0, 0, 200_000], "start2": [10**6, 2 * 10**6, 3 * 10**6]})
+    regions = regions.assign(chrom1="chr1", chrom2="chr1", change="gained")
+    regions = regions.assign(end1=regions["start1"] + 10_000, end2=regions["start2"] + 10_000)
+    regions = regions.assign(log2fc=[1.0, 4.0, 5.0], qvalue=[1e-9, 0.04, 0.04])
+    table = gene_table(genes_at(205_000, 5_000), None, None, {"region": (regions, 10_000)})
+    assert table[["gene", "partner_start"]].to_numpy().tolist() == [
+        ["G1", 10**6],
+        ["G0", 3 * 10**6],
+    ]
+
+
+@pytest.mark.parametrize(("text", "listed"), [(FILES["a.bed"], ["ONE"]), ("chr2 1 9 A\n", [])])
+def test_genes_that_were_not_looked_at_are_not_said_to_be_unchanged(text, listed, tmp_path):
+    means = intensity(SIZES, 400)
+    pair = [write_cool(tmp_path / f"{k}.cool", sparse(draw(means, k)), SIZES) for k in (0, 1)]
+    view, genes = saved(tmp_path, "v.bed", "chr1 0 2000000\n"), saved(tmp_path, "g.bed", text)
+    result = coolerdiff.compare(
+        *pair, view=view, genes=genes, analyses="decay", maps=False, report=False
+    )
+    assert list(result.genes()["gene"]) == listed
+    assert "Genes: none was ranked" in result.summary()

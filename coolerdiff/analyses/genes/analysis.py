@@ -15,6 +15,7 @@ from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import Record, findings
 
 _NAMED = 5
+_SOURCES = ("compartments", "boundaries", "loops", "pixels")
 _WHOLE = dict.fromkeys(("boundary_distance", "partner_start", "partner_end"), "Int64")
 
 
@@ -25,7 +26,11 @@ class Genes(Analysis[None]):
 
     @classmethod
     def plan(cls, inputs: Inputs) -> Self | None:
-        return None if inputs.genes is None else cls([], inputs.genes)
+        if (genes := inputs.genes) is None:
+            return None
+        if inputs.view is not None:
+            genes = genes[genes["chrom"].isin(inputs.view["chrom"])].reset_index(drop=True)
+        return cls([], genes)
 
     def conclude(self, result: ResultFolder) -> dict[str, Any]:
         def rows(analysis: str, file: File) -> pd.DataFrame | None:
@@ -47,6 +52,9 @@ class Genes(Analysis[None]):
     def summary(cls, record: Record) -> list[str]:
         if not (found := findings(record, cls.name)):
             return []
+        asked = [name for name in _SOURCES if name in record["settings"]["analyses"]]
+        if not any(name == "pixels" or findings(record, name) for name in asked):
+            return ["Genes: none was ranked, since no analysis of single loci was run."]
         if not found["changed"]:
             return [f"Genes: no change was found at any of the {found['genes']:,} promoters."]
         return [

@@ -9,6 +9,7 @@ KINDS = {"compartment": "delta", "boundary": "delta", "contact": "log2fc"}
 """What may change at a gene, and the name of its effect."""
 
 _UNCHANGED = ("none", "untested")
+_PREFERENCE = ["unchanged", "order", "qvalue", "size"]
 # A boundary is placed to within a bin, and insulates the promoters right beside it.
 _BOUNDARY_BINS = 2
 # A region whose side is longer than this in bp, and than one bin, is about no one gene.
@@ -35,7 +36,9 @@ def gene_table(
         table[f"{kind}_change"] = table[f"{kind}_change"].fillna("untested")
         changed = ~table[f"{kind}_change"].isin(_UNCHANGED) & (beside | (kind != "boundary"))
         # Effects of different kinds have different units, so each counts by its percentile.
-        sizes[kind] = table[f"{kind}_{effect}"].abs().where(changed).rank(pct=True)
+        # The largest effects among contacts are those of the fewest reads, so these count by q.
+        size = -table["contact_qvalue"] if kind == "contact" else table[f"{kind}_{effect}"].abs()
+        sizes[kind] = size.astype(float).where(changed).rank(pct=True)
     percentiles = pd.DataFrame(sizes)
     table["n_changes"], table["score"] = percentiles.count(axis=1), percentiles.sum(axis=1)
     best_q = table[["compartment_qvalue", "contact_qvalue"]].min(axis=1)
@@ -79,8 +82,8 @@ def _boundary(genes: pd.DataFrame, boundaries: pd.DataFrame | None) -> pd.DataFr
 
 
 def _contact(index: GeneIndex, contacts: dict[str, tuple[pd.DataFrame, int]]) -> pd.DataFrame:
-    """The changed loop, or else region, with the largest effect at a promoter; or else any loop."""
-    ends = [pd.DataFrame(columns=["gene", "unchanged", "order", "size"], dtype=float)]
+    """The most certain changed loop, or else region, at a promoter; or else any loop."""
+    ends = [pd.DataFrame(columns=["gene", *_PREFERENCE], dtype=float)]
     for order, (kind, (table, size)) in enumerate(contacts.items()):
         for own, other in ("12", "21"):
             start, end = table[f"start{own}"], table[f"end{own}"]
@@ -92,9 +95,7 @@ def _contact(index: GeneIndex, contacts: dict[str, tuple[pd.DataFrame, int]]) ->
             ranks = {"unchanged": rows["change"].isin(_UNCHANGED), "size": -rows["log2fc"].abs()}
             ends.append(rows.assign(**partner, **ranks, order=order))
     best = pd.concat([part for part in ends if len(part)] or ends[:1])
-    best = (
-        best.sort_values(["unchanged", "order", "size"]).drop_duplicates("gene").set_index("gene")
-    )
+    best = best.sort_values(_PREFERENCE).drop_duplicates("gene").set_index("gene")
     place = ["partner_chrom", "partner_start", "partner_end"]
     if len(best):
         best["partner_genes"] = index.names(*(best[name] for name in place))
