@@ -93,7 +93,8 @@ def _fit(
     levels: list[list[Span]], analyses: Sequence[Analysis], runner: Runner, context: Context
 ) -> dict[str, SpanReport]:
     """Fit the levels that read the files, and then those that were summed up meanwhile."""
-    finer, reports = summable(levels, context.resolutions), {}
+    finer = summable(levels, context.resolutions)
+    reports: dict[str, SpanReport] = {}
     overviews = _overviews(levels, runner, context)
     for summed in (False, True):
         jobs = {}
