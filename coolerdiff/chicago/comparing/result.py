@@ -23,7 +23,7 @@ _GLOBAL_LOG2FC = 0.25
 
 
 class Comparison:
-    """A result of :func:`compare`, which any later session can open again by its folder.
+    """A result of :func:`compare`, which can be opened again by its folder.
 
     Parameters
     ----------
