@@ -12,6 +12,15 @@ output_folder = click.option(
 force = click.option(
     "-f", "--force", is_flag=True, help="Replace an earlier output that coolerdiff made."
 )
+contrasts = click.option(
+    "--contrast",
+    "contrasts",
+    nargs=3,
+    multiple=True,
+    metavar="COLUMN REFERENCE TEST",
+    help="Compare two levels of a column of the sheet. If you give this several times, each "
+    "comparison gets a subfolder.",
+)
 
 
 def terms(command: Callable) -> Callable:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from coolerdiff.chicago import settings
-from coolerdiff.cli._options import force, given, output_folder, terms
+from coolerdiff.cli._options import contrasts, force, given, output_folder, terms
 from coolerdiff.result.files import File
 
 _PATH = click.Path(path_type=Path)
@@ -133,15 +133,7 @@ def call(counts: tuple[str, ...], names: str | None, **options: Any) -> None:
     metavar="FORMULA",
     help="What to allow for, such as '~ donor + cell'.  [default: only what is tested]",
 )
-@click.option(
-    "--contrast",
-    "contrasts",
-    nargs=3,
-    multiple=True,
-    metavar="COLUMN REFERENCE TEST",
-    help="Compare two levels of a column of the sheet. If you give this several times, each "
-    "comparison gets a subfolder.",
-)
+@contrasts
 @terms
 @click.option(
     "--fdr", default=settings.FDR, show_default=True, help="The false discovery rate of the calls."

@@ -23,15 +23,7 @@ from coolerdiff.settings import ANALYSES
     metavar="FORMULA",
     help="What to allow for, such as '~ batch + condition'.  [default: only what is tested]",
 )
-@click.option(
-    "--contrast",
-    "contrasts",
-    nargs=3,
-    multiple=True,
-    metavar="COLUMN REFERENCE TEST",
-    help="Compare two levels of a column of the sheet. If you give this several times, each "
-    "comparison gets a subfolder.",
-)
+@_options.contrasts
 @_options.terms
 @click.option(
     "--genes",

@@ -8,7 +8,7 @@ from coolerdiff.normalization.background import NOTABLE
 from coolerdiff.plan.inputs import Inputs, enough_reads
 from coolerdiff.plan.resolutions import better_resolution
 from coolerdiff.result.files import File
-from coolerdiff.result.record import LevelRecord, Record, closer_to, side_name
+from coolerdiff.result.record import LevelRecord, Record, closer_to, findings, side_name
 from coolerdiff.result.wording import some
 from coolerdiff.settings import Settings
 from coolerdiff.units import format_bp
@@ -54,7 +54,7 @@ def find_warnings(record: Record, inputs: Inputs) -> list[str]:
         *_noise(record),
         *_hot_pixels(record),
         *_background(record, leading["excess_background"]),
-        *_lost_bins(leading["bin_runs"]),
+        *_lost_bins([run for run in leading["bin_runs"] if not _is_segment(run, record)]),
         *_unconverged(record),
     ]
 
@@ -136,6 +136,15 @@ def _background(record: Record, excess: float) -> list[str]:
         f"{abs(excess):.0%} of its cis reads. Fold changes and maps are corrected for this, "
         "but weak contacts are harder to test."
     ]
+
+
+def _is_segment(run: dict[str, Any], record: Record) -> bool:
+    """Whether the summary's line on copy number names this run of fewer reads already."""
+    named = (findings(record, "copy_number") or {}).get("longest", [])
+    return run["reads"] == "fewer" and any(
+        own["chrom"] == run["chrom"] and own["start"] < run["end"] and run["start"] < own["end"]
+        for own in named
+    )
 
 
 def _lost_bins(runs: list[dict[str, Any]]) -> list[str]:

@@ -24,22 +24,26 @@ _LEAST_SPREAD = 0.02
 _LOST, _MOVED = 1.2, 2.2
 
 
-def unshared(factors: np.ndarray, near: np.ndarray, far: np.ndarray) -> np.ndarray:
+def unshared(
+    factors: np.ndarray, near: np.ndarray, far: np.ndarray, misfit: np.ndarray
+) -> np.ndarray:
     """The part of the log bin ``factors`` that some zone does not share.
 
     ``near`` and ``far`` say how the factors would move if they were fitted on that zone
     alone. The part is a fraction of the factors' running median, so it only ever takes them
-    back towards 0.
+    back towards 0. ``near`` also moves where the factors merely scatter from bin to bin, so it
+    counts only where the near reads show a ``misfit`` to them.
     """
     part = np.zeros(factors.shape)
     for window in (w for w in _WINDOWS if _LEAST_RUNS * w <= len(factors)):
         smooth = running_median(factors, window)
         # A single bin whose far contacts alone differ is a repeat, and best left to balancing.
-        for departure in (near, far) if window > 1 else (far,):
+        for departure, shown in ((near, misfit), (far, far)) if window > 1 else ((far, far),):
             median = running_median(departure, window)
             back = -along(median - np.median(median, axis=0), smooth)
             fraction = np.interp(back, [0, 1, _LOST, _MOVED], [0, 1, 1, 0])
-            own = (fraction * _doubt(departure, window))[:, None] * smooth
+            doubt = np.minimum(_doubt(departure, window), _doubt(shown, window))
+            own = (fraction * doubt)[:, None] * smooth
             part = np.where((size(own) > size(part))[:, None], own, part)
     return part
 

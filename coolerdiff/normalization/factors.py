@@ -116,8 +116,9 @@ class Fit:
         usable, observed = self._usable, self._observed.by_bin.sum(axis=0)
         # Both ends of a near pixel lie in the same run of bins, and share its change.
         near = log_ratio(observed[NEAR], trend_alone.by_bin[:, NEAR].sum(axis=0)) / 2 - self._bins
+        misfit = log_ratio(observed[NEAR], self._expected.by_bin[:, NEAR].sum(axis=0))
         part = agreement.unshared(
-            self._bins[usable], near[usable], self._evidence().far_departure()
+            self._bins[usable], near[usable], self._evidence().far_departure(), misfit[usable]
         )
         part *= self.model.segment[usable, None] == 0
         self._bins[usable] -= part
