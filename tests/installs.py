@@ -52,14 +52,14 @@ def check(source, folder, *pins):
         view, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as server:
         try:
-            address = next(
-                m[0] for line in server.stdout if (m := re.search(r"http://127.0.0.1:\d+", line))
-            )
+            found = (re.search(r"(http://127.0.0.1:\d+)\S*token=(\w+)", x) for x in server.stdout)
+            printed, address, token = next(filter(None, found)).group(0, 1, 2)
             fetch = build_opener(ProxyHandler({})).open
-            assert b"hglib" in fetch(address).read()
+            assert b"hglib" in fetch(printed).read()
             viewconf = (folder / "demo/viewconf.json").read_text()
             for uid in set(re.findall(r'"tilesetUid": "([^"]+)"', viewconf)):
-                info = json.load(fetch(f"{address}/api/v1/tileset_info/?d={uid}"))[uid]
+                query = f"{address}/api/v1/tileset_info/?d={uid}&token={token}"
+                info = json.load(fetch(query))[uid]
                 assert "max_pos" in info, info
         finally:
             server.terminate()

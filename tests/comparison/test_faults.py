@@ -1,6 +1,7 @@
 """Whatever happens to a run, the inputs and any earlier result stay whole."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -145,7 +146,7 @@ def test_workers_end_with_a_killed_parent(pair, tmp_path):
         "2",
     ]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as parent:
-        while not list(tmp_path.rglob("*.busy")) and parent.poll() is None:
+        while not list(tmp_path.rglob("*-busy")) and parent.poll() is None:
             time.sleep(0.005)
         workers = psutil.Process(parent.pid).children()
         parent.send_signal(signal.SIGKILL)
@@ -167,7 +168,7 @@ def test_resume_redoes_only_unfinished_work(pair, result, tmp_path):
     os.utime(copies[0], ns=(times.st_atime_ns, times.st_mtime_ns))
 
     log = run("-v", *command, "--resume", "-c", "999").stderr
-    assert "Normalizing: 0 of 2 jobs" in log
+    assert set(re.findall(r"(?:Normalizing|Testing): (\d+) of", log)) == {"0"}
     assert "Writing coolers: 3 of 3 jobs" in log
     assert contents(tmp_path / "out") == contents(result)
     assert not (tmp_path / ".out.partial").exists()

@@ -35,7 +35,8 @@ def _pixels(uri: str, fragments: Fragments) -> Iterator[tuple[np.ndarray, np.nda
 
     path, inside = split_uri(uri)
     try:
-        matrix = cooler.Cooler(open_for_reading(path)[inside])
+        # Given a group that holds no matrix, cooler fails while it words its own error.
+        matrix = cooler.Cooler(open_for_reading(path)[inside]["chroms"].parent)
         bins = matrix.bins()[["chrom", "start", "end"]][:]
         twins = match_names(matrix.chromnames, fragments.chromosomes)
         index = {name: k for k, name in enumerate(fragments.chromosomes)}
