@@ -24,8 +24,11 @@ def test_count_is_calibrated_and_beats_hiccompare(replicates, cv, resolution, de
 
 
 @pytest.mark.slow
-def test_the_grid_sees_variation_that_two_maps_cannot_show():
-    assert grid.trial(1, 0.2, "100kb", 1e8, seed=0)["false_share_count"] > 0.2
+def test_two_noisy_maps_fool_hiccompare_and_not_count():
+    run = grid.trial(1, 0.2, "25kb", 1e9, seed=0)
+    assert run["false_share_hiccompare"] > 0.2
+    assert run["false_share_count"] <= 0.1
+    assert run["true_count"] > 20
 
 
 def test_most_true_takes_the_best_threshold_and_does_not_split_ties():
