@@ -124,13 +124,13 @@ def test_the_truth_gives_the_change_that_the_maps_show(simulation):
         offset = 450 * (change.chrom1 == "chr2")
         top, bottom, left, right = offset - (-np.array(change[2:4] + change[5:7]) // 20_000)
         a, b = (own[top:bottom, left:right].sum() for own in (first, second))
-        assert abs(np.log2(b / a / 0.7) - change.log2fc) < 0.04 + 4 * np.sqrt(
-            1 / a + 1 / b
-        ) / np.log(2)
+        error = np.sqrt(1 / a + 1 / b) / np.log(2)
+        assert abs(np.log2(b / a / 0.7) - change.log2fc) < 0.04 + 4 * error
     i, j = np.nonzero(first[:450, :450] > 500)
     pixels = pd.DataFrame({"start1": i, "end1": i + 1, "start2": j, "end2": j + 1}) * 20_000
     true = simulation.log2fc(pixels.assign(chrom1="chr1", chrom2="chr1"))
-    assert abs(np.log2(second[i, j] / first[i, j] / 0.7) - true).max() < 0.35
+    error = np.sqrt(1 / first[i, j] + 1 / second[i, j]) / np.log(2)
+    assert np.all(abs(np.log2(second[i, j] / first[i, j] / 0.7) - true) < 0.04 + 4 * error)
 
 
 @pytest.mark.slow

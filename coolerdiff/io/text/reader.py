@@ -182,8 +182,10 @@ def read_pieces(
         cells = _clean_cells(text, line, layout)
         if cells is None:
             rows = dict(_fields(text, line, layout, keep_comments))
-            _require_room(_name(source), len(rows), max(map(len, rows.values()), default=0))
-            cells = pd.DataFrame(list(rows.values()), list(rows), dtype=_TEXT).fillna("")
+            width = max(map(len, rows.values()), default=0)
+            _require_room(_name(source), len(rows), width)
+            padded = [fields + [""] * (width - len(fields)) for fields in rows.values()]
+            cells = pd.DataFrame(padded, list(rows), dtype=_TEXT)
         if len(cells):
             yield Table(_name(source), layout.header, cells)
 
