@@ -86,6 +86,7 @@ def test_trans_pixels_share_diff_mcool_with_the_cis_ones(changed):
     assert stored.equals(stored.sort_values(["chrom1", "start1", "chrom2", "start2"]))
 
 
+@pytest.mark.slow
 def test_a_bin_size_of_its_own_gets_a_level_of_its_own(changed):
     result = coolerdiff.compare(*changed[1], **QUICK)
     assert result.findings("trans")["resolution"] == 100_000
@@ -94,6 +95,7 @@ def test_a_bin_size_of_its_own_gets_a_level_of_its_own(changed):
     np.testing.assert_allclose(stored["count"], result.trans()["log2fc"], rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_neither_the_chunks_nor_the_order_of_the_sides_matter(changed, monkeypatch):
     result, pair, options = changed
     options = options | {"maps": False, "report": False}
@@ -174,6 +176,7 @@ def test_maps_without_trans_pixels_skip_the_test(sizes, reason, tmp_path):
     assert list(result.chromosome_pairs())[-3:] == ["pvalue", "qvalue", "change"]
 
 
+@pytest.mark.slow
 def test_a_slope_over_several_maps(tmp_path):
     paths = []
     for day in range(5):

@@ -152,6 +152,7 @@ def test_the_same_file_on_both_sides(pair, compare, method):
     assert (result.table()["log2fc"] == 0).all()
 
 
+@pytest.mark.slow
 def test_counts_beyond_int32(matrices, tmp_path, compare):
     huge = [draw(intensity(), seed).astype(np.int64) * 10_000_019 for seed in (1, 2)]
     result = compare(*(write_cool(tmp_path / f"{k}.cool", sparse(m)) for k, m in enumerate(huge)))
@@ -188,6 +189,7 @@ def test_damaged_tables_are_refused(pair, tmp_path, compare, column, values, cau
     assert [path.name for path in tmp_path.iterdir()] == ["bad.cool"]
 
 
+@pytest.mark.slow
 def test_damaged_bytes_are_refused_or_harmless(pair, clean, tmp_path, compare):
     data, path, refused = pair[1].read_bytes(), tmp_path / "ko.cool", 0
     for at in np.linspace(0, len(data) - 64, 25, dtype=int):
