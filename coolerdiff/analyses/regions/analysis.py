@@ -34,9 +34,13 @@ from coolerdiff.units import format_bp
 _PIXELS_SHARE = 0.5
 # Weaker tests are dropped at once: they could only widen the edge of a region.
 _WEAKEST_P = 0.02
+# In log2. A tile has reads enough to show less, but the normalization is not that exact.
+_LEAST_CHANGE = 0.2
 # Noise that neighbouring pixels share does not average out in a tile, and two maps cannot tell it
 # from a change. Real replicates differ by up to about this much, in natural logs, per sample.
 _COHERENT_SD = 0.08
+# Larger batches would only cost memory, and fall out of the CPU's cache.
+_VALUES_PER_BATCH = 100_000
 
 _TEST = Key[CountTest | None]("tile-noise")
 # The tiles that may matter, and the number tested of each side.
@@ -102,56 +106,65 @@ class Regions(Analysis[TileSums]):
             f"lost contact {direction(record)}."
         ]
 
-    def _sums(
+    def _batches(
         self, span: Span, context: Context, contrast: Contrast
-    ) -> tuple[Observations, np.ndarray] | None:
-        """The span's tiles, and the side of each."""
-        pieces = [piece for piece in self.pieces(context, span) if len(piece.sums)]
-        if not pieces:
-            return None
-        sums = Observations.join([piece.sums for piece in pieces])
-        if not contrast.replicated:
-            shared = len(context.names) * _COHERENT_SD**2 / context.duplication
+    ) -> Iterator[tuple[Observations, np.ndarray]]:
+        """The span's tiles and the side of each, in batches of a worthwhile size."""
+        shared = 0 if contrast.replicated else 2 * _COHERENT_SD**2 / context.duplication
+        pieces, size = self.pieces(context, span), _VALUES_PER_BATCH // len(context.names)
+        while held := _at_least(size, pieces):
+            sums = Observations.join([piece.sums for piece in held])
             sums = replace(sums, factor_variance=sums.factor_variance + shared)
-        return sums, np.repeat([piece.side for piece in pieces], [len(p.sums) for p in pieces])
+            sides = np.repeat([piece.side for piece in held], [len(piece.sums) for piece in held])
+            for first in range(0, len(sums), size):
+                rows = np.arange(first, min(first + size, len(sums)))
+                yield sums[rows], sides[rows]
 
     def _learn_noise(
         self, level: FittedLevel, context: Context, contrast: Contrast
     ) -> CountTest | None:
         draws: list[EvenDraw] = []
         for span in level.spans:
-            if tiles := self._sums(span, context, contrast):
-                draws = [EvenDraw.join([*draws, EvenDraw.of(tiles[0])])]
+            parts = [EvenDraw.of(sums) for sums, _ in self._batches(span, context, contrast)]
+            draws = [EvenDraw.join(draws + parts)] if parts else draws
         return fit_test(draws[0], level, contrast, context) if draws else None
 
     def _test_tiles(
         self, span: Span, context: Context, contrast: Contrast
     ) -> tuple[Tests, np.ndarray]:
-        test, tiles = (
-            context.scratch.load(_TEST.of(contrast, span.bins)),
-            self._sums(span, context, contrast),
+        scratch, kept, sizes = context.scratch, [], np.zeros(len(SIDES), np.int64)
+        test, peaks = (
+            scratch.load(_TEST.of(contrast, span.bins)),
+            Peaks.of(scratch.load(MODEL.of(span))),
         )
-        if test is None or tiles is None:
-            return Tests.join([], len(contrast.levels) or 1), np.zeros(len(SIDES), np.int64)
-        sums, side = tiles
-        top, left = np.divmod(sums.key, 2**32)
-        peaks, boxes = (
-            Peaks.of(context.scratch.load(MODEL.of(span))),
-            Boxes(top, top + side, left, left + side),
-        )
-        outcome = peaks.outcome(test, sums, boxes, context.settings.min_lfc)
-        tests = Tests(
-            top,
-            left,
-            side,
-            np.column_stack(list(outcome.effects().values())).astype(np.float32),
-            sums.normalized_mean(),
-            outcome.neglog10_p,
-            np.full(len(sums), np.nan, np.float32),
-            np.zeros(len(sums), bool),
-        )
-        sizes = np.bincount(np.searchsorted(SIDES, side), minlength=len(SIDES))
-        return tests[np.flatnonzero(tests.neglog10_p >= -np.log10(_WEAKEST_P))], sizes
+        for sums, side in self._batches(span, context, contrast):
+            assert test is not None
+            top, left = np.divmod(sums.key, 2**32)
+            boxes = Boxes(top, top + side, left, left + side)
+            outcome = peaks.outcome(test, sums, boxes, context.settings.min_lfc)
+            tests = Tests(
+                top,
+                left,
+                side,
+                np.column_stack(list(outcome.effects().values())).astype(np.float32),
+                sums.normalized_mean(),
+                outcome.neglog10_p,
+                np.full(len(sums), np.nan, np.float32),
+                np.zeros(len(sums), bool),
+            )
+            sizes += np.bincount(np.searchsorted(SIDES, side), minlength=len(SIDES))
+            large = np.abs(outcome.effect / contrast.unit) >= _LEAST_CHANGE
+            kept.append(tests[np.flatnonzero(large & (tests.neglog10_p >= -np.log10(_WEAKEST_P)))])
+        return Tests.join(kept, len(contrast.levels) or 1), sizes
+
+
+def _at_least(n_tiles: int, pieces: Iterator[TileSums]) -> list[TileSums]:
+    """The next pieces, until they hold so many tiles or none is left."""
+    held = []
+    while n_tiles > 0 and (piece := next(pieces, None)):
+        held.append(piece)
+        n_tiles -= len(piece.sums)
+    return held
 
 
 def _candidates(span: Span, context: Context, contrast: Contrast) -> tuple[Tests, np.ndarray]:
