@@ -25,10 +25,10 @@ def test_count_is_calibrated_and_beats_hiccompare(replicates, cv, resolution, de
 
 @pytest.mark.slow
 def test_two_noisy_maps_fool_hiccompare_and_not_count():
-    run = grid.trial(1, 0.2, "25kb", 1e9, seed=0)
-    assert run["false_share_hiccompare"] > 0.2
-    assert run["false_share_count"] <= 0.1
-    assert run["true_count"] > 20
+    mean = pd.DataFrame([grid.trial(1, 0.2, "25kb", 1e9, seed) for seed in range(3)]).mean()
+    assert mean["false_share_hiccompare"] > 0.2
+    assert mean["false_share_count"] <= grid.MOST_FALSE
+    assert mean["true_count"] > 3 * mean["true_hiccompare"]
 
 
 def test_most_true_takes_the_best_threshold_and_does_not_split_ties():
