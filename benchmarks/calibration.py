@@ -31,8 +31,6 @@ UNREPLICATED_CV = 0.05  # Without replicates, calibration is promised up to this
 TOO_SPARSE = ("5kb", 1e8)
 # From this depth on, a threefold change of a typical loop is over five SDs of counting noise.
 AMPLE_DEPTH, LEAST_FOUND = 1e10, 0.7
-# Two maps this deep show the structures' own variation as change: 0.13 of the calls, at a CV of 5%.
-DEEPEST, MOST_FALSE_DEEPEST = ("100kb", 1e10), 0.15
 DEEP = 15  # hiccompare does better on pixels with this mean count, so that is shown too.
 CELL = ["replicates", "cv", "resolution", "depth"]
 
@@ -106,9 +104,7 @@ def misses(cells: pd.DataFrame, seeds: int) -> pd.DataFrame:
     promised = (cells["replicates"] > 1) | (cells["cv"] <= UNREPLICATED_CV)
     # A share of few calls is itself uncertain: it may lie three binomial SDs above the FDR.
     chance = FDR + 3 * np.sqrt(FDR * (1 - FDR) / (seeds * cells["calls_count"]).clip(lower=1))
-    deepest = (cells[["replicates", "resolution", "depth"]] == [1, *DEEPEST]).all(axis=1)
-    bound = np.where(deepest, MOST_FALSE_DEEPEST, np.maximum(MOST_FALSE, chance))
-    too_false = promised & (cells["false_share_count"] > bound)
+    too_false = promised & (cells["false_share_count"] > np.maximum(MOST_FALSE, chance))
     sparse = (cells["resolution"] == TOO_SPARSE[0]) & (cells["depth"] <= TOO_SPARSE[1])
     beaten = ~sparse & (cells["best_count"] <= cells["best_hiccompare"])
     ample = (cells["depth"] >= AMPLE_DEPTH) & (cells["cv"] <= UNREPLICATED_CV)
