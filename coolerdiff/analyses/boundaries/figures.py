@@ -66,8 +66,9 @@ def insulation(
         if len(rows := shown(table, change)):
             at, label = rows["start"] + size / 2, f"{change} boundary"
             ax.plot(at, np.full(len(at), 0.02), "^", color=colour, transform=upright, label=label)
+    between = folder.domains()
     for change, colour in (("gained", GAINED), ("lost", LOST)):
-        if len(rows := shown(folder.domains(), change)):
+        if len(rows := shown(between, change)):
             spans = list(zip(rows["start"], rows["end"] - rows["start"], strict=True))
             bars = ax.broken_barh(spans, (0, 1), transform=upright, color=colour, linewidth=0)
             bars.set(alpha=0.12, label=f"{change} domain")
