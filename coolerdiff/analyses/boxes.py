@@ -1,13 +1,14 @@
 """Summing pixels over rectangles of a map, as the pixels stream by."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from coolerdiff.jit import kernel
 from coolerdiff.normalization.region import FittedRegion, Pixels
+from coolerdiff.stats.rows import join_rows
 
 # A sum without reads counts as this many, so that it has a logarithm.
 _LEAST_READS = 0.5
@@ -65,7 +66,7 @@ class Reads:
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        return join_rows(cls, parts)
 
     def split(self, n_parts: int) -> list["Reads"]:
         """Equal runs of rows."""

@@ -5,7 +5,7 @@ A hot pixel does neither.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from coolerdiff.block import Block, counts_at, unrolled
 from coolerdiff.engine.scratch import Key
 from coolerdiff.jit import kernel
 from coolerdiff.normalization import sums
+from coolerdiff.stats.rows import join_rows
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, distance_groups, group_sums, usable_pairs
 
 # Fewer independent reads than this may pile up by chance, and would sway nothing.
@@ -47,7 +48,7 @@ class HotPixels:
     def join(cls, parts: Sequence[Self], n_samples: int) -> Self:
         bins, shape = np.zeros(0, np.int64), (0, n_samples)
         parts = [cls(bins, bins, np.zeros(shape), np.zeros(shape, bool)), *parts]
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        return join_rows(cls, parts)
 
     def spoil(self, bin1: np.ndarray, bin2: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """The indices of those of the sorted pixels that owe many reads to the hot ones."""

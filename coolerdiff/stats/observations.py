@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from coolerdiff.stats.rows import join_rows
+
 # Noise is learnt in cells of half an octave of abundance by one octave of distance.
 N_ABUNDANCES, N_DISTANCES = 64, 32
 # How heavy the tails are takes more pixels to learn than how the noise trends.
@@ -37,7 +39,7 @@ class Observations:
 
     @classmethod
     def join(cls, parts: Sequence["Observations"]) -> "Observations":
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        return join_rows(cls, parts)
 
     def mean_count(self) -> np.ndarray:
         return self.counts @ np.full(self.counts.shape[1], 1 / self.counts.shape[1])

@@ -8,6 +8,7 @@ import pandas as pd
 from coolerdiff.analyses.pixels.calls import Scored
 from coolerdiff.io.bins import Bins
 from coolerdiff.result.folder import coordinates
+from coolerdiff.stats.rows import join_rows
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Tests:
         whole, real = np.zeros(0, np.int64), np.zeros(0, np.float32)
         effects = np.zeros((0, n_effects), np.float32)
         parts = parts or [cls(whole, whole, whole, effects, real, real, real, np.zeros(0, bool))]
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        return join_rows(cls, parts)
 
 
 def region_table(

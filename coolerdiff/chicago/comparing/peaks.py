@@ -15,6 +15,7 @@ from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.pairs import Pairs, look_up, pair_keys, split_keys
 from coolerdiff.chicago.model.weights import Weights
 from coolerdiff.jit import kernel
+from coolerdiff.stats.rows import join_rows
 
 # The log likelihood ratio that a peak must reach near its bait. That is a p of 0.007, and so about
 # a CHiCAGO score of 5. Further out, CHiCAGO's weights raise it.
@@ -47,7 +48,7 @@ class Peaks:
 
     @classmethod
     def join(cls, parts: Sequence["Peaks"]) -> "Peaks":
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        return join_rows(cls, parts)
 
     def holding(self, keys: np.ndarray) -> np.ndarray:
         """The peak that each pair lies in, or -1."""
