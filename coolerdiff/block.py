@@ -1,7 +1,7 @@
 """The form in which pixels travel between the readers, the statistics and the writers."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,16 +31,22 @@ class Block(NamedTuple):
         """The row of each pixel."""
         return np.repeat(np.arange(self.first, self.stop, dtype=np.int32), np.diff(self.indptr))
 
+    def part(self, first: int, stop: int) -> "Block":
+        """The rows ``first:stop``, counted from the block's own first. No pixel is copied."""
+        indptr = self.indptr[first : stop + 1]
+        own = slice(indptr[0], indptr[-1])
+        return Block(self.first + first, indptr - indptr[0], self.cols[own], self.counts[own])
+
     def crop(self, start: int, stop: int) -> "Block":
         """The part inside the square ``start:stop``, with ``start`` as its origin."""
         first, last = max(start, self.first), min(stop, self.stop)
         indptr = self.indptr[first - self.first : last - self.first + 1]
         return Block(first - start, *_crop(indptr, self.cols, self.counts, start, stop))
 
-    def band(self, nearest: int, farthest: int) -> "Block":
-        """The part on these diagonals, and between them."""
-        indptr, kept = _band(self.first, self.indptr, self.cols, nearest, farthest)
-        return Block(self.first, indptr, self.cols[kept], self.counts.take(kept, axis=0))
+    def band(self, nearest: int, farthest: int, usable: np.ndarray) -> "Block":
+        """The part between ``usable`` bins that lies on these diagonals, and between them."""
+        samples = unrolled(self.counts.shape[1])
+        return Block(self.first, *_band(*self, samples, nearest, farthest, usable))
 
     def places(self, bin1: np.ndarray, bin2: np.ndarray) -> np.ndarray:
         """The index of each of these pixels, or -1 if the block does not hold it."""
@@ -80,10 +86,7 @@ def pieces(blocks: Iterable[Block]) -> Iterator[Block]:
             yield block
             continue
         cuts = np.unique([*np.searchsorted(block.indptr, marks), len(block.indptr) - 1]).tolist()
-        for first, stop in pairwise(cuts):
-            indptr = block.indptr[first : stop + 1]
-            own = slice(indptr[0], indptr[-1])
-            yield Block(block.first + first, indptr - indptr[0], block.cols[own], block.counts[own])
+        yield from starmap(block.part, pairwise(cuts))
 
 
 def unrolled(n_samples: int) -> Any:
@@ -120,19 +123,30 @@ def _crop(
 
 @kernel
 def _band(
-    first: int, indptr: np.ndarray, cols: np.ndarray, nearest: int, farthest: int
-) -> tuple[np.ndarray, np.ndarray]:
-    ends, kept, n = np.zeros(len(indptr), np.int64), np.empty(len(cols), np.int64), 0
+    first: int,
+    indptr: np.ndarray,
+    cols: np.ndarray,
+    counts: np.ndarray,
+    samples: Any,
+    nearest: int,
+    farthest: int,
+    usable: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    ends, n = np.zeros(len(indptr), np.int64), np.uint64(0)
+    new_cols, new_counts = np.empty_like(cols), np.empty_like(counts)
     for r in range(len(indptr) - 1):
-        for p in range(indptr[r], indptr[r + 1]):
-            distance = cols[p] - first - r
-            if distance > farthest:
+        i = first + r
+        for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1] if usable[i] else 0)):
+            j = np.uint32(cols[p])
+            if j - i > farthest:
                 break
-            if distance >= nearest:
-                kept[n] = p
-                n += 1
+            if j - i >= nearest and usable[j]:
+                new_cols[n] = j
+                for k in range(len(samples)):
+                    new_counts[n, k] = counts[p, k]
+                n += np.uint64(1)
         ends[r + 1] = n
-    return ends, kept[:n]
+    return ends, new_cols[:n], new_counts[:n]
 
 
 @kernel

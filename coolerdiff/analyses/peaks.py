@@ -34,16 +34,18 @@ class Peaks:
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        own, heights = model.testable, np.zeros(model.bin_factors.shape)
-        factors = model.bin_factors[own]
-        coverage = model.visibility[own, None] * factors / factors.mean(axis=1, keepdims=True)
+        at = np.flatnonzero(model.testable)
+        rows = slice(at[0], at[-1] + 1) if len(at) else slice(0, 0)
+        own, all_factors = model.testable[rows], model.bin_factors[rows]
+        factors, heights = all_factors[own], np.zeros(all_factors.shape)
+        coverage = model.visibility[at, None] * factors / factors.mean(axis=1, keepdims=True)
         heights[own] = coverage / running_median(coverage, _SURROUNDINGS)
         is_peak = heights.max(axis=1) >= _HEIGHT
         excess = np.maximum(heights - 1, 0) * is_peak[:, None]
         # Where no bin factor was taken out, none can have been too large.
-        is_peak &= np.ptp(model.bin_factors, axis=1) > 0
-        sums = (np.cumsum(np.r_[0 * x[:1], x], axis=0) for x in (heights, excess))
-        return cls(model.first, is_peak, *sums)
+        is_peak &= np.ptp(all_factors, axis=1) > 0
+        sums = (np.cumsum(np.pad(x, [(1, 0), (0, 0)]), axis=0) for x in (heights, excess))
+        return cls(model.first + rows.start, is_peak, *sums)
 
     def additive(self, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
         """The boxes that join two peaks, and what their offsets gain if the peaks add."""

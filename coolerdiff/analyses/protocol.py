@@ -11,7 +11,7 @@ from coolerdiff.block import Block
 from coolerdiff.engine.jobs import Job
 from coolerdiff.engine.scratch import Key
 from coolerdiff.experiment.contrasts import Contrast
-from coolerdiff.higlass.bigwig import write_bigwig
+from coolerdiff.higlass.bigwig import write_bin_track
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.text.tables import write_table
 from coolerdiff.normalization.level import FittedLevel
@@ -57,6 +57,10 @@ class Analysis(Generic[Piece]):
 
     def prepare(self, level: FittedLevel, context: Context) -> list[list[Job]]:
         """Rounds of jobs that run before :meth:`test`, where one job would be too slow."""
+        return []
+
+    def spent(self, level: FittedLevel) -> list[Key]:
+        """Large scratch files that only the jobs of :meth:`prepare` read."""
         return []
 
     def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
@@ -113,4 +117,4 @@ def save_track(
 ) -> None:
     """Write a bigWig file with one value, or NaN, for each of the genome's ``bins``."""
     with context.scratch.writing(context.output(contrast) / name) as path:
-        write_bigwig(path, bins.chromsizes, *bins.locate(np.arange(len(bins))), values)
+        write_bin_track(path, bins, values)

@@ -28,7 +28,7 @@ class Coarsener:
     """Turns consecutive blocks of the span ``fine`` into blocks of the span ``coarse``."""
 
     def __init__(self, fine: Span, coarse: Span, n_samples: int) -> None:
-        chrom, start, _ = fine.bins.locate(np.arange(len(fine.bins)))
+        chrom, start, _ = fine.bins.table(0, len(fine.bins))
         target = coarse.bins.offsets[chrom] + start // coarse.resolution
         self._target = np.append(target, len(coarse.bins)).astype(np.int32)
         # The row that a block leaves unfinished: its sums, and the columns that it has reads in.

@@ -13,12 +13,13 @@ from coolerdiff.comparison.coarsen import SUMMED, summable
 from coolerdiff.comparison.fit import fit_span
 from coolerdiff.comparison.noise import with_noise
 from coolerdiff.engine.folder import Stage, require_space
-from coolerdiff.engine.jobs import Job, Runner, open_executor
+from coolerdiff.engine.jobs import Job, Runner, open_runner, share_cores
 from coolerdiff.engine.scratch import Key, Scratch
 from coolerdiff.experiment.samples import Genome
 from coolerdiff.io.cool.reader import is_aligned
 from coolerdiff.io.cool.restack import restack
 from coolerdiff.io.cool.source import Source, find_sources
+from coolerdiff.normalization import maps
 from coolerdiff.normalization.level import FittedLevel, SpanReport
 from coolerdiff.normalization.overview import SMALL_REGION, Overview, look_over
 from coolerdiff.plan.context import Context
@@ -40,9 +41,9 @@ def normalized(
     sizes = {*inputs.resolutions, *(size for analysis in analyses for size in analysis.resolutions)}
     levels = [inputs.spans(size) for size in sorted(sizes)]
     done = sum(path.stat().st_size for path in scratch.folder.rglob("*"))
-    needed = disk_space(
-        inputs, [s for s in levels if s[0].resolution in inputs.resolutions], execution.nproc
-    )
+    mapped = [spans for spans in levels if spans[0].resolution in inputs.resolutions]
+    cores = share_cores(execution.nproc, [span.size for spans in mapped for span in spans])
+    needed = disk_space(inputs, mapped, cores[0])
     require_space(stage.scratch, needed - done)
     experiment = inputs.experiment
     context = Context(
@@ -57,20 +58,15 @@ def normalized(
         experiment.size_factors(inputs.settings),
         inputs.pairs,
     )
-    with open_executor(execution.nproc, execution.scheduler) as executor:
+    with open_runner(scratch, *cores, execution.scheduler) as runner:
         shown = ", ".join(map(format_bp, inputs.resolutions))
         logger.info(
-            f"Normalizing at {shown}. This needs up to {needed / 1e6:,.0f} MB of disk space."
+            f"Normalizing at {shown}. This needs about {needed / 1e6:,.0f} MB of disk space."
         )
-        runner = Runner(scratch, executor)
         levels = _aligned(levels, inputs.genome, runner, context)
         for spans in levels:
             scratch.save(SPANS.of(spans[0].bins), spans)
-        reports = _fit(levels, analyses, runner, context)
-        assembly = experiment.samples[0].finest.assembly
-        fitted = [
-            FittedLevel(spans, [reports[span.key] for span in spans], assembly) for spans in levels
-        ]
+        fitted = _fit(levels, analyses, runner, context, experiment.samples[0].finest.assembly)
         yield runner, with_noise(context, fitted), fitted
 
 
@@ -90,25 +86,35 @@ def publish(context: Context, stage: Stage) -> None:
 
 
 def _fit(
-    levels: list[list[Span]], analyses: Sequence[Analysis], runner: Runner, context: Context
-) -> dict[str, SpanReport]:
+    levels: list[list[Span]],
+    analyses: Sequence[Analysis],
+    runner: Runner,
+    context: Context,
+    assembly: str,
+) -> list[FittedLevel]:
     """Fit the levels that read the files, and then those that were summed up meanwhile."""
     finer = summable(levels, context.resolutions)
-    reports: dict[str, SpanReport] = {}
     overviews = _overviews(levels, runner, context)
-    for summed in (False, True):
-        jobs = {}
-        for spans, overview in zip(levels, overviews, strict=True):
-            size = spans[0].resolution
-            own = [analysis for analysis in analyses if size in analysis.resolutions]
-            coarser = [other for other in levels if finer.get(other[0].resolution) == size]
-            for k, span in enumerate(spans if (size in finer) == summed else []):
-                args = context, own, overview and overview.of(span), [other[k] for other in coarser]
-                job = span.job(Key[SpanReport]("fit"), fit_span, *args)
-                jobs[span.key] = replace(job, spends=[SUMMED.of(span)])
-        if jobs:
-            reports.update(zip(jobs, runner.run("Normalizing", list(jobs.values())), strict=True))
-    return reports
+
+    def jobs(spans: list[Span], overview: Overview | None) -> Iterator[Job]:
+        size = spans[0].resolution
+        own = [analysis for analysis in analyses if size in analysis.resolutions]
+        coarser = [other for other in levels if finer.get(other[0].resolution) == size]
+        for k, span in enumerate(spans):
+            args = context, own, overview and overview.of(span), [other[k] for other in coarser]
+            job = span.job(Key[SpanReport]("fit"), fit_span, *args)
+            yield replace(job, spends=[SUMMED.of(span)])
+
+    def fit(summed: bool) -> list[FittedLevel]:
+        due = [k for k, spans in enumerate(levels) if (spans[0].resolution in finer) == summed]
+        work = [job for k in due for job in jobs(levels[k], overviews[k])]
+        reports = iter(runner.run("Normalizing", work))
+        return [FittedLevel(levels[k], [next(reports) for _ in levels[k]], assembly) for k in due]
+
+    fitted = fit(summed=False)
+    mapped = [level for level in fitted if level.resolution in context.resolutions]
+    runner.expect(maps.packing_jobs(mapped, context))
+    return sorted(fitted + (fit(summed=True) if finer else []), key=lambda level: level.resolution)
 
 
 def _overviews(levels: list[list[Span]], runner: Runner, context: Context) -> list[Overview | None]:

@@ -82,6 +82,7 @@ def _test(
     work = [(a, level) for a in analyses for level in levels if level.resolution in a.resolutions]
     for jobs in zip_longest(*(a.prepare(level, context) for a, level in work), fillvalue=[]):
         runner.run("Testing", list(chain(*jobs)))
+    context.scratch.delete(key for analysis, level in work for key in analysis.spent(level))
     tests = [
         level.job(Key("test").of(analysis.name, contrast), _test_one, analysis, context, contrast)
         for contrast in context.contrasts

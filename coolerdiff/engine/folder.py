@@ -127,7 +127,7 @@ def require_space(folder: Path, needed: int) -> None:
     free = shutil.disk_usage(folder).free
     if free < needed:
         raise CoolerdiffError(
-            f"this needs up to {needed / 1e6:,.0f} MB of disk space, "
+            f"this needs about {needed / 1e6:,.0f} MB of disk space, "
             f"but only {free / 1e6:,.0f} MB are free"
         )
 

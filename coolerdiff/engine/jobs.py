@@ -1,20 +1,22 @@
-"""Running units of work: in this process, in a pool of processes, or on a Dask cluster."""
+"""Running units of work: in this process, in a pool of threads or processes, or on Dask."""
 
 import logging
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, as_completed
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from coolerdiff.engine.progress import track
 from coolerdiff.engine.scratch import Key, Scratch
+from coolerdiff.engine.threads import Crew
 from coolerdiff.errors import CoolerdiffError, InputError, describe, require
 
 logger = logging.getLogger(__name__)
@@ -38,22 +40,36 @@ class Job:
     spends: Sequence[Key] = ()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Runner:
+    """The ``executor`` has so many ``workers``, if that is known, and each gives its job so many
+    ``threads``. Without one, jobs run in the calling thread.
+    """
+
     scratch: Scratch
     executor: Executor | None
+    workers: int = 0
+    threads: int = 1
+    _waiting: dict[Key, Job] = field(default_factory=dict)
+    _begun: dict[Key, Future] = field(default_factory=dict)
+
+    def expect(self, jobs: Iterable[Job]) -> None:
+        """Let idle workers begin these jobs, which a later :meth:`run` will ask for."""
+        self._waiting |= {j.key: j for j in jobs if not self.scratch.path(j.key).exists()}
 
     def run(self, description: str, jobs: Sequence[Job]) -> list[Any]:
         """The results of ``jobs``, in order. Those that an earlier run finished are not redone."""
         todo = [job for job in jobs if not self.scratch.path(job.key).exists()]
         todo.sort(key=lambda job: -job.size)
         started = time.perf_counter()
-        if self.executor is None:
-            for job in track(todo, description):
-                _execute(job, self.scratch)
-        else:
-            self._distribute(self.executor, description, todo)
-            self.scratch.wait_for(job.key for job in todo)
+        # Threaded BLAS would make the last digits depend on the machine's load and size.
+        with threadpool_limits(1):
+            if self.executor is None:
+                for job in track(todo, description):
+                    _execute(job, self.scratch)
+            else:
+                self._distribute(self.executor, description, todo)
+                self.scratch.wait_for(job.key for job in todo)
         seconds = time.perf_counter() - started
         logger.debug("%s: %d of %d jobs in %.2f s", description, len(todo), len(jobs), seconds)
         return [self.scratch.load(job.key) for job in jobs]
@@ -68,13 +84,8 @@ class Runner:
 
     def _distribute(self, executor: Executor, description: str, jobs: list[Job]) -> None:
         try:
-            # Workers start here and inherit the mask, so Ctrl-C cannot hit them while they import.
-            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-            try:
-                futures = [executor.submit(_execute, job, self.scratch) for job in jobs]
-            finally:
-                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-            for future in track(as_completed(futures), description, len(futures)):
+            futures = [self._submit(executor, job) for job in jobs]
+            for future in track(self._finishing(executor, futures), description, len(futures)):
                 future.result()
         except Exception as error:
             if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
@@ -86,32 +97,74 @@ class Runner:
                 "if memory ran out, use fewer processes"
             ) from error
 
+    def _finishing(self, executor: Executor, futures: list[Future]) -> Iterator[Future]:
+        """The ``futures`` as they finish. Meanwhile, expected jobs keep all workers busy."""
+        left = set(futures)
+        while left:
+            busy = left | {future for future in self._begun.values() if not future.done()}
+            while self._waiting and len(busy) < self.workers:
+                job = self._waiting[next(iter(self._waiting))]
+                self._begun[job.key] = self._submit(executor, job)
+                busy.add(self._begun[job.key])
+            done = left & wait(busy, return_when=FIRST_COMPLETED).done
+            left -= done
+            yield from done
+
+    def _submit(self, executor: Executor, job: Job) -> Future:
+        if job.key in self._begun:
+            return self._begun.pop(job.key)
+        self._waiting.pop(job.key, None)
+        work = _execute if isinstance(executor, Crew) else partial(_work, threads=self.threads)
+        # Workers start here and inherit the mask, so Ctrl-C cannot hit them while they import.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            return executor.submit(work, job, self.scratch)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def share_cores(nproc: int, sizes: Sequence[int]) -> tuple[int, int]:
+    """The number of processes, and of threads in each, for jobs of these ``sizes``.
+
+    Processes never wait for one another, but only threads can share the largest job.
+    """
+    wanted = round(nproc * max(sizes) / max(sum(sizes), 1))
+    processes = nproc // max(wanted, 1)
+    return processes, nproc // processes
+
 
 @contextmanager
-def open_executor(nproc: int, scheduler: Any) -> Iterator[Executor | None]:
-    """``scheduler`` is a Dask client or address. None stands for the calling process."""
+def open_runner(scratch: Scratch, processes: int, threads: int, scheduler: Any) -> Iterator[Runner]:
+    """``scheduler`` is a Dask client or address, or None."""
     if isinstance(scheduler, str):
-        with _connect(scheduler) as client, open_executor(nproc, client) as executor:
-            yield executor
+        with _connect(scheduler) as client, open_runner(scratch, 1, 1, client) as runner:
+            yield runner
     elif scheduler is not None:
         cluster = scheduler.get_executor(pure=False)
         try:
-            yield cluster
+            yield Runner(scratch, cluster)
         finally:
             cluster.shutdown(wait=False)
-    elif nproc > 1:
+    elif processes > 1:
         # Unlike multiprocessing, loky needs no __main__ guard in the user's script.
         import loky
 
-        pool = loky.ProcessPoolExecutor(nproc, initializer=_follow, initargs=(os.getpid(),))
+        # loky would take a worker that has grown by 300 MB for a leaking one, and replace it.
+        env = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+        pool = loky.ProcessPoolExecutor(
+            processes, initializer=_follow, initargs=(os.getpid(),), env=env
+        )
         try:
-            yield pool
+            yield Runner(scratch, pool, processes, threads)
         except BaseException:
             pool.shutdown(kill_workers=True)
             raise
         pool.shutdown()
+    elif threads > 1:
+        with Crew(threads) as crew:
+            yield Runner(scratch, crew, threads)
     else:
-        yield None
+        yield Runner(scratch, None)
 
 
 def _connect(address: str) -> Any:
@@ -122,15 +175,22 @@ def _connect(address: str) -> Any:
         raise InputError(f"no Dask scheduler answers at {address}") from error
 
 
+def _work(job: Job, scratch: Scratch, threads: int) -> None:
+    """Do a job in another process."""
+    with threadpool_limits(1):
+        if threads == 1:
+            return _execute(job, scratch)
+        with Crew(threads) as crew:
+            return crew.submit(_execute, job, scratch).result()
+
+
 def _execute(job: Job, scratch: Scratch) -> None:
     if scratch.path(job.key).exists():  # A cluster repeats a job whose worker it lost.
         return
     busy = scratch.path(job.key.of("busy"))
     try:
         busy.touch()
-        # Threaded BLAS would make the last digits depend on the machine's load and size.
-        with threadpool_limits(1):
-            scratch.save(job.key, job.function(*job.args))
+        scratch.save(job.key, job.function(*job.args))
         scratch.delete(job.spends)
         busy.unlink()
     except Exception as error:

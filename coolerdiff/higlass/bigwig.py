@@ -14,6 +14,7 @@ import numpy as np
 from isal import isal_zlib
 
 from coolerdiff.io.bigwig import BEDGRAPH, ITEMS, MAGIC, NODE, SECTION
+from coolerdiff.io.bins import Bins
 
 _HEADER = struct.Struct("<IHHQQQHHQQIQ")
 _SUMMARY = struct.Struct("<Qdddd")
@@ -68,6 +69,12 @@ def write_bigwig(
     with path.open("wb") as file:
         file.writelines([header, _summary(items), tree, struct.pack("<Q", len(sections))])
         file.writelines([*sections, _index(extents, offsets), struct.pack("<I", MAGIC)])
+
+
+def write_bin_track(path: Path, bins: Bins, values: np.ndarray) -> None:
+    """Write one value, or NaN, for each of the genome's ``bins``."""
+    known = np.flatnonzero(np.isfinite(values))
+    write_bigwig(path, bins.chromsizes, *bins.locate(known), values[known])
 
 
 def _summary(items: np.ndarray) -> bytes:

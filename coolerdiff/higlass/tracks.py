@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from coolerdiff.higlass import listings
 from coolerdiff.higlass.bed2ddb import BEDPE, write_bed2ddb
-from coolerdiff.higlass.bigwig import write_bigwig
+from coolerdiff.higlass.bigwig import write_bin_track
 from coolerdiff.higlass.matrix import stored_levels
 from coolerdiff.higlass.places import MAX_PLACES, Place, places_of, position
 from coolerdiff.higlass.scene import Scene
@@ -72,15 +72,21 @@ class Tracks:
 
     @cached_property
     def _bars(self) -> dict[str, np.ndarray]:
+        """The columns of the bins, with NaN in the regions that were skipped."""
+        fitted = np.zeros(len(self.result.bins(self.resolution)), bool)
+        for region in self.result.level(self.resolution)["fitted"]:
+            fitted[slice(*region["bins"])] = True
         read = self.result.bin_column
-        return {uid: read(column, self.resolution) for uid, column in _BIN_COLUMNS.items()}
+        return {
+            uid: np.where(fitted, read(column, self.resolution).astype(np.float32), np.nan)
+            for uid, column in _BIN_COLUMNS.items()
+        }
 
     def write(self) -> None:
         self.folder.mkdir(exist_ok=True)
         chromsizes, bins = self.result.chromsizes, self.result.bins(self.resolution)
-        intervals = bins.locate(np.arange(len(bins)))
         for uid, values in self._bars.items():
-            write_bigwig(self.files[uid], chromsizes, *intervals, values)
+            write_bin_track(self.files[uid], bins, values)
         path = self.result.path / File.CALLS.at(self.resolution)
         for uid, table in _strongest(path, "pvalue", MAX_CALLS).items():
             calls = table.to_pandas(strings_to_categorical=True, use_threads=False)

@@ -55,9 +55,9 @@ class BigWig:
     def batches(self, chrom: str) -> Iterator[np.ndarray]:
         """The same in pieces, for a track of any size."""
         sections = self._sections.get(chrom, [])
-        with self._open() as file:
-            for first in range(0, len(sections), _SECTIONS_AT_ONCE):
-                some = sections[first : first + _SECTIONS_AT_ONCE]
+        for first in range(0, len(sections), _SECTIONS_AT_ONCE):
+            some = sections[first : first + _SECTIONS_AT_ONCE]
+            with self._open() as file:
                 yield np.concatenate([self._section(file, *own) for own in some])
 
     def _section(self, file: IO[bytes], place: int, size: int) -> np.ndarray:
@@ -96,5 +96,6 @@ def _leaves(file: IO[bytes], place: int, key: str, value: str) -> Iterator[tuple
     """The keys and values of a tree. Its other nodes hold keys and the places of their children."""
     file.seek(place)
     is_leaf, n = _read(file, NODE.format)
-    for item in [_read(file, key + (value if is_leaf else "Q")) for _ in range(n)]:
+    layout = struct.Struct(key + (value if is_leaf else "Q"))
+    for item in [layout.unpack(file.read(layout.size)) for _ in range(n)]:
         yield from [item] if is_leaf else _leaves(file, item[-1], key, value)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from coolerdiff.io.chromosomes import match_names
 
@@ -34,6 +35,11 @@ class Bins:
     def _index(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.chromsizes)}
 
+    @cached_property
+    def categories(self) -> pd.CategoricalDtype:
+        """The type of a column of chromosomes."""
+        return pd.CategoricalDtype(self.names)
+
     @property
     def key(self) -> int:
         return self.resolution
@@ -50,6 +56,25 @@ class Bins:
         chrom = self.chrom_of(bin_ids)
         start = (bin_ids - self.offsets[chrom]) * self.resolution
         return chrom, start, np.minimum(start + self.resolution, self.lengths[chrom])
+
+    def table(self, first: int, stop: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """As :meth:`locate`, but much faster, for all of the bins ``first:stop``."""
+        sizes = np.diff(self.offsets.clip(first, stop))
+        start = np.arange(first, stop) - np.repeat(self.offsets[:-1], sizes)
+        start *= self.resolution
+        end, last = start + self.resolution, self.offsets[1:] - 1
+        inside = (last >= first) & (last < stop) & (sizes > 0)
+        end[last[inside] - first] = self.lengths[inside]
+        return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes), start, end
+
+    def filled(self, pixels: np.ndarray, begin: int = 0) -> tuple[int, int]:
+        """The bins from the first chromosome that has ``pixels`` to the end of the last one.
+
+        ``pixels`` gives their number for the chromosomes from ``begin`` on.
+        """
+        full = begin + np.flatnonzero(pixels)
+        ends = (full[0], full[-1] + 1) if len(full) else (begin, begin)
+        return int(self.offsets[ends[0]]), int(self.offsets[ends[1]])
 
     def extent(self, chrom: str, start: int = 0, end: int | None = None) -> tuple[int, int]:
         """The bins that overlap a range, as a half-open pair."""

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from coolerdiff.block import Block, unrolled
+from coolerdiff.block import Block, pieces, unrolled
+from coolerdiff.engine.spool import add_up
 from coolerdiff.jit import kernel
 from coolerdiff.normalization.model import Model
 from coolerdiff.stats.iterate import fixed_point
@@ -18,9 +19,13 @@ _RUNAWAY, _MAX_ATTEMPTS = 50, 4
 
 
 def pool(block: Block, model: Model, usable: np.ndarray) -> Block:
-    """The samples' reads over their factors, in the pixels that balancing counts."""
-    factors = model.factors(block.rows(), block.cols, block.counts)
-    return Block(block.first, *_pool(*block, unrolled(factors.shape[1]), factors, usable))
+    """The samples' reads over their factors, or 0 in the pixels that balancing leaves out."""
+    pooled, done = np.empty((len(block.cols), 1), np.float32), 0
+    for piece in pieces([block]):
+        factors = model.block_factors(piece)
+        _pool(*piece, unrolled(factors.shape[1]), factors, usable, pooled[done:])
+        done += len(factors)
+    return block._replace(counts=pooled)
 
 
 def balance(pooled: Iterable[Block], n_bins: int) -> tuple[np.ndarray, float]:
@@ -65,10 +70,10 @@ def _correct(
 
 
 def _row_sums(pooled: Iterable[Block], weights: np.ndarray) -> np.ndarray:
-    sums = np.zeros(len(weights))
-    for block in pooled:
+    def add(block: Block, sums: np.ndarray) -> None:
         _multiply(*block, weights, sums)
-    return sums * weights
+
+    return add_up(add, pooled, weights.shape)[0] * weights
 
 
 @kernel
@@ -80,21 +85,17 @@ def _pool(
     samples: Any,
     factors: np.ndarray,
     usable: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    ends, n = np.zeros(len(indptr), np.int64), np.uint64(0)
-    kept, values = np.empty(len(cols) + 1, np.int32), np.empty((len(cols) + 1, 1), np.float32)
+    pooled: np.ndarray,
+) -> None:
     for r in range(len(indptr) - 1):
         i = np.uint32(first + r)
-        for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1] if usable[i] else 0)):
+        for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1])):
             j, total, norm = np.uint32(cols[p]), 0.0, 0.0
             for k in range(len(samples)):
                 total += counts[p, k]
                 norm += factors[p, k]
-            # Always writing, and advancing only for a pixel that counts, avoids a random branch.
-            kept[n], values[n, 0] = j, total / norm
-            n += np.uint64(usable[j] & (j - i >= ARTEFACT_DIAGONALS))
-        ends[r + 1] = n
-    return ends, kept[:n].copy(), values[:n].copy()
+            counted = usable[i] & usable[j] & (j - i >= ARTEFACT_DIAGONALS)
+            pooled[p, 0] = total / norm if counted else 0
 
 
 @kernel

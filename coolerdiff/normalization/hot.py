@@ -12,6 +12,7 @@ import numpy as np
 
 from coolerdiff.block import Block, counts_at, unrolled
 from coolerdiff.engine.scratch import Key
+from coolerdiff.engine.threads import spread
 from coolerdiff.jit import kernel
 from coolerdiff.normalization import sums
 from coolerdiff.stats.rows import join_rows
@@ -70,11 +71,14 @@ def find_hot(
     blocks: Iterable[Block], listed: np.ndarray, resolution: int, duplication: float
 ) -> HotPixels | None:
     """In the region whose blacklisted bins are ``listed``. ``blocks`` is read up to five times."""
-    least, found = _LEAST_READS * duplication, []
-    for block in blocks:
+    least = _LEAST_READS * duplication
+
+    def lone(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         places = np.flatnonzero(_lone_in_row(*block, unrolled(block.counts.shape[1]), least))
         rows = block.first + np.searchsorted(block.indptr, places, side="right") - 1
-        found.append((rows, block.cols[places].astype(np.int64), block.counts[places]))
+        return rows, block.cols[places].astype(np.int64), block.counts[places]
+
+    found = list(spread(lone, blocks))
     if not any(len(own[0]) for own in found):
         return None
     bin1, bin2, counts = map(np.concatenate, zip(*found, strict=True))

@@ -1,6 +1,6 @@
 """One resolution after its spans have been fitted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
@@ -27,6 +27,8 @@ class SpanReport:
     """The small part of a span's fit, which the main process gathers.
 
     ``trans`` holds the trans reads of the span's rows by chromosome and sample, at both their ends.
+    ``marks`` cut its rows into runs that are packed apart: the row at which each run ends, and the
+    pixels of each group's map in the span up to there.
     """
 
     tally: Tally
@@ -35,6 +37,7 @@ class SpanReport:
     fitted: list[dict[str, Any]] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     absent: list[Absence] = field(default_factory=list)
+    marks: list[tuple[int, np.ndarray]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,17 @@ class FittedLevel:
 
     def model(self, scratch: Scratch) -> Model:
         """The model of the whole genome."""
-        return Model.join([scratch.load(MODEL.of(span)) for span in self.spans])
+        return Model.join(list(self.models(scratch)), len(self.bins))
+
+    def models(self, scratch: Scratch) -> Iterator[Model]:
+        return (scratch.load(MODEL.of(span)) for span in self.spans)
+
+    def by_bin(self, parts: Iterable[np.ndarray], otherwise: np.ndarray) -> np.ndarray:
+        """A value for every bin, from those of each span's ``filled`` rows."""
+        values = np.full(len(self.bins), otherwise)
+        for span, part in zip(self.spans, parts, strict=True):
+            values[slice(*span.filled)] = part
+        return values
 
     def excess_background(self, contrast: Contrast) -> float:
         """The test side's extra background, as a share of its reads in the mean region."""

@@ -1,7 +1,9 @@
-"""Writing the normalized maps: workers pack spans, and one job a file puts them together."""
+"""Writing the normalized maps: workers pack runs of rows, and one job a file puts them together."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -48,27 +50,49 @@ class Depths:
         return cls(cis, relative(level.tally.trans, cis))
 
 
+@dataclass(frozen=True)
+class Run:
+    """The rows ``first:stop`` of a span, which begin at ``positions`` in the groups' maps."""
+
+    span: Span
+    first: int
+    stop: int
+    positions: list[int]
+    size: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.span.resolution}-{self.first}"
+
+
+def _runs(level: FittedLevel) -> Iterator[Run]:
+    origin = 0 * level.reports[0].tally.group_pixels
+    for span, report in zip(level.spans, level.reports, strict=True):
+        for (first, before), (stop, after) in pairwise(
+            [(span.filled[0], 0 * origin), *report.marks]
+        ):
+            yield Run(span, first, stop, (origin + before).tolist(), int(np.sum(after - before)))
+        origin = origin + report.tally.group_pixels
+
+
 def packing_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
     """Write the trend tables, and pack the maps."""
     jobs = [level.job(Key("trend"), _write_trend, context) for level in levels]
     for level in levels if context.settings.maps else []:
-        depths, dtypes = Depths.of(level, context), map_dtypes(level)
-        positions = np.zeros(len(context.groups), np.int64)
-        for span, report in zip(level.spans, level.reports, strict=True):
-            jobs.append(
-                span.job(Key("pack"), pack_span, context, depths, positions.tolist(), dtypes)
-            )
-            positions += report.tally.group_pixels
+        args = context, Depths.of(level, context), map_dtypes(level), range(len(context.groups))
+        jobs += [
+            Job(Key("pack").of(run), run.span.label, pack_run, (run, *args), run.size)
+            for run in _runs(level)
+        ]
     return jobs
 
 
 def map_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
-    jobs = []
-    for k, group in enumerate(context.groups if context.settings.maps else []):
-        packed = [_PACKED.of(k, span) for level in levels for span in level.spans]
-        key, args = Key[None]("assemble-map").of(k), (levels, context, k)
-        jobs.append(Job(key, File.MAP.at(group.stem), assemble_map, args, 1, packed))
-    return jobs
+    key = Key[None]("assemble-map")
+    return [
+        Job(key.of(k), File.MAP.at(group.stem), assemble_map, (levels, context, k), 1)
+        for k, group in enumerate(context.groups if context.settings.maps else [])
+    ]
 
 
 def _write_trend(level: FittedLevel, context: Context) -> None:
@@ -86,27 +110,30 @@ def map_dtypes(level: FittedLevel) -> dict[str, type]:
     return {"count": np.float32, "count_raw": level.tally.raw_dtype}
 
 
-def pack_span(
-    span: Span, context: Context, depths: Depths, positions: list[int], dtypes: dict[str, type]
+def pack_run(
+    run: Run, context: Context, depths: Depths, dtypes: dict[str, type], groups: Iterable[int]
 ) -> None:
-    """Pack the span's rows of each group's map, which begin at its entry of ``positions``."""
-    scratch = context.scratch
+    """Pack the run's rows of these groups' maps."""
+    scratch, span = context.scratch, run.span
     model = scratch.load(MODEL.of(span))
     with ExitStack() as stack:
         writers = []
-        for index, group in enumerate(context.groups):
-            file = stack.enter_context(scratch.opened(_PACKED.of(index, span)))
-            segment = Segment(file, positions[index], dtypes)
+        for index in groups:
+            group = context.groups[index]
+            file = stack.enter_context(scratch.opened(_PACKED.of(index, run)))
+            segment = Segment(file, run.positions[index], dtypes)
             stack.callback(segment.close)
             members = np.array(group.members)
             rest = float(depths.cis[members].sum()), float(depths.trans[members].sum())
             writers.append((segment, members, group_factor(model, group), rest))
-        blocks = read_blocks(span.sources, span.bins, *span.filled, context.chunksize, verify=False)
+        blocks = read_blocks(
+            span.sources, span.bins, run.first, run.stop, context.chunksize, verify=False
+        )
         for block in pieces(blocks):
-            factors = model.factors(block.rows(), block.cols, block.counts)
+            factors = model.block_factors(block)
             rows = np.arange(block.first, block.stop)
             chrom_ends = span.bins.offsets[span.bins.chrom_of(rows) + 1]
-            ends = span.first, model.region_stop[rows - span.first], chrom_ends
+            ends = model.first, model.region_stop[rows - model.first], chrom_ends
             for segment, members, in_weights, rest in writers:
                 raw: np.ndarray = np.empty(len(block.cols) + 1, dtypes["count_raw"])
                 bin1, bin2, values = _normalize(
@@ -130,11 +157,19 @@ def assemble_map(levels: list[FittedLevel], context: Context, index: int) -> Non
         create_mcool(path) as file,
     ):
         for level in levels:
-            with write_level(file, level.bins, map_dtypes(level), level.assembly, metadata) as out:
-                for span in level.spans:
-                    out.add_segment(scratch.path(_PACKED.of(index, span)))
-                parts = [weights(scratch.load(MODEL.of(span)), group) for span in level.spans]
-                out.add_bin_column("weight", np.concatenate(parts), weight_attrs(level))
+            dtypes = map_dtypes(level)
+            with write_level(file, level.bins, dtypes, level.assembly, metadata) as out:
+                for run in _runs(level):
+                    # Each run is deleted once it is copied, or the maps would need twice their
+                    # space. If this job was cut short before, those runs are packed again.
+                    if not (packed := scratch.path(_PACKED.of(index, run))).exists():
+                        pack_run(run, context, Depths.of(level, context), dtypes, [index])
+                    out.add_segment(packed)
+                    packed.unlink()
+                parts = (weights(model, group) for model in level.models(scratch))
+                out.add_bin_column(
+                    "weight", level.by_bin(parts, np.array(np.nan)), weight_attrs(level)
+                )
 
 
 def weights(model: Model, group: Group) -> np.ndarray:

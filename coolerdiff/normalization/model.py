@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from coolerdiff.block import unrolled
+from coolerdiff.block import Block, unrolled
 from coolerdiff.engine.scratch import Key
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.jit import kernel
@@ -111,9 +111,18 @@ class Model:
         return model
 
     @classmethod
-    def join(cls, parts: Sequence["Model"]) -> "Model":
-        arrays = (np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)[1:])
-        return cls(parts[0].first, *arrays)
+    def join(cls, parts: Sequence["Model"], n_bins: int) -> "Model":
+        """The first ``n_bins`` of the genome. Those that no part covers are blank."""
+        whole = cls.blank(0, n_bins, parts[0].trend.shape[1])
+        for part in parts:
+            for field in fields(cls)[1:]:
+                getattr(whole, field.name)[part.rows] = getattr(part, field.name)
+        return whole
+
+    @property
+    def rows(self) -> slice:
+        """Its bins, among those of the genome."""
+        return slice(self.first, self.first + len(self.trend))
 
     def insert(self, region: "Model", start: int) -> None:
         """Take over the model of the one region that begins at bin ``start``."""
@@ -175,13 +184,23 @@ class Model:
         ``counts``, each is taken to be as strong as is usual at its distance.
         """
         bin1, bin2 = bin1.astype(np.int32, copy=False), bin2.astype(np.int32, copy=False)
-        out = np.empty((len(bin1), self.trend.shape[1]))
-        regions = self.first, self.region_start, self.region_stop
+        return self._factors(bin1, np.arange(len(bin1) + 1), bin2, counts)
+
+    def block_factors(self, block: Block) -> np.ndarray:
+        """The :meth:`factors` of a block's pixels."""
+        rows = np.arange(block.first, block.stop, dtype=np.int32)
+        return self._factors(rows, block.indptr, block.cols, block.counts)
+
+    def _factors(
+        self, rows: np.ndarray, indptr: np.ndarray, cols: np.ndarray, counts: np.ndarray | None
+    ) -> np.ndarray:
+        out = np.empty((len(cols), self.trend.shape[1]))
+        regions, samples = (self.first, self.region_start, self.region_stop), unrolled(out.shape[1])
         terms = self.trend, self.bin_factors, self.segment, self.inside
-        if _multiply(bin1, bin2, unrolled(out.shape[1]), regions, terms, self.signal, out):
+        if _multiply(rows, indptr, cols, samples, regions, terms, self.signal, out):
             totals = np.full(len(out), np.nan) if counts is None else counts.sum(1, dtype=float)
             terms = self.background, self.signal, self.visibility, totals
-            _add_background(bin1, bin2, regions, terms, out)
+            _add_background(np.repeat(rows, np.diff(indptr)), cols, regions, terms, out)
         return out
 
     def offsets(
@@ -207,6 +226,7 @@ class Model:
 
 
 MODEL = Key[Model]("model")
+"""``MODEL.of(span)`` covers the span's ``filled`` rows."""
 
 
 def side_difference(logs: np.ndarray, contrast: Contrast) -> np.ndarray:
@@ -220,8 +240,9 @@ def side_difference(logs: np.ndarray, contrast: Contrast) -> np.ndarray:
 
 @kernel
 def _multiply(
-    bin1: np.ndarray,
-    bin2: np.ndarray,
+    rows: np.ndarray,
+    indptr: np.ndarray,
+    cols: np.ndarray,
     samples: Any,
     regions: tuple[int, np.ndarray, np.ndarray],
     terms: tuple[np.ndarray, ...],
@@ -231,24 +252,24 @@ def _multiply(
     """Fill in exp(f + u + u + δ), and say whether background has to be added."""
     first, region_start, region_stop = regions
     trend, bins, segment, inside = terms
-    background, row = False, -1
-    i = origin = np.uint32(0)
-    stop = own = 0
-    for p in range(len(bin1)):
-        if bin1[p] != row:
-            row, i = bin1[p], np.uint32(bin1[p] - first)
-            origin, stop, own = np.uint32(region_start[i] - first), region_stop[i], segment[i]
-            background |= stop > 0 and signal[origin] > 0
-        if bin2[p] >= stop:
+    background = False
+    for r in range(len(rows)):
+        i = np.uint32(rows[r] - first)
+        origin, stop, own = np.uint32(region_start[i] - first), region_stop[i], segment[i]
+        background |= stop > 0 and signal[origin] > 0
+        start, end = np.uint64(indptr[r]), np.uint64(indptr[r + 1])
+        while end > start and cols[end - np.uint64(1)] >= stop:
+            end -= np.uint64(1)
             for k in range(len(samples)):
-                out[p, k] = 1.0
-            continue
-        j = np.uint32(bin2[p] - first)
-        for k in range(len(samples)):
-            out[p, k] = trend[origin + j - i, k] * bins[i, k] * bins[j, k]
-        if own and segment[j] == own:
+                out[end, k] = 1.0
+        for p in range(start, end):
+            j = np.uint32(cols[p] - first)
             for k in range(len(samples)):
-                out[p, k] *= inside[i, k]
+                out[p, k] = trend[origin + j - i, k] * bins[i, k] * bins[j, k]
+        for p in range(start, end if own else start):
+            if segment[cols[p] - first] == own:
+                for k in range(len(samples)):
+                    out[p, k] *= inside[i, k]
     return background
 
 

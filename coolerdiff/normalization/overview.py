@@ -26,7 +26,8 @@ class Overview:
 
     ``coverage`` is the cis reads of a mean bin, and ``trend`` f on the first diagonals. ``trans``
     holds each bin's reads with the sampled rows of earlier chromosomes; a span reads only its own
-    rows, which hold those with later ones. ``trans_level`` is the mean count of a trans pixel.
+    rows, which hold those with later ones. It ends at the last bin that the sample reaches.
+    ``trans_level`` is the mean count of a trans pixel.
     """
 
     coverage: np.ndarray
@@ -35,13 +36,16 @@ class Overview:
     trans_level: np.ndarray
 
     def of(self, span: Span) -> "Overview":
-        return replace(self, trans=self.trans[span.first : span.stop])
+        """With the ``trans`` of the span's filled rows."""
+        first, stop = span.filled
+        trans = self.trans[first:stop]
+        return replace(self, trans=np.pad(trans, [(0, stop - first - len(trans)), (0, 0)]))
 
 
 def surroundings(
     overview: Overview | None, resolution: int, rows: slice, trans: np.ndarray
 ) -> Surroundings:
-    """For the region in these ``rows`` of a span, whose own rows hold the reads ``trans``."""
+    """For the region in these ``rows`` of a model, whose own rows hold the reads ``trans``."""
     if overview is None:
         return Surroundings(resolution)
     trend = overview.trend if rows.stop - rows.start < SMALL_REGION else None
@@ -52,14 +56,16 @@ def surroundings(
 def look_over(span: Span, context: Context) -> Overview:
     """The overview of the level that ``span`` belongs to."""
     bins, n_samples = span.bins, len(context.names)
-    reached = np.r_[0, np.cumsum(row_sizes(span.sources, bins, 0, len(bins)))]
+    n_rows = max(bins.filled(s.pixels_by_chromosome(bins.chromsizes))[1] for s in span.sources)
+    reached = np.r_[0, np.cumsum(row_sizes(span.sources, bins, 0, n_rows))]
     trans, labels = np.zeros((len(bins), n_samples)), np.arange(len(bins), dtype=np.int32)
     # The last row gathers all farther diagonals.
     reads, pixels = np.zeros((SMALL_REGION + 1, n_samples)), np.zeros(SMALL_REGION + 1)
-    sampled, filled = 0, np.zeros(len(bins))
+    sampled, reach, rows = 0, 0, np.zeros(len(bins.names))
     for block in _stripes(span, reached, context):
         sampled += reached[block.stop] - reached[block.first]
-        filled[block.first : block.stop] = np.diff(block.indptr) > 0
+        reach = max(reach, int(block.cols.max(initial=-1)) + 1)
+        np.add.at(rows, bins.chrom_of(block.first + np.flatnonzero(np.diff(block.indptr))), 1)
         add_trans(block, bins, labels, np.zeros((block.stop - block.first, n_samples)), trans)
         ends = bins.offsets[bins.chrom_of(np.arange(block.first, block.stop)) + 1]
         cis = np.flatnonzero(block.cols < np.repeat(ends, np.diff(block.indptr)))
@@ -73,13 +79,14 @@ def look_over(span: Span, context: Context) -> Overview:
         smoother = Smoother.of(reads[:-1], pixels[:-1])
         trend = smoother.per_diagonal(smoother.fit(reads[:-1])[0])
     coverage = scale * reads[ARTEFACT_DIAGONALS:].sum(axis=0)
-    return Overview(coverage, trend, trans, trans.sum(axis=0) / _trans_pixels(filled, trans, bins))
+    trans = trans[:reach]
+    return Overview(coverage, trend, trans, trans.sum(axis=0) / _trans_pixels(rows, trans, bins))
 
 
-def _trans_pixels(sampled: np.ndarray, trans: np.ndarray, bins: Bins) -> float:
-    """The pixels between the ``sampled`` rows and the later chromosomes that they reach."""
-    rows, reads = (np.add.reduceat(own, bins.offsets[:-1]) for own in (sampled, trans.sum(axis=1)))
-    return max(float((np.cumsum(rows) - rows) @ (np.diff(bins.offsets) * (reads > 0))), 1)
+def _trans_pixels(rows: np.ndarray, trans: np.ndarray, bins: Bins) -> float:
+    """The pixels between each chromosome's sampled ``rows`` and the later ones that they reach."""
+    later = np.unique(bins.chrom_of(np.flatnonzero(trans.any(axis=1))))
+    return max(float((np.cumsum(rows) - rows)[later] @ np.diff(bins.offsets)[later]), 1)
 
 
 def _stripes(span: Span, reached: np.ndarray, context: Context) -> Iterator[Block]:

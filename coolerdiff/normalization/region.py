@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from coolerdiff.block import pieces
 from coolerdiff.engine.spool import Spool
+from coolerdiff.engine.threads import spread
 from coolerdiff.io.bins import Bins
 from coolerdiff.normalization import sums
 from coolerdiff.normalization.balance import balance, pool
@@ -94,22 +94,18 @@ class FittedRegion:
     def pixels(self, nearest: int = 0, farthest: int | None = None) -> Iterator[Pixels]:
         """The pixels with reads between testable bins, on these diagonals, in table order."""
         testable = self.fit.testable
-        masked = not testable.all()
         for block in self.blocks:
-            if nearest or farthest is not None:
-                block = block.band(nearest, len(self) if farthest is None else farthest)
-            bin1, bin2, counts = block.rows(), block.cols, block.counts
-            if masked:
-                kept = np.flatnonzero(testable.take(bin1) & testable.take(bin2))
-                bin1, bin2, counts = (values.take(kept, axis=0) for values in (bin1, bin2, counts))
-            yield Pixels(bin1, bin2, counts, self.fit.model.factors(bin1, bin2, counts))
+            block = block.band(nearest, len(self) if farthest is None else farthest, testable)
+            factors = self.fit.model.block_factors(block)
+            yield Pixels(block.rows(), block.cols, block.counts, factors)
 
     @cached_property
     def balanced(self) -> tuple[np.ndarray, float]:
         """Weights that balance the pooled samples, and the variance of their row sums."""
-        with closing(Spool(self.blocks.folder)) as pooled:
-            for block in pieces(self.blocks):
-                pooled.append(pool(block, self.fit.model, self.fit.usable))
+        pooling = partial(pool, model=self.fit.model, usable=self.fit.usable)
+        with closing(Spool(self.blocks.folder, len(self))) as pooled:
+            for block in spread(pooling, self.blocks):
+                pooled.append(block)
             return balance(pooled, len(self))
 
 
@@ -126,12 +122,8 @@ def fit_region(
     ``chromosome`` is given if the region is a whole one, and so may be a circle.
     """
     n_bins = len(listed)
-    if n_bins < MIN_BINS:
-        raise Skipped(f"fewer than {MIN_BINS} bins")
-    if listed.all():
-        raise Skipped("every bin blacklisted")
-    if not len(blocks):
-        raise Skipped("no reads")
+    if reason := why_unfit(listed, len(blocks) > 0):
+        raise Skipped(reason)
     coverage = sums.coverage(blocks, n_bins, len(names))
     coverage[listed] = 0
     if around.coverage is not None:
@@ -169,6 +161,15 @@ def fit_region(
     return RegionFit(
         model, usable, reads, notes if ring is None else notes | {"circular": True}, ring
     )
+
+
+def why_unfit(listed: np.ndarray, has_pixels: bool) -> str | None:
+    """The reason to skip a region, if there is one that needs no look at its pixels."""
+    if len(listed) < MIN_BINS:
+        return f"fewer than {MIN_BINS} bins"
+    if listed[0] and listed.all():
+        return "every bin blacklisted"
+    return None if has_pixels else "no reads"
 
 
 def _notes(fit: Fit, reads: np.ndarray) -> dict[str, Any]:

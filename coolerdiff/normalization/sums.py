@@ -3,13 +3,14 @@
 Pixels are added in table order, so the sums do not depend on where the blocks are cut.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from coolerdiff.block import Block, pieces, unrolled
+from coolerdiff.engine.spool import add_up
 from coolerdiff.jit import kernel
 from coolerdiff.normalization.model import Model
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, distance_groups, group_sums, usable_pairs
@@ -83,27 +84,32 @@ def usual_density(usable: np.ndarray, reads: np.ndarray) -> np.ndarray:
 
 def coverage(blocks: Iterable[Block], n_bins: int, n_samples: int) -> np.ndarray:
     """Each bin's reads in each sample, without the artefact diagonals."""
-    by_bin = np.zeros((n_bins, n_samples))
-    for block in blocks:
+
+    def add(block: Block, by_bin: np.ndarray) -> None:
         _coverage(*block, unrolled(n_samples), by_bin)
-    return by_bin
+
+    return add_up(add, blocks, (n_bins, n_samples))[0]
 
 
 def diagonal_sums(
     blocks: Iterable[Block], usable: np.ndarray, n_samples: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each diagonal's reads in each sample, and its number of non-empty pixels."""
-    reads, pixels = np.zeros((len(usable), n_samples)), np.zeros(len(usable))
-    for block in blocks:
+
+    def add(block: Block, reads: np.ndarray, pixels: np.ndarray) -> None:
         _diagonal_sums(*block, unrolled(n_samples), usable, reads, pixels)
+
+    reads, pixels = add_up(add, blocks, (len(usable), n_samples), (len(usable),))
     return reads, pixels
 
 
 def observed_sums(blocks: Iterable[Block], strata: Strata, model: Model) -> Sums:
-    sums, samples = _zeros(model, strata.tile[-1] + 1), unrolled(model.trend.shape[1])
-    for block in pieces(blocks):
-        _add(*block, samples, block.counts, (*strata, model.segment), tuple(sums))
-    return sums._replace(by_bin=sums.by_bin[:, :_ARTEFACTS])
+    samples = unrolled(model.trend.shape[1])
+
+    def add(block: Block, *sums: np.ndarray) -> None:
+        _add(*block, samples, block.counts, (*strata, model.segment), sums)
+
+    return _summed(add, blocks, model, int(strata.tile[-1]) + 1)
 
 
 def expected_sums(blocks: Iterable[Block], strata: Strata, model: Model, robust: bool) -> Sums:
@@ -111,17 +117,20 @@ def expected_sums(blocks: Iterable[Block], strata: Strata, model: Model, robust:
 
     If ``robust``, a lone outlier is split mostly as observed, and so stops pulling on the fit.
     """
-    sums, samples = _zeros(model, 0), unrolled(model.trend.shape[1])
+    samples = unrolled(model.trend.shape[1])
     reach = np.flatnonzero(strata.limit >= 2 * _DEEP).max(initial=0)
-    for block in pieces(blocks):
-        split = model.factors(block.rows(), block.cols, block.counts)
-        if robust and reach:
-            _spare_outliers(*block, samples, reach, split)
-        _add(*block, samples, split, (*strata, model.segment), tuple(sums))
-    return sums._replace(by_bin=sums.by_bin[:, :_ARTEFACTS])
+
+    def add(whole: Block, *sums: np.ndarray) -> None:
+        for block in pieces([whole]):
+            split = model.block_factors(block)
+            if robust and reach:
+                _spare_outliers(*block, samples, reach, split)
+            _add(*block, samples, split, (*strata, model.segment), sums)
+
+    return _summed(add, blocks, model, 0)
 
 
-def _zeros(model: Model, n_tiles: int) -> Sums:
+def _summed(add: Callable[..., None], blocks: Iterable[Block], model: Model, n_tiles: int) -> Sums:
     n_bins, n_samples = model.trend.shape
     shapes = (
         (n_bins,),
@@ -129,7 +138,8 @@ def _zeros(model: Model, n_tiles: int) -> Sums:
         (2, model.segment.max() + 1),
         (n_tiles, n_tiles),
     )
-    return Sums(*(np.zeros((*shape, n_samples)) for shape in shapes))
+    sums = Sums(*add_up(add, blocks, *((*shape, n_samples) for shape in shapes)))
+    return sums._replace(by_bin=sums.by_bin[:, :_ARTEFACTS])
 
 
 # In the kernels, unsigned indices spare the compiler a test for negative ones.
@@ -145,13 +155,15 @@ def _coverage(
     by_bin: np.ndarray,
 ) -> None:
     for r in range(len(indptr) - 1):
-        i = np.uint32(first + r)
-        for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1])):
-            j = np.uint32(cols[p])
-            if j - i >= ARTEFACT_DIAGONALS:
-                for k in range(len(samples)):
-                    by_bin[i, k] += counts[p, k]
-                    by_bin[j, k] += counts[p, k]
+        start, stop = np.uint64(indptr[r]), np.uint64(indptr[r + 1])
+        while start < stop and cols[start] - first - r < ARTEFACT_DIAGONALS:
+            start += np.uint64(1)
+        for k in range(len(samples)):
+            row = 0.0
+            for p in range(start, stop):
+                row += counts[p, k]
+                by_bin[np.uint32(cols[p]), k] += counts[p, k]
+            by_bin[first + r, k] += row
 
 
 @kernel

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,8 +21,7 @@ from coolerdiff.units import format_bp
 _SPAN_PIXELS, _SPAN_BINS = 4_000_000, 1_000_000
 
 
-@dataclass(frozen=True)
-class Region:
+class Region(NamedTuple):
     """The bins ``start:stop``, which are fitted alone."""
 
     name: str
@@ -95,11 +94,7 @@ def cut_spans(
         first, stop = int(bins.offsets[begin]), int(bins.offsets[end])
         own = regions[slice(*np.searchsorted(starts, [first, stop]))]
         own_listed = listed[(listed[:, 0] >= first) & (listed[:, 0] < stop)]
-        full = begin + np.flatnonzero(sizes[begin:end])
-        filled = (
-            (int(bins.offsets[full[0]]), int(bins.offsets[full[-1] + 1])) if len(full) else (0, 0)
-        )
-        size = int(sizes[full].sum())
+        filled, size = bins.filled(sizes[begin:end], begin), int(sizes[begin:end].sum())
         spans.append(Span(bins, sources, first, stop, own, own_listed, size, filled))
     return spans
 
@@ -117,8 +112,8 @@ def _cuts(pixels: Sequence[int], bins: Sequence[int]) -> list[int]:
 
 def _regions(bins: Bins, view: pd.DataFrame | None) -> list[Region]:
     if view is None:
-        edges = pairwise(bins.offsets.tolist())
-        return [Region(name, *edge) for name, edge in zip(bins.names, edges, strict=True)]
+        edges = bins.offsets.tolist()
+        return list(map(Region, bins.names, edges, edges[1:]))
     regions = []
     for chrom, start, end, name in view[["chrom", "start", "end", "name"]].itertuples(index=False):
         first, last = bins.extent(chrom)

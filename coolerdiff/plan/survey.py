@@ -97,13 +97,10 @@ def _strata(sources: list[Source], bins: Bins, view: pd.DataFrame | None) -> lis
     return [stretches[viewed & ~kind], stretches[viewed & kind]]
 
 
-def tested_share(sources: list[Source], bins: Bins, min_count: float) -> float:
-    """Cis pixels with that mean count, for each stored pixel."""
-    deep = stored = 0.0
-    for block, _, size in _stripes(sources, bins, _PIXELS_FOR_DEPTH):
-        deep += np.count_nonzero(block.counts.sum(axis=1) >= min_count * block.counts.shape[1])
-        stored += size
-    return deep / max(stored, 1)
+def cis_stripes(sources: list[Source], bins: Bins) -> tuple[list[Block], int]:
+    """A sample of rows from the fullest chromosomes, and the stored pixels behind them."""
+    stripes = list(_stripes(sources, bins, _PIXELS_FOR_DEPTH))
+    return [block for block, *_ in stripes], sum(stored for *_, stored in stripes)
 
 
 def reads(source: Source) -> float:

@@ -43,7 +43,7 @@ def coordinates(bins: Bins, bin1: np.ndarray, bin2: np.ndarray) -> dict[str, Any
     columns: dict[str, Any] = {}
     for side, ids in (("1", bin1), ("2", bin2)):
         chrom, start, end = bins.locate(ids)
-        columns[f"chrom{side}"] = pd.Categorical.from_codes(chrom, bins.names)
+        columns[f"chrom{side}"] = pd.Categorical.from_codes(chrom, dtype=bins.categories)
         columns[f"start{side}"], columns[f"end{side}"] = start, end
     return columns
 

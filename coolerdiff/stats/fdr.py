@@ -25,7 +25,10 @@ class Steps:
     neglog10_q: np.ndarray
 
     def __call__(self, neglog10_p: np.ndarray) -> np.ndarray:
-        return self.neglog10_q[np.searchsorted(self.neglog10_p, neglog10_p, side="right") - 1]
+        # Sorted values are found several times faster.
+        order, q = np.argsort(neglog10_p), np.empty(len(neglog10_p))
+        q[order] = self.neglog10_q[np.searchsorted(self.neglog10_p, neglog10_p[order], "right") - 1]
+        return q
 
 
 def fdr_steps(parts: Callable[[], Iterable[np.ndarray]]) -> Steps:

@@ -48,11 +48,12 @@ def test_blocks_equal_summed_dense_rows(stored, factor, chunksize, begin, end):
 def test_a_spool_gives_the_same_blocks_from_disk(stored, tmp_path, monkeypatch):
     monkeypatch.setattr(spool, "MEMORY", 50_000)
     blocks = list(read_blocks(stored[0], Bins(CHROMSIZES, RESOLUTION), 0, 241, 2000))
-    held = spool.Spool(tmp_path)
+    held = spool.Spool(tmp_path, 241)
     for block in blocks:
         held.append(block)
     for again in (list(held), list(held)):
-        assert again[0] is blocks[0] and again[-1] is not blocks[-1]
+        assert np.shares_memory(again[0].counts, blocks[0].counts)
+        assert not np.shares_memory(again[-1].counts, blocks[-1].counts)
         assert all((a.counts == b.counts).all() for a, b in zip(again, blocks, strict=True))
 
 

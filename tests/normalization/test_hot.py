@@ -53,7 +53,7 @@ def test_clumps_and_lone_mappable_bins_are_not_hot():
 
 def test_blocks_on_disk_lose_their_hot_pixels_too(tmp_path, monkeypatch):
     monkeypatch.setattr(spool, "MEMORY", 0)
-    blocks = spool.Spool(tmp_path)
+    blocks = spool.Spool(tmp_path, 3)
     blocks.append(block_of(np.ones((3, 3, 2))))
     blocks.edit(lambda block: block.without(np.array([0]), np.array([2])))
     assert [block.cols.tolist() for block in blocks] == [[0, 1, 1, 2, 2]]

@@ -1,11 +1,11 @@
 """A region's raw reads, summed by diagonal and by bin."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from coolerdiff.block import Block
+from coolerdiff.block import Block, unrolled
 from coolerdiff.jit import kernel
 
 
@@ -32,7 +32,7 @@ def sum_reads(
     distances = np.arange(len(usable)) if ring is None else np.rint(ring).astype(np.int64)
     sums = np.zeros((3, len(usable), n_samples))
     for block in blocks:
-        _add(*block, usable, distances, nearest, cut, sums)
+        _add(*block, unrolled(n_samples), usable, distances, nearest, cut, sums)
     return Reads(*sums)
 
 
@@ -42,6 +42,7 @@ def _add(
     indptr: np.ndarray,
     cols: np.ndarray,
     counts: np.ndarray,
+    samples: Any,
     usable: np.ndarray,
     distances: np.ndarray,
     nearest: int,
@@ -49,13 +50,13 @@ def _add(
     sums: np.ndarray,
 ) -> None:
     for r in range(len(indptr) - 1):
-        i = first + r
-        for p in range(indptr[r], indptr[r + 1]):
-            j = cols[p]
-            distance = distances[j - i]
+        i = np.uint32(first + r)
+        for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1])):
+            j = np.uint32(cols[p])
+            distance = np.uint32(distances[j - i])
             if usable[i] and usable[j] and distance >= nearest:
                 part = 1 if distance < cut else 2
-                for k in range(counts.shape[1]):
+                for k in range(len(samples)):
                     sums[0, distance, k] += counts[p, k]
                     sums[part, i, k] += counts[p, k]
                     sums[part, j, k] += counts[p, k]

@@ -16,6 +16,7 @@ from coolerdiff.analyses.pixels.select import Selected, batches, select
 from coolerdiff.analyses.protocol import Analysis, save_table
 from coolerdiff.engine.jobs import Job
 from coolerdiff.engine.scratch import Key
+from coolerdiff.engine.threads import spread
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.normalization.level import FittedLevel
 from coolerdiff.normalization.model import MODEL
@@ -60,6 +61,9 @@ class Pixels(Analysis[Selected]):
             [level.job(_STEPS.of(c), _adjust, context, c) for c in contrasts],
         ]
 
+    def spent(self, level: FittedLevel) -> list[Key]:
+        return [_DRAW.of(span) for span in level.spans]
+
     def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
         found = write_calls(lambda s: scored_pixels(s, context, contrast), level, context, contrast)
         return found | {"closer_to": context.scratch.load(_CLOSER.of(contrast, level.bins))}
@@ -80,13 +84,17 @@ class Pixels(Analysis[Selected]):
         scratch, limit = context.scratch, context.settings.min_lfc
         model, test = scratch.load(MODEL.of(span)), scratch.load(_TEST.of(contrast, span.bins))
         peaks = Peaks.of(model)
+
+        def score(pixels: Selected) -> np.ndarray:
+            scores = np.zeros((3 + len(contrast.levels[1:]), len(pixels.bin1)), np.float32)
+            if test and len(pixels.bin1):
+                observed = model.observe(pixels.bin1, pixels.bin2, pixels.counts)
+                boxes = Boxes.around(pixels.bin1, pixels.bin2, 0)
+                scores[:] = peaks.outcome(test, observed, boxes, limit).rows(observed)
+            return scores
+
         with scratch.appending(_SCORES.of(contrast, span)) as keep:
-            for pixels in _batches(span, context):
-                scores = np.zeros((3 + len(contrast.levels[1:]), len(pixels.bin1)), np.float32)
-                if test and len(pixels.bin1):
-                    observed = model.observe(pixels.bin1, pixels.bin2, pixels.counts)
-                    boxes = Boxes.around(pixels.bin1, pixels.bin2, 0)
-                    scores[:] = peaks.outcome(test, observed, boxes, limit).rows(observed)
+            for scores in spread(score, _batches(span, context)):
                 keep(scores)
 
 

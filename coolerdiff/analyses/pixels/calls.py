@@ -88,7 +88,7 @@ def write_calls(
         segment = Segment(packed, 0, dtypes)
         for span in level.spans:
             parts = [{name: np.zeros(0, np.int32) for name in ("bin1_id", "bin2_id", *dtypes)}]
-            by_bin = np.zeros((3, span.stop - span.first))
+            by_bin = np.zeros((3, span.filled[1] - span.filled[0]))
             trans = trans_pixels(span, context, contrast)
             for own in scored(span):
                 removed.update(own.pixels.removed)
@@ -98,7 +98,7 @@ def write_calls(
                 merged, trans = _with_trans(pixels, trans)
                 segment.add_pixels(merged)
                 parts.append({name: values[called] for name, values in pixels.items()})
-                _add_to_bins(by_bin, pixels, called, span.first)
+                _add_to_bins(by_bin, pixels, called, span.filled[0])
                 bars = (10.0 ** -own.neglog10_p.astype(float) * _P_BARS).astype(np.int64)
                 histogram += np.bincount(np.minimum(bars, _P_BARS - 1), minlength=_P_BARS)
                 by_diagonal += np.bincount(

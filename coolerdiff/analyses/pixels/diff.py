@@ -7,13 +7,13 @@ from coolerdiff.engine.scratch import Key
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.cool.writer import create_mcool, write_level
 from coolerdiff.normalization.level import FittedLevel
-from coolerdiff.normalization.model import MODEL
+from coolerdiff.normalization.model import Model
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.spans import Span
 from coolerdiff.result.files import File
 
 PACKED = Key[bytes]("diff")
-# Rows of each bin's reference signal, test signal and calls.
+# Rows of the reference signal, the test signal and the calls in each of a span's filled bins.
 BY_BIN = Key[np.ndarray]("by-bin")
 # A span's tested trans pixels, at the one resolution that has any.
 TRANS_PIXELS = Key[dict[str, np.ndarray]]("trans-pixels")
@@ -45,6 +45,9 @@ def _assemble(levels: list[FittedLevel], context: Context, contrast: Contrast) -
         "test": contrast.test.name,
     }
     attrs = {"divisive_weights": False, "ignore_diags": context.settings.ignore_diags}
+    blanks = _bin_columns(
+        Model.blank(0, 1, len(context.names)), np.zeros((3, 1)), context, contrast
+    )
     with scratch.writing(context.output(contrast) / File.DIFF) as path, create_mcool(path) as file:
         for level in levels:
             mapped = level.resolution in context.resolutions
@@ -59,15 +62,19 @@ def _assemble(levels: list[FittedLevel], context: Context, contrast: Contrast) -
                     out.add_bin_column("weight", weight, attrs)
                     continue
                 out.add_segment(scratch.path(PACKED.of(contrast, level.bins)))
-                parts = [_bin_columns(span, context, contrast) for span in level.spans]
-                for name in parts[0]:
-                    values = np.concatenate([part[name] for part in parts])
+                parts = [
+                    _bin_columns(model, scratch.load(BY_BIN.of(contrast, span)), context, contrast)
+                    for span, model in zip(level.spans, level.models(scratch), strict=True)
+                ]
+                for name, blank in blanks.items():
+                    values = level.by_bin((part[name] for part in parts), blank)
                     out.add_bin_column(name, values, attrs if name == "weight" else None)
 
 
-def _bin_columns(span: Span, context: Context, contrast: Contrast) -> dict[str, np.ndarray]:
-    model = context.scratch.load(MODEL.of(span))
-    reference, test, n_calls = context.scratch.load(BY_BIN.of(contrast, span))
+def _bin_columns(
+    model: Model, by_bin: np.ndarray, context: Context, contrast: Contrast
+) -> dict[str, np.ndarray]:
+    reference, test, n_calls = by_bin
     with np.errstate(invalid="ignore", divide="ignore"):
         net_change = np.log2(test / reference)
     return {

@@ -68,6 +68,9 @@ class Regions(Analysis[TileSums]):
             [s.job(_TESTS.of(c), self._test_tiles, context, c) for c in contrasts for s in spans],
         ]
 
+    def spent(self, level: FittedLevel) -> list[Key]:
+        return [self.key(span) for span in level.spans]
+
     def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
         found = [_candidates(span, context, contrast) for span in level.spans]
         n_tested = np.sum([sizes for _, sizes in found], axis=0)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from coolerdiff.block import pieces, unrolled
 from coolerdiff.jit import kernel
 from coolerdiff.normalization.region import FittedRegion
 from coolerdiff.stats.observations import Observations
@@ -36,8 +38,10 @@ def sum_tiles(region: FittedRegion, band: tuple[int, int], min_count: float) -> 
     rows = [-(-n_bins // side) for side in sides]
     starts = np.cumsum([0, *np.multiply(rows, widths)])
     sums = np.zeros((starts[-1], 2, n_samples))
-    for pixels in region.pixels(band[0], min(band[1], sides[-1] * widths[-1])):
-        _add(*pixels, starts, widths, sums)
+    samples, testable = unrolled(n_samples), region.fit.testable
+    for block in pieces(region.blocks):
+        block = block.band(band[0], min(band[1], sides[-1] * widths[-1]), testable)
+        _add(*block, samples, region.fit.model.block_factors(block), starts, widths, sums)
     variance = region.model.variance[region.start - region.model.first :][:n_bins]
     for k, side in enumerate(sides):
         own = sums[starts[k] : starts[k + 1]]
@@ -74,28 +78,31 @@ def _widths(region: FittedRegion, sides: list[int], least: float) -> np.ndarray:
 
 @kernel
 def _add(
-    bin1: np.ndarray,
-    bin2: np.ndarray,
+    first: int,
+    indptr: np.ndarray,
+    cols: np.ndarray,
     counts: np.ndarray,
+    samples: Any,
     factors: np.ndarray,
     starts: np.ndarray,
     widths: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """Add each pixel's observed and expected reads to the smallest tile that is kept for it."""
-    for p in range(len(bin1)):
+    for r in range(len(indptr) - 1):
+        p, end = np.uint64(indptr[r]), np.uint64(indptr[r + 1])
         for k in range(len(widths)):
-            row = bin1[p] >> (k + 1)
-            away = (bin2[p] >> (k + 1)) - row
-            if away < widths[k]:
-                tile, total, norm = starts[k] + row * widths[k] + away, 0.0, 0.0
-                for sample in range(counts.shape[1]):
+            row = (first + r) >> (k + 1)
+            origin, limit = starts[k] + row * widths[k] - row, (row + widths[k]) << (k + 1)
+            while p < end and cols[p] < limit:
+                tile, total, norm = np.uint64(origin + (cols[p] >> (k + 1))), 0.0, 0.0
+                for sample in range(len(samples)):
                     total += counts[p, sample]
                     norm += factors[p, sample]
-                for sample in range(counts.shape[1]):
+                for sample in range(len(samples)):
                     sums[tile, 0, sample] += counts[p, sample]
                     sums[tile, 1, sample] += total / norm * factors[p, sample]
-                break
+                p += np.uint64(1)
 
 
 @kernel

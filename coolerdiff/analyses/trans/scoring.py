@@ -70,7 +70,9 @@ class TransFit:
             for peak in find_peaks(pixels, fit.margins, bins.resolution, pool)
         ]
         fine = context.scratch.load(SPANS.of(context.resolutions[0]))
-        fine_model = Model.join([context.scratch.load(MODEL.of(span)) for span in fine])
+        fine_model = Model.join(
+            [context.scratch.load(MODEL.of(s)) for s in fine], len(fine[0].bins)
+        )
         found = translocations(
             [own for own in peaks if own.translocation], fine[0], fine_model, pool
         )

@@ -1,7 +1,8 @@
 """HDF5's shuffle and gzip filters, run outside HDF5.
 
-ISA-L reads and writes the same streams as the zlib inside HDF5, several times faster, and any
-process can compress a chunk that another one stores.
+The streams are those of the zlib inside HDF5. zlib-ng reads them several times faster, most of all
+in cooler's small chunks, and ISA-L writes them fastest. Any process can compress a chunk that
+another one stores.
 """
 
 from collections.abc import Iterator
@@ -9,13 +10,14 @@ from collections.abc import Iterator
 import h5py
 import numpy as np
 from isal import isal_zlib
+from zlib_ng import zlib_ng
 
 from coolerdiff.jit import kernel
 
 CHUNK = 32768
 
-Piece = bytes | np.ndarray
-"""One compressed chunk, or values that do not fill one."""
+Piece = bytes | np.ndarray | tuple[bytes, int]
+"""One compressed chunk; or values that do not fill one, as they are or from :func:`compact`."""
 
 
 def read_range(dataset: h5py.Dataset, start: int, stop: int) -> np.ndarray:
@@ -46,19 +48,24 @@ def inflate(chunks: list[bytes], size: int, dtype: np.dtype) -> np.ndarray:
     for at in range(0, len(chunks), batch):
         some = chunks[at : at + batch]
         try:
-            data = b"".join([isal_zlib.decompress(c, bufsize=size * width + 1) for c in some])
+            data = b"".join([zlib_ng.decompress(c, bufsize=size * width + 1) for c in some])
             planes = np.frombuffer(data, np.uint8).reshape(len(some), width, size)
-        except (isal_zlib.error, ValueError) as error:  # type: ignore[misc]
+        except (zlib_ng.error, ValueError) as error:  # type: ignore[misc]
             raise OSError(f"a chunk cannot be decompressed ({error})") from error
-        _unshuffle(planes, values[at : at + batch])
+        _unshuffle(planes, values[at : at + batch], (0,) * width)
     return values.reshape(-1).view(dtype)
 
 
 def deflate(values: np.ndarray) -> bytes:
     """One stored chunk. Fewer than ``CHUNK`` values are padded, as HDF5 expects."""
     planes = np.zeros((values.itemsize, CHUNK), np.uint8)
-    _shuffle(values.view(f"u{values.itemsize}"), planes)
+    _shuffle(values.view(f"u{values.itemsize}"), planes, (0,) * values.itemsize)
     return isal_zlib.compress(planes.data, 1)
+
+
+def compact(piece: Piece) -> Piece:
+    """The piece in a form that takes little space while it waits on disk."""
+    return (deflate(piece), len(piece)) if isinstance(piece, np.ndarray) else piece
 
 
 class Packer:
@@ -103,6 +110,8 @@ class Column:
     def append(self, piece: Piece) -> None:
         if isinstance(piece, bytes):
             self._store(piece, CHUNK)
+        elif isinstance(piece, tuple):
+            self.append(inflate([piece[0]], CHUNK, self._dtype)[: piece[1]])
         else:
             for chunk in self._packer.add(np.ascontiguousarray(piece, self._dtype)):
                 self.append(chunk)
@@ -117,20 +126,22 @@ class Column:
         self._size += n_values
 
 
-@kernel
-def _shuffle(values: np.ndarray, planes: np.ndarray) -> None:
-    for byte in range(len(planes)):
-        plane, shift = planes[byte], np.uint64(8 * byte)
-        for i in range(len(values)):
-            plane[i] = values[i] >> shift
+# ``width`` is a tuple with an entry for each byte. The compiler knows its length, and so unrolls.
 
 
 @kernel
-def _unshuffle(planes: np.ndarray, values: np.ndarray) -> None:
+def _shuffle(values: np.ndarray, planes: np.ndarray, width: tuple[int, ...]) -> None:
+    for i in range(len(values)):
+        for byte in range(len(width)):
+            planes[byte, i] = values[i] >> np.uint64(8 * byte)
+
+
+@kernel
+def _unshuffle(planes: np.ndarray, values: np.ndarray, width: tuple[int, ...]) -> None:
     for chunk in range(len(planes)):
-        out = values[chunk]
-        out[:] = 0
-        for byte in range(planes.shape[1]):
-            plane, shift = planes[chunk, byte], np.uint64(8 * byte)
-            for i in range(len(out)):
-                out[i] |= np.uint64(plane[i]) << shift
+        own, out = planes[chunk], values[chunk]
+        for i in range(len(out)):
+            value = np.uint64(0)
+            for byte in range(len(width)):
+                value |= np.uint64(own[byte, i]) << np.uint64(8 * byte)
+            out[i] = value

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import numpy as np
 
 from coolerdiff.block import Block
+from coolerdiff.engine.threads import spread
 from coolerdiff.errors import InputError
 from coolerdiff.io.bins import Bins, chrom_map
 from coolerdiff.io.cool.source import OpenSource, Source
@@ -47,17 +48,10 @@ def read_blocks(
         return
     with ExitStack() as stack:
         streams = [_Stream(stack.enter_context(s.open()), bins, first, stop) for s in sources]
-        reached = np.sum([stream.ends for stream in streams], axis=0)
-        slots, seen = np.empty(len(bins), np.int32), np.zeros(len(bins) // 64 + 1, np.uint64)
-        # A block has a value for every sample in every pixel that any of them fills.
-        room = _BLOCK_VALUES // len(streams)
-        chunksize = min(chunksize * max(1, len(streams) // 2), max(chunksize, _BLOCK_VALUES // 8))
         columns = np.cumsum([0, *(not source.summed for source in sources[1:])])
-        lo = 0
-        while lo < stop - first:
-            start = sum(int(stream.starts[lo]) for stream in streams)
-            wanted, safe = np.searchsorted(reached, [start + chunksize, start + room], "right")
-            hi = int(max(lo + 1, min(wanted, max(safe, lo + room // len(bins)))))
+
+        def read(rows: tuple[int, int]) -> Block:
+            lo, hi = rows
             size = sum(int(stream.ends[hi - 1] - stream.starts[lo]) for stream in streams)
             cols, values = np.empty(size, np.int32), np.empty(size)
             edges = np.zeros((len(streams), hi - lo + 1), np.int64)
@@ -69,11 +63,28 @@ def read_blocks(
                     raise fractional_counts(stream.tables.source)
                 totals[columns[k]] += total
                 small &= totals[columns[k]] < 2**31 and not fraction
+            slots, seen = np.empty(len(bins), np.int32), np.zeros(len(bins) // 64 + 1, np.uint64)
             indptr, union, places = _union(edges, cols, slots, seen)
             counts = np.zeros((len(union), len(totals)), np.int32 if small else np.float64)
             _scatter(edges, places, values, columns, counts)
-            yield Block(first + lo, indptr, union, counts)
-            lo = hi
+            return Block(first + lo, indptr, union, counts)
+
+        yield from spread(read, _cuts(streams, len(bins), chunksize))
+
+
+def _cuts(streams: list["_Stream"], n_bins: int, chunksize: int) -> Iterator[tuple[int, int]]:
+    """The rows of each block, counted from the streams' first."""
+    reached = np.sum([stream.ends for stream in streams], axis=0)
+    # A block has a value for every sample in every pixel that any of them fills.
+    room = _BLOCK_VALUES // len(streams)
+    chunksize = min(chunksize * max(1, len(streams) // 2), max(chunksize, _BLOCK_VALUES // 8))
+    lo = 0
+    while lo < len(reached):
+        start = sum(int(stream.starts[lo]) for stream in streams)
+        wanted, safe = np.searchsorted(reached, [start + chunksize, start + room], "right")
+        hi = int(max(lo + 1, min(wanted, max(safe, lo + room // n_bins))))
+        yield lo, hi
+        lo = hi
 
 
 def is_aligned(source: Source, bins: Bins) -> bool:
@@ -86,9 +97,11 @@ def row_sizes(sources: Sequence[Source], bins: Bins, first: int, stop: int) -> n
     """The number of stored pixels behind each of the rows ``first:stop``."""
     sizes = np.zeros(stop - first, np.int64)
     for source in sources:
-        with source.open() as tables:
-            stream = _Stream(tables, bins, first, stop)
-            sizes += stream.ends - stream.starts
+        lo, hi = np.clip(bins.filled(source.pixels_by_chromosome(bins.chromsizes)), first, stop)
+        if lo < hi:
+            with source.open() as tables:
+                stream = _Stream(tables, bins, lo, hi)
+                sizes[lo - first : hi - first] += stream.ends - stream.starts
     return sizes
 
 

@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike
 
 from coolerdiff._version import __version__
 from coolerdiff.io.bins import Bins
-from coolerdiff.io.cool.chunks import Column, Packer
+from coolerdiff.io.cool.chunks import Column, Packer, compact
 from coolerdiff.io.cool.hdf5 import open_for_writing
 from coolerdiff.io.cool.sorter import Triplets
 
@@ -25,7 +25,7 @@ Pixels = Mapping[str, np.ndarray]
 """``bin1_id``, ``bin2_id``, ``count`` and any other columns, sorted by the first two."""
 
 _ID_COLUMNS = {"bin1_id": np.int64, "bin2_id": np.int64}
-_BINS_AT_ONCE = 1 << 20
+_BINS_AT_ONCE = 1 << 17
 # An HDF5 enum must fit a 64 kB header. Beyond that cooler, too, stores plain integers.
 _ENUM_BYTES = 60_000
 
@@ -44,7 +44,8 @@ class LevelWriter:
 
     def __init__(self, group: h5py.Group, n_bins: int, dtypes: Mapping[str, DTypeLike]) -> None:
         self.group = group
-        self.row_sizes = np.zeros(n_bins, np.int64)
+        # After a 0, the pixels of each row. Their running sum is the index.
+        self.sizes = np.zeros(n_bins + 1, np.int64)
         self.total: float = 0
         pixels = group.create_group("pixels", track_order=True)
         self.columns = {
@@ -69,7 +70,7 @@ class LevelWriter:
 
     def _add(self, tally: tuple[int, np.ndarray, float], pieces: Mapping[str, list]) -> None:
         first, sizes, total = tally
-        self.row_sizes[first : first + len(sizes)] += sizes
+        self.sizes[first + 1 :][: len(sizes)] += sizes
         self.total += total
         for name, column in self.columns.items():
             for piece in pieces[name]:
@@ -89,11 +90,15 @@ class Segment:
             name: list(packer.add(np.ascontiguousarray(pixels[name], self._dtypes[name])))
             for name, packer in self._packers.items()
         }
-        pickle.dump((_tally(pixels), pieces), self._file)
+        self._write(_tally(pixels), pieces)
 
     def close(self) -> None:
         pieces = {name: list(packer.rest()) for name, packer in self._packers.items()}
-        pickle.dump(((0, np.zeros(0, np.int64), 0), pieces), self._file)
+        self._write((0, np.zeros(0, np.int64), 0), pieces)
+
+    def _write(self, tally: tuple[int, np.ndarray, float], pieces: Mapping[str, list]) -> None:
+        stored = {name: list(map(compact, own)) for name, own in pieces.items()}
+        pickle.dump((tally, stored), self._file)
 
 
 @contextmanager
@@ -113,7 +118,8 @@ def write_level(
         column.close()
     indexes = group.create_group("indexes")
     indexes["chrom_offset"] = bins.offsets
-    write_column(indexes, "bin1_offset", np.concatenate([[0], np.cumsum(level.row_sizes)]))
+    offsets = np.cumsum(level.sizes, out=level.sizes)
+    write_column(indexes, "bin1_offset", offsets)
     group.attrs.update(
         {
             "format": "HDF5::Cooler",
@@ -128,7 +134,7 @@ def write_level(
             "metadata": json.dumps(dict(metadata or {})),
             "nchroms": len(bins.names),
             "nbins": len(bins),
-            "nnz": int(level.row_sizes.sum()),
+            "nnz": int(offsets[-1]),
             "sum": level.total,
         }
     )
@@ -180,7 +186,7 @@ def _write_bins(group: h5py.Group, bins: Bins) -> None:
     if not as_enum:
         columns[0].dataset.attrs["enum_path"] = "/chroms/name"
     for first in range(0, len(bins), _BINS_AT_ONCE):
-        located = bins.locate(np.arange(first, min(first + _BINS_AT_ONCE, len(bins))))
+        located = bins.table(first, min(first + _BINS_AT_ONCE, len(bins)))
         for column, values in zip(columns, located, strict=True):
             column.append(values)
     for column in columns:

@@ -20,6 +20,8 @@ def write_json(content: Mapping[str, Any], path: Path) -> dict[str, Any]:
 
 def _plain(value: Any) -> Any:
     """As JSON's own types, with null for a number that is undefined."""
+    if type(value) is str:  # Most values are, where thousands of contigs are listed.
+        return value
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping | pd.Series):
