@@ -115,6 +115,6 @@ def save_table(table: pd.DataFrame, name: str, context: Context, contrast: Contr
 def save_track(
     values: np.ndarray, name: str, bins: Bins, context: Context, contrast: Contrast
 ) -> None:
-    """Write a bigWig file with one value, or NaN, for each of the genome's ``bins``."""
+    """Write a bigWig file with one value, or NaN, for the genome's first ``bins``, or all."""
     with context.scratch.writing(context.output(contrast) / name) as path:
         write_bin_track(path, bins, values)

@@ -25,7 +25,7 @@ from coolerdiff.normalization.overview import SMALL_REGION, Overview, look_over
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.plan.space import disk_space
-from coolerdiff.plan.spans import SPANS, Span
+from coolerdiff.plan.spans import FINEST, Span
 from coolerdiff.settings import Execution
 from coolerdiff.units import format_bp
 
@@ -64,8 +64,7 @@ def normalized(
             f"Normalizing at {shown}. This needs about {needed / 1e6:,.0f} MB of disk space."
         )
         levels = _aligned(levels, inputs.genome, runner, context)
-        for spans in levels:
-            scratch.save(SPANS.of(spans[0].bins), spans)
+        scratch.save(FINEST, next(s for s in levels if s[0].resolution == inputs.resolutions[0]))
         fitted = _fit(levels, analyses, runner, context, experiment.samples[0].finest.assembly)
         yield runner, with_noise(context, fitted), fitted
 

@@ -115,10 +115,12 @@ def _skip(
 
 def _conclude(record: Record, analyses: list[Analysis], folder: Path) -> None:
     write_json(record, folder / File.RECORD)
+    result = ResultFolder(folder)
     for analysis in analyses:
-        if (found := analysis.conclude(ResultFolder(folder))) is not None:
+        if (found := analysis.conclude(result)) is not None:
             record["analyses"].setdefault(analysis.name, {}).update(found)
             write_json(record, folder / File.RECORD)
+            result = ResultFolder(folder)
 
 
 def _share_files(inputs: Inputs, levels: list[FittedLevel], context: Context) -> None:

@@ -72,7 +72,7 @@ def write_bigwig(
 
 
 def write_bin_track(path: Path, bins: Bins, values: np.ndarray) -> None:
-    """Write one value, or NaN, for each of the genome's ``bins``."""
+    """Write one value, or NaN, for the genome's first ``bins``, or all."""
     known = np.flatnonzero(np.isfinite(values))
     write_bigwig(path, bins.chromsizes, *bins.locate(known), values[known])
 

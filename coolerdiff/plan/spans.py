@@ -70,8 +70,8 @@ class Span:
         return mask
 
 
-SPANS = Key[list[Span]]("spans")
-"""Those of each resolution, for a job that has to read another level than its own."""
+FINEST = Key[list[Span]]("finest")
+"""The spans of the finest pixels, for a job at another resolution that has to read them."""
 
 
 def cut_spans(

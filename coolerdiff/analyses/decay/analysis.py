@@ -150,7 +150,7 @@ def _save_tracks(
     regions: list[Summed], level: FittedLevel, context: Context, contrast: Contrast
 ) -> None:
     """log2 of each bin's distal over its local reads, on each side, and the difference."""
-    sides = np.full((2, len(level.bins)), np.nan)
+    sides = np.full((2, regions[-1].start + len(regions[-1].usable)), np.nan)
     for region in regions:
         _, near, far = region.reads
         ratios = np.array(side_means(np.log2((far + 0.5) / (near + 0.5)), contrast))

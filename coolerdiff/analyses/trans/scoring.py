@@ -17,7 +17,7 @@ from coolerdiff.normalization.level import FittedLevel
 from coolerdiff.normalization.model import MODEL, Model
 from coolerdiff.normalization.trans import TransModel
 from coolerdiff.plan.context import Context
-from coolerdiff.plan.spans import SPANS, Span
+from coolerdiff.plan.spans import FINEST, Span
 from coolerdiff.stats.observations import EvenDraw
 from coolerdiff.stats.scores import biological_sd
 
@@ -69,7 +69,7 @@ class TransFit:
             for pixels in filter(None, parts())
             for peak in find_peaks(pixels, fit.margins, bins.resolution, pool)
         ]
-        fine = context.scratch.load(SPANS.of(context.resolutions[0]))
+        fine = context.scratch.load(FINEST)
         fine_model = Model.join(
             [context.scratch.load(MODEL.of(s)) for s in fine], len(fine[0].bins)
         )

@@ -6,6 +6,7 @@ another one stores.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import h5py
 import numpy as np
@@ -58,8 +59,21 @@ def inflate(chunks: list[bytes], size: int, dtype: np.dtype) -> np.ndarray:
 
 def deflate(values: np.ndarray) -> bytes:
     """One stored chunk. Fewer than ``CHUNK`` values are padded, as HDF5 expects."""
-    planes = np.zeros((values.itemsize, CHUNK), np.uint8)
-    _shuffle(values.view(f"u{values.itemsize}"), planes, (0,) * values.itemsize)
+    bits = values.view(f"u{values.itemsize}")
+    # The bins of a genome that is mostly empty give many such chunks.
+    if len(bits) == CHUNK and bits[0] == bits[-1] and bits.min() == bits.max():
+        return _repeated(bits[:1].tobytes())
+    return _deflate(bits)
+
+
+@lru_cache
+def _repeated(value: bytes) -> bytes:
+    return _deflate(np.frombuffer(bytearray(value * CHUNK), f"u{len(value)}"))
+
+
+def _deflate(bits: np.ndarray) -> bytes:
+    planes = np.zeros((bits.itemsize, CHUNK), np.uint8)
+    _shuffle(bits, planes, (0,) * bits.itemsize)
     return isal_zlib.compress(planes.data, 1)
 
 
@@ -77,7 +91,8 @@ class Packer:
 
     def add(self, values: np.ndarray) -> Iterator[Piece]:
         while len(values) >= self._room:
-            whole = np.concatenate([*self._held, values[: self._room]])
+            head = values[: self._room]
+            whole = np.concatenate([*self._held, head]) if self._held else head
             values, self._held, self._room = values[self._room :], [], CHUNK
             yield deflate(whole) if len(whole) == CHUNK else whole
         if len(values):

@@ -83,10 +83,12 @@ class OpenSource:
         """Where the rows ``first:stop`` begin in the pixel table, and where the last one ends."""
         if self.source.partial:
             rows = np.searchsorted(self.stored_bins, np.arange(first, stop + 1))
-            offsets = self._read("indexes/bin1_offset", 0, rows[-1] + 1).astype(np.int64)[rows]
+            offsets = self._read("indexes/bin1_offset", 0, rows[-1] + 1)[rows]
         else:
-            offsets = self._read("indexes/bin1_offset", first, stop + 1).astype(np.int64)
-        if offsets[0] < 0 or offsets[-1] > self.source.n_pixels or (np.diff(offsets) < 0).any():
+            offsets = self._read("indexes/bin1_offset", first, stop + 1)
+        offsets = offsets.astype(np.int64, copy=False)
+        falls = (offsets[1:] < offsets[:-1]).any()
+        if offsets[0] < 0 or offsets[-1] > self.source.n_pixels or falls:
             raise self.fault("its row index is damaged")
         return offsets
 
