@@ -49,7 +49,9 @@ class CountTest:
             pair = of_pair(pixels, _pair(self.contrast))
             filled = pair.mean_count() > 0
             log2fc, neglog10_p = np.zeros((2, len(pair)))
-            log2fc[filled], neglog10_p[filled] = model(pair[filled], min_lfc)
+            log2fc[filled], neglog10_p[filled] = model(
+                pair if filled.all() else pair[filled], min_lfc
+            )
             return Outcome.of(self.contrast, log2fc[:, None], np.c_[0 * log2fc, log2fc], neglog10_p)
 
         sides, phi = [list(g.members) for g in self.contrast.groups], model.dispersion(pixels)

@@ -5,8 +5,10 @@ in cooler's small chunks, and ISA-L writes them fastest. Any process can compres
 another one stores.
 """
 
+import struct
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain, takewhile
 
 import h5py
 import numpy as np
@@ -16,6 +18,10 @@ from zlib_ng import zlib_ng
 from coolerdiff.jit import kernel
 
 CHUNK = 32768
+# What begins a stream (RFC 1950), and in it a block of so many plain bytes (RFC 1951).
+_ZLIB_HEADER, _STORED_BLOCK = b"\x78\x01", struct.pack("<BHH", 0, CHUNK, CHUNK ^ 0xFFFF)
+# Among 256 random bytes, 162 ± 5 differ.
+_NOISE = 150
 
 Piece = bytes | np.ndarray | tuple[bytes, int]
 """One compressed chunk; or values that do not fill one, as they are or from :func:`compact`."""
@@ -63,7 +69,7 @@ def deflate(values: np.ndarray) -> bytes:
     # The bins of a genome that is mostly empty give many such chunks.
     if len(bits) == CHUNK and bits[0] == bits[-1] and bits.min() == bits.max():
         return _repeated(bits[:1].tobytes())
-    return _deflate(bits)
+    return _deflate(bits, floats=values.dtype.kind == "f")
 
 
 @lru_cache
@@ -71,10 +77,18 @@ def _repeated(value: bytes) -> bytes:
     return _deflate(np.frombuffer(bytearray(value * CHUNK), f"u{len(value)}"))
 
 
-def _deflate(bits: np.ndarray) -> bytes:
+def _deflate(bits: np.ndarray, floats: bool = False) -> bytes:
     planes = np.zeros((bits.itemsize, CHUNK), np.uint8)
     _shuffle(bits, planes, (0,) * bits.itemsize)
-    return isal_zlib.compress(planes.data, 1)
+    # The low bytes of floats are noise. Trying to compress them would take most of the time.
+    noisy = list(takewhile(_is_noise, planes[:-1])) if floats else []
+    rest = isal_zlib.compress(planes[len(noisy) :].data, 1, wbits=-15)
+    stored = chain.from_iterable((_STORED_BLOCK, plane.data) for plane in noisy)
+    return b"".join([_ZLIB_HEADER, *stored, rest, zlib_ng.adler32(planes.data).to_bytes(4)])
+
+
+def _is_noise(plane: np.ndarray) -> bool:
+    return len(set(plane[:: CHUNK // 256].tobytes())) >= _NOISE
 
 
 def compact(piece: Piece) -> Piece:
