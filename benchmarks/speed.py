@@ -11,6 +11,8 @@ import os
 import shutil
 import sys
 import tempfile
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import cooler
@@ -24,6 +26,8 @@ HUMAN_MB = (248, 242, 198, 190, 182, 171, 159, 145, 138, 134, 135, 133, 114, 107
 HUMAN_MB += (59, 64, 47, 51, 156, 57)
 PAIR = "--chromsizes 248Mb,47Mb -r 10kb --zooms 10kb --reads 245M --trans 0 --loops 1000"
 SMALL = "--chromsizes 47Mb -r 10kb --zooms 10kb --reads 22M --trans 0"
+STUDY = "-r 20kb --zooms 20kb --trans 0 --loop-width 20000"
+DRAFT = "-r 10kb --zooms 10kb --reads 40M --trans 0.05 --plant none"
 GENOME = (
     f"--chromsizes {','.join(f'{size}Mb' for size in HUMAN_MB)} -r 5kb --reads 800M --trans 0.08 "
     "--depth-ratio 0.9 --loops 30000 --domains 300"
@@ -69,6 +73,14 @@ class Bench:
             levels(path)[0].pixels()[:].to_csv(text, sep="\t", index=False)
         return texts
 
+    def genes(self, path: Path, number: int) -> Path:
+        """A BED file of so many genes, evenly spread over a map's first chromosome."""
+        (chrom, length), bed = next(levels(path)[0].chromsizes.items()), self.work / "genes.bed"
+        starts = (k * (length - 20_000) // number for k in range(number))
+        lines = (f"{chrom}\t{at}\t{at + 20_000}\tgene{k}\t0\t+\n" for k, at in enumerate(starts))
+        bed.write_text("".join(lines))
+        return bed
+
     def calls(self) -> int:
         level = Result(self.out).level(Result(self.out).resolutions[0])
         return level["gained"] + level["lost"]
@@ -98,22 +110,31 @@ def startup(bench: Bench) -> None:
 
 
 def pair(bench: Bench) -> None:
+    """The machine's speed drifts, so the programs take turns, and each one's best run counts."""
     maps = bench.rewritten(bench.simulate("pair", PAIR))
-    merge = measure(*COOLER, "merge", bench.work / "merged.cool", *maps)
-    floor = measure(sys.executable, HERE / "floor.py", *maps, bench.work / "floor.h5")
-    print(f"{sizes(maps)}\ncooler merge: {merge}")
-    print(f"floor: {floor}; {floor.cpu / merge.cpu:.2f} of merge")
-    for analyses in (("--analyses", "pixels"), ()):
-        ours = bench.best(maps, "-r", "10kb", *analyses)
-        print(f"compare {' '.join(analyses)}: {ours}; {ours.cpu / merge.cpu:.2f} of merge")
-        print(f"  {steps(ours)}")
-    two = bench.compare(maps, "-r", "10kb", "-p", 2)
-    print(f"two processes: {ours.wall / two.wall:.2f} times as fast")
+    ours = partial(bench.compare, maps, "-r", "10kb")
+    programs = {
+        "merge": partial(measure, *COOLER, "merge", bench.work / "merged.cool", *maps),
+        "floor": partial(
+            measure, sys.executable, HERE / "floor.py", *maps, bench.work / "floor.h5"
+        ),
+        "pixels": partial(ours, "--analyses", "pixels"),
+        "all": ours,
+        "all, -p 2": partial(ours, "-p", 2),
+    }
+    rounds = [{name: run() for name, run in programs.items()} for _ in range(5)]
+    best = {name: min((own[name] for own in rounds), key=lambda c: c.wall) for name in programs}
+    print(sizes(maps))
+    for name, cost in best.items():
+        print(f"{name}: {cost}; {cost.cpu / best['merge'].cpu:.3f} of merge")
+        if " jobs in " in cost.log:
+            print(f"  {steps(cost)}")
+    print(f"-p 2: {best['all'].wall / best['all, -p 2'].wall:.2f} times as fast")
 
 
 def cooltools(bench: Bench) -> None:
     """What a lab would run instead. It finds the structures in each map, and tests nothing."""
-    maps, total = bench.rewritten(bench.simulate("pair", PAIR)), 0.0
+    maps, spent = bench.rewritten(bench.simulate("pair", PAIR)), Counter()
     fine, coarse, out = (bench.work / name for name in ("fine.cool", "coarse.cool", "tool"))
     tools = (sys.executable, "-m", "cooltools")
     for path in maps:
@@ -127,9 +148,12 @@ def cooltools(bench: Bench) -> None:
             (*tools, "eigs-cis", "-o", out, coarse),
             (*tools, "insulation", "-o", out, fine, 100_000),
         ]
-        total += sum(measure(*command).cpu for command in commands)
-    ours = bench.best(maps, "-r", "10kb")
-    print(f"cooltools: {total:.0f} CPU s\ncompare: {ours}; {total / ours.cpu:.1f} times as fast")
+        for command in commands:
+            spent[command[3]] += measure(*command).cpu
+    ours, total = bench.best(maps, "-r", "10kb"), spent.total()
+    print(", ".join(f"{name} {cpu:.0f}" for name, cpu in spent.items()), f"= {total:.0f} CPU s")
+    print(f"compare: {ours}; {total / ours.cpu:.1f} times as fast")
+    print(f"  without balancing, {(total - spent['balance']) / ours.cpu:.1f} times")
 
 
 def paper(bench: Bench) -> None:
@@ -156,11 +180,36 @@ def edger(bench: Bench) -> None:
         print(f"compare: {ours}; {ours.cpu / theirs.cpu:.2f} of edgeR\n  {steps(ours)}")
 
 
-def samples(bench: Bench) -> None:
-    maps = bench.simulate("many", "--chromsizes 60Mb,40Mb -r 40kb --zooms 40kb --reads 20M", 20)
-    for n in (5, 10, 20):
-        cost = bench.best(maps[:n] + maps[20 : 20 + n])
-        print(f"{2 * n} samples: {cost}; {cost.cpu / (2 * n):.2f} CPU s a sample")
+def growth(bench: Bench) -> None:
+    """A small study, and the same with ten times as much of one thing."""
+
+    def show(name: str, maps: list[Path], n_genes: int = 6000) -> None:
+        cost = bench.best(maps, "--genes", bench.genes(maps[0], n_genes))
+        loops = Result(bench.out).findings("loops")["found"]
+        print(f"{name}: {cost}; {sizes(maps[:1])}, {len(maps)} samples, {loops:,} loops")
+
+    many = bench.simulate("growth", f"{STUDY} --chromsizes 100Mb --reads 20M --loops 50", 20)
+    small = many[:2] + many[20:22]
+    show("small", small)
+    larger = f"{STUDY} --chromsizes {','.join(['100Mb'] * 10)} --reads 200M --loops 500"
+    show("pixels", bench.simulate("growth-pixels", larger, 2))
+    show("samples", many)
+    show("genes", small, 60_000)
+    looped = f"{STUDY} --chromsizes 100Mb --reads 20M --loops 4000"
+    show("loops", bench.simulate("growth-loops", looped, 2))
+
+
+def contigs(bench: Bench) -> None:
+    if data := os.environ.get("COOLERDIFF_TEST_DATA"):
+        path = Path(data, "hic/formats/manycontigs.1.cool")
+        print(f"{path.name}: {bench.best([path, path])}")
+    bench.work.mkdir(parents=True, exist_ok=True)
+    lengths = bench.work / "draft.sizes"
+    lengths.write_text("".join(f"contig{k}\t200000\n" for k in range(10_000)))
+    maps = bench.simulate("draft", f"--chromsizes {lengths} {DRAFT}")
+    cost = bench.compare(maps, "-r", "10kb")
+    fitted = len(Result(bench.out).level()["fitted"])
+    print(f"{sizes(maps)}, {fitted:,} contigs fitted: {cost}\n  {steps(cost)}")
 
 
 def genome(bench: Bench) -> None:
@@ -178,7 +227,7 @@ def genome(bench: Bench) -> None:
         f"{sizes(maps)} at 5 kb, {trans:.0%} of their union trans\n"
         f"{bench.calls():,} calls; -r {every[1]}"
     )
-    print(f"one process: {one}\n  {steps(one)}")
+    print(f"-p 1: {one}\n  {steps(one)}")
     print(
         f"{per_pixel(one, maps):.0f} ns a stored pixel, "
         f"{per_pixel(one, maps) / unit:.2f} of the pair's"
@@ -188,7 +237,7 @@ def genome(bench: Bench) -> None:
     )
     print(f"  {one.log.splitlines()[0].split('. ')[-1]}")
     two = bench.compare(maps, *every, "-p", 2)
-    print(f"two processes: {two}; {one.wall / two.wall:.2f} times as fast")
+    print(f"-p 2: {two}; {one.wall / two.wall:.2f} times as fast")
 
 
 def replicated_genome(bench: Bench) -> None:
@@ -201,7 +250,18 @@ def fine(bench: Bench) -> None:
     print(f"{sizes(maps)}: {bench.compare(maps, '-r', '1kb')}")
 
 
-SECTIONS = (startup, pair, cooltools, paper, edger, samples, genome, replicated_genome, fine)
+SECTIONS = (
+    startup,
+    pair,
+    cooltools,
+    paper,
+    edger,
+    growth,
+    contigs,
+    genome,
+    replicated_genome,
+    fine,
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(

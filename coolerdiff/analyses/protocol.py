@@ -60,7 +60,7 @@ class Analysis(Generic[Piece]):
         return []
 
     def spent(self, level: FittedLevel) -> list[Key]:
-        """Large scratch files that only the jobs of :meth:`prepare` read."""
+        """Large scratch files that only :meth:`prepare` reads. None may be the result of a job."""
         return []
 
     def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:

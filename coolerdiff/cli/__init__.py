@@ -66,7 +66,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing numba and pandas makes many objects and no garbage, so spare the collector
     # from walking them, now and at exit.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     warnings.simplefilter("ignore", IncompleteResult)  # The summary says so.
     with orderly_interrupts():

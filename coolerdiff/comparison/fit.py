@@ -18,7 +18,6 @@ from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.reader import read_blocks
 from coolerdiff.normalization.circles import Chromosome
 from coolerdiff.normalization.decay import Decay
-from coolerdiff.normalization.factors import Surroundings
 from coolerdiff.normalization.level import SpanReport
 from coolerdiff.normalization.loess import fit_loess
 from coolerdiff.normalization.model import MODEL, Model
@@ -41,6 +40,9 @@ from coolerdiff.settings import Settings
 # The maps are packed in runs of rows that hold about so many counts.
 _VALUES_PER_RUN = 4_000_000
 
+Keepers = list[tuple[Analysis, Callable[[Any], None]]]
+"""Each analysis, and the function that stores its pieces."""
+
 
 def fit_span(
     span: Span,
@@ -51,14 +53,6 @@ def fit_span(
 ) -> SpanReport:
     """On the way, the pixels are summed for the ``coarser`` spans of the same chromosomes."""
     scratch, n_samples = context.scratch, len(context.names)
-    by_chromosome = np.zeros((len(span.bins.names), n_samples))
-    report = SpanReport(
-        Tally.empty(n_samples, len(context.groups)), Decay.empty(n_samples), by_chromosome
-    )
-    model, listed = Model.blank(*span.filled, n_samples), span.blacklisted()
-    trans = np.zeros(model.trend.shape)
-    noise = SpanNoise()
-
     with ExitStack() as stack:
         keepers = [(a, stack.enter_context(scratch.appending(a.key(span)))) for a in analyses]
         summers = [
@@ -78,62 +72,105 @@ def fit_span(
                     keep(piece)
             return block
 
-        def fit(region: Region, blocks: Spool, own: np.ndarray) -> None:
-            rows = slice(region.start - model.first, region.stop - model.first)
-            noise.remove_hot(blocks, region.start, own, span, context)
-            around = surroundings(overview, span.resolution, rows, trans)
-            found = _fit(region, blocks, own, around, span.bins, context)
-            model.insert(found.model, region.start)
-            level = overview.trans_level if overview else None
-            fitted = FittedRegion(region.name, region.start, span.bins, blocks, found, model, level)
-            notes = {"masked_bins": int(np.sum(~found.testable)), **found.notes}
-            if context.settings.maps and span.resolution in context.resolutions:
-                model.weight[rows], notes["balance_variance"] = fitted.balanced
-            collecting = [partial(_collect, *keeper, fitted, context) for keeper in keepers]
-            together([*collecting, partial(noise.add_squares, fitted, context)])
-            report.decay += Decay.of(found.usable, found.reads, found.model.trend)
-            report.fitted.append({"name": region.name, "bins": [region.start, region.stop]} | notes)
-
-        stream = map(scanned, _read(span, context, report, trans))
-        for region, blocks in _by_region(stream, span, scratch.folder):
-            own = listed[region.start - span.first : region.stop - span.first]
-            if reason := why_unfit(own, blocks is not None):
-                report.skipped[region.name] = reason
-            elif blocks is not None:
-                try:
-                    fit(region, blocks, own)
-                except Skipped as skipped:
-                    report.skipped[region.name] = str(skipped)
-                    if isinstance(skipped, Absent):
-                        report.absent.append(((region.start, region.stop), skipped.lacking))
-
-    np.add.at(by_chromosome, span.bins.table(*span.filled)[0], trans)
-    scratch.save(MODEL.of(span), model)
-    scratch.save(SPAN_NOISE.of(span), noise)
-    return report
+        fit = _SpanFit(span, context, overview, keepers)
+        for region, blocks in _by_region(map(scanned, fit.read()), span, scratch.folder):
+            fit.add(region, blocks)
+    return fit.finish()
 
 
-def _fit(
-    region: Region,
-    blocks: Spool,
-    listed: np.ndarray,
-    around: Surroundings,
-    bins: Bins,
-    context: Context,
-) -> RegionFit:
-    settings = context.settings
-    whole = _chromosome(region, bins, settings)
-    fit = fit_region(blocks, listed, context.names, settings, around, whole)
-    if context.size_factors is not None:
-        fit.model.trend[:] = context.size_factors
-    return fit_loess(blocks, fit, listed, context, bins.resolution) if settings.published else fit
+class _SpanFit:
+    """What is known of a span, as its rows are read and its regions are fitted."""
 
+    def __init__(
+        self, span: Span, context: Context, overview: Overview | None, keepers: Keepers
+    ) -> None:
+        self._span, self._context, self._overview, self._keepers = span, context, overview, keepers
+        n_samples = len(context.names)
+        self._report = SpanReport(
+            Tally.empty(n_samples, len(context.groups)),
+            Decay.empty(n_samples),
+            np.zeros((len(span.bins.names), n_samples)),
+        )
+        self._model, self._listed = Model.blank(*span.filled, n_samples), span.blacklisted()
+        self._trans_by_row, self._noise = np.zeros(self._model.trend.shape), SpanNoise()
 
-def _collect(
-    analysis: Analysis, keep: Callable[[Any], None], region: FittedRegion, context: Context
-) -> None:
-    for piece in analysis.collect(region, context):
-        keep(piece)
+    def read(self) -> Iterator[Block]:
+        """The span's blocks. On the way they are tallied, and their trans reads are summed."""
+        span, context, report = self._span, self._context, self._report
+        if not span.size:
+            return
+        bins, whole = span.bins, context.settings.whole_counts
+        if context.scratch.path(SUMMED.of(span)).exists():
+            blocks = context.scratch.load_each(SUMMED.of(span))
+        else:
+            blocks = read_blocks(span.sources, bins, *span.filled, context.chunksize, whole=whole)
+        chroms = np.repeat(np.arange(len(bins.names), dtype=np.int32), np.diff(bins.offsets))
+        unmarked = 0
+        for block in blocks:
+            if unmarked >= _VALUES_PER_RUN:
+                report.marks.append((block.first, report.tally.group_pixels.copy()))
+                unmarked = 0
+            unmarked += block.counts.size
+            report.tally.add(block, bins, context.groups)
+            by_row = self._trans_by_row[block.first - self._model.first :]
+            add_trans(block, bins, chroms, by_row, report.trans)
+            yield block
+        report.marks.append((span.filled[1], report.tally.group_pixels.copy()))
+
+    def add(self, region: Region, blocks: Spool | None) -> None:
+        listed = self._listed[region.start - self._span.first : region.stop - self._span.first]
+        if reason := why_unfit(listed, blocks is not None):
+            self._report.skipped[region.name] = reason
+            return
+        assert blocks is not None
+        try:
+            fit = self._fit(region, blocks, listed)
+        except Skipped as skipped:
+            self._report.skipped[region.name] = str(skipped)
+            if isinstance(skipped, Absent):
+                self._report.absent.append(((region.start, region.stop), skipped.lacking))
+        else:
+            self._collect(region, blocks, fit)
+
+    def finish(self) -> SpanReport:
+        span, scratch = self._span, self._context.scratch
+        np.add.at(self._report.trans, span.bins.table(*span.filled)[0], self._trans_by_row)
+        scratch.save(MODEL.of(span), self._model)
+        scratch.save(SPAN_NOISE.of(span), self._noise)
+        return self._report
+
+    def _rows(self, region: Region) -> slice:
+        return slice(region.start - self._model.first, region.stop - self._model.first)
+
+    def _fit(self, region: Region, blocks: Spool, listed: np.ndarray) -> RegionFit:
+        span, context, settings = self._span, self._context, self._context.settings
+        self._noise.remove_hot(blocks, region.start, listed, span, context)
+        rows, whole = self._rows(region), _chromosome(region, span.bins, settings)
+        around = surroundings(self._overview, span.resolution, rows, self._trans_by_row)
+        fit = fit_region(blocks, listed, context.names, settings, around, whole)
+        if context.size_factors is not None:
+            fit.model.trend[:] = context.size_factors
+        if settings.published:
+            return fit_loess(blocks, fit, listed, context, span.resolution)
+        return fit
+
+    def _collect(self, region: Region, blocks: Spool, fit: RegionFit) -> None:
+        span, context, model, report = self._span, self._context, self._model, self._report
+        model.insert(fit.model, region.start)
+        level = self._overview.trans_level if self._overview else None
+        fitted = FittedRegion(region.name, region.start, span.bins, blocks, fit, model, level)
+        notes = {"masked_bins": int(np.sum(~fit.testable)), **fit.notes}
+        if context.settings.maps and span.resolution in context.resolutions:
+            model.weight[self._rows(region)], notes["balance_variance"] = fitted.balanced
+
+        def collect(analysis: Analysis, keep: Callable[[Any], None]) -> None:
+            for piece in analysis.collect(fitted, context):
+                keep(piece)
+
+        noise = partial(self._noise.add_squares, fitted, context)
+        together([*(partial(collect, *keeper) for keeper in self._keepers), noise])
+        report.decay += Decay.of(fit.usable, fit.reads, fit.model.trend)
+        report.fitted.append({"name": region.name, "bins": [region.start, region.stop]} | notes)
 
 
 def _chromosome(region: Region, bins: Bins, settings: Settings) -> Chromosome | None:
@@ -142,28 +179,6 @@ def _chromosome(region: Region, bins: Bins, settings: Settings) -> Chromosome | 
     if settings.published or bins.extent(name) != (region.start, region.stop):
         return None
     return Chromosome(bins.chromsizes[name], bins.resolution, name in (settings.circular or ()))
-
-
-def _read(span: Span, context: Context, report: SpanReport, trans: np.ndarray) -> Iterator[Block]:
-    """The span's blocks. On the way they are tallied, and their ``trans`` reads summed by row."""
-    if not span.size:
-        return
-    bins, whole, tally = span.bins, context.settings.whole_counts, report.tally
-    chroms = np.repeat(np.arange(len(bins.names), dtype=np.int32), np.diff(bins.offsets))
-    if context.scratch.path(SUMMED.of(span)).exists():
-        blocks = context.scratch.load_each(SUMMED.of(span))
-    else:
-        blocks = read_blocks(span.sources, bins, *span.filled, context.chunksize, whole=whole)
-    unmarked = 0
-    for block in blocks:
-        if unmarked >= _VALUES_PER_RUN:
-            report.marks.append((block.first, tally.group_pixels.copy()))
-            unmarked = 0
-        unmarked += block.counts.size
-        tally.add(block, bins, context.groups)
-        add_trans(block, bins, chroms, trans[block.first - span.filled[0] :], report.trans)
-        yield block
-    report.marks.append((span.filled[1], tally.group_pixels.copy()))
 
 
 def _by_region(

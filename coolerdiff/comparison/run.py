@@ -148,7 +148,8 @@ def _illustrate(runner: Runner, context: Context) -> list[str]:
         names = [contrast.folder for contrast in context.contrasts]
         arguments = context.output(), names, context.settings.report
         jobs.append(Job(Key("overview"), "the table of all contrasts", write_overview, arguments))
-    causes = runner.attempt("Drawing", jobs)
+    # matplotlib's settings and fonts belong to the whole process.
+    causes = runner.without_threads().attempt("Drawing", jobs)
     failures = list(
         dict.fromkeys(f"The tables are whole, but one step failed: {c}" for c in causes)
     )

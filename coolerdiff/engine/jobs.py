@@ -74,6 +74,10 @@ class Runner:
         logger.debug("%s: %d of %d jobs in %.2f s", description, len(todo), len(jobs), seconds)
         return [self.scratch.load(job.key) for job in jobs]
 
+    def without_threads(self) -> "Runner":
+        """For jobs that must not run side by side in one process."""
+        return Runner(self.scratch, None) if isinstance(self.executor, Crew) else self
+
     def attempt(self, description: str, jobs: Sequence[Job]) -> list[str]:
         """Run jobs that may fail without ending the run, and return the causes."""
         wrapped = [replace(job, function=_cause_of_failure, args=(job,)) for job in jobs]

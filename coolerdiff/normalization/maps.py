@@ -165,7 +165,7 @@ def assemble_map(levels: list[FittedLevel], context: Context, index: int) -> Non
                     if not (packed := scratch.path(_PACKED.of(index, run))).exists():
                         pack_run(run, context, Depths.of(level, context), dtypes, [index])
                     out.add_segment(packed)
-                    packed.unlink()
+                    packed.unlink(missing_ok=True)
                 parts = (weights(model, group) for model in level.models(scratch))
                 out.add_bin_column(
                     "weight", level.by_bin(parts, np.array(np.nan)), weight_attrs(level)

@@ -1,6 +1,5 @@
 """The look that all figures share."""
 
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,14 +29,12 @@ _SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "coolerdiff",
 }
-# matplotlib's settings and fonts belong to the whole process.
-_ONE_AT_A_TIME = threading.RLock()
 
 
 @contextmanager
 def drawing() -> Iterator[None]:
     """Make and save figures inside this block. The user's matplotlibrc has no say there."""
-    with _ONE_AT_A_TIME, matplotlib.rc_context(), warnings.catch_warnings():
+    with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         defaults: dict[Any, Any] = dict(dict.items(matplotlib.rcParamsDefault))
         del defaults["backend"]

@@ -1,11 +1,11 @@
 """What a count test needs to know about each pixel, and an even draw of such pixels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
-from coolerdiff.stats.rows import join_rows
+from coolerdiff.stats.rows import join_rows, take_rows
 
 # Noise is learnt in cells of half an octave of abundance by one octave of distance.
 N_ABUNDANCES, N_DISTANCES = 64, 32
@@ -32,10 +32,7 @@ class Observations:
         return len(self.counts)
 
     def __getitem__(self, which: np.ndarray) -> "Observations":
-        which = np.flatnonzero(which) if which.dtype == bool else which
-        return Observations(
-            *(getattr(self, field.name).take(which, axis=0) for field in fields(self))
-        )
+        return take_rows(self, which)
 
     @classmethod
     def join(cls, parts: Sequence["Observations"]) -> "Observations":

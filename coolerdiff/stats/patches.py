@@ -7,11 +7,12 @@ which t false ones are expected, their false share is expected to be at most t /
 Sabatti and Bogomolov 2023).
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 from coolerdiff.jit import kernel
+from coolerdiff.stats.rows import take_rows
 
 # Two like squares that meet at a corner fill half of their box, and are two things.
 _LEAST_FILL = 0.6
@@ -40,7 +41,7 @@ class Tiles:
         return self.effect > 0
 
     def __getitem__(self, which: np.ndarray) -> "Tiles":
-        return Tiles(*(getattr(self, field.name)[which] for field in fields(self)))
+        return take_rows(self, which)
 
     def boxes(self) -> np.ndarray:
         """A row of top, bottom, left and right for each."""

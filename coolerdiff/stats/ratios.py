@@ -14,12 +14,17 @@ def log_ratio(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 def size(logs: np.ndarray) -> np.ndarray:
     """How far the samples lie apart. For two equal groups, it is their difference."""
-    return 2 * np.sqrt(np.mean(logs**2, axis=-1))
+    return 2 * np.sqrt(_dot(logs, logs) / logs.shape[-1])
 
 
 def along(logs: np.ndarray, direction: np.ndarray) -> np.ndarray:
     """The multiple of ``direction`` that comes nearest to ``logs``."""
-    return np.sum(logs * direction, axis=-1) / (np.sum(direction**2, axis=-1) + 1e-12)
+    return _dot(logs, direction) / (_dot(direction, direction) + 1e-12)
+
+
+def _dot(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Over a few samples, this is several times faster than a sum along their axis."""
+    return np.einsum("...k,...k", one, other)
 
 
 def noise_limit(logs: np.ndarray, z: float) -> float:

@@ -6,12 +6,12 @@ import cooler
 import numpy as np
 import pandas as pd
 import pytest
-from maps import contents, dense, draw, intensity, sparse, write_cool
+from maps import CHROMSIZES, RESOLUTION, contents, dense, draw, intensity, sparse, write_cool
 from statsmodels.stats.multitest import multipletests
 from support import refusal, run
 
 import coolerdiff
-from coolerdiff.comparison import fit
+from coolerdiff.comparison import fit, pipeline
 from coolerdiff.engine import spool
 from coolerdiff.plan import spans as plan
 
@@ -118,6 +118,47 @@ def test_how_the_work_is_cut_changes_nothing(result, pair, compare, monkeypatch)
     monkeypatch.setattr(spool, "MEMORY", 20_000)
     monkeypatch.setattr(plan, "_SPAN_PIXELS", 10)
     assert contents(compare(*pair, chunksize=1, **options)) == contents(result)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("nproc", "cores"), [(2, (1, 2)), (3, (1, 3)), (4, (2, 2))])
+def test_threads_that_share_a_chromosome_change_nothing(pair, compare, monkeypatch, nproc, cores):
+    whole = compare(*pair, resolutions="10kb")
+    if cores[0] == 1:  # Other processes would not see these.
+        monkeypatch.setattr(spool, "_PART_VALUES", 2000)
+        monkeypatch.setattr(spool, "_PART_PIXELS_PER_BIN", 1)
+        monkeypatch.setattr(fit, "_VALUES_PER_RUN", 5000)
+    alone = compare(*pair, resolutions="10kb", chunksize=3000)
+    pd.testing.assert_frame_equal(alone.table(), whole.table(), rtol=1e-5)
+    monkeypatch.setattr(pipeline, "share_cores", lambda *_: cores)
+    monkeypatch.setattr(spool, "MEMORY", 50_000)
+    assert contents(compare(*pair, resolutions="10kb", nproc=nproc, chunksize=777)) == contents(
+        alone
+    )
+
+
+def test_empty_chromosomes_change_nothing_in_the_others(
+    matrices, result, tmp_path, compare, monkeypatch
+):
+    (first, second), empty = CHROMSIZES.items(), 25 * RESOLUTION
+    sizes = dict([("before", empty), first, ("between", empty), second, ("after", empty)])
+    moved, paths = np.r_[25:175, 200:291], []
+    for name, matrix in zip(("wt", "ko"), matrices, strict=True):
+        padded = np.zeros((316, 316), int)
+        padded[np.ix_(moved, moved)] = matrix
+        paths.append(write_cool(tmp_path / f"{name}.cool", sparse(padded), sizes))
+    options = {"resolutions": "10kb", "analyses": "pixels,decay"}
+    found = compare(*paths, **options)
+    assert found.level()["skipped"] == dict.fromkeys(("before", "between", "after"), "no reads")
+    pd.testing.assert_frame_equal(found.calls(), result.calls(10_000), check_categorical=False)
+    for column in ("weight", "factor_ko", "n_calls"):
+        np.testing.assert_array_equal(
+            found.bin_column(column)[moved], result.bin_column(column, 10_000)
+        )
+    assert np.isnan(np.delete(found.bin_column("weight"), moved)).all()
+    assert (np.delete(found.bin_column("factor_ko"), moved) == 1).all()
+    monkeypatch.setattr(plan, "_SPAN_BINS", 1)
+    assert contents(compare(*paths, **options)) == contents(found)
 
 
 def test_view_blacklist_and_band(pair, tmp_path, compare):

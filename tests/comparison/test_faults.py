@@ -40,6 +40,8 @@ setattr(owner, name, faulty)
 main()
 """
 OPTIONS = ("-r", "10kb,20kb", "--no-report")
+# With one resolution, the pair is a single span, which only threads can share.
+IN_PROCESSES, IN_THREADS = ("-r", "10kb,20kb", "-p", "2"), ("-r", "10kb", "-p", "2")
 FIT = "coolerdiff.comparison.pipeline.fit_span"
 ASSEMBLE = "coolerdiff.normalization.maps.assemble_map"
 PUBLISH = "coolerdiff.engine.folder._flush"
@@ -111,40 +113,35 @@ def test_a_failed_store_leaves_the_inputs(pair, tmp_path, where, fault):
 @pytest.mark.slow
 @pytest.mark.parametrize(("fault", "cause"), [("SIGKILL", "a worker died"), ("bug", "planted")])
 def test_a_workers_failure_names_its_region(pair, tmp_path, fault, cause):
-    command = [
-        sys.executable,
-        "-c",
-        FAULTY,
-        FIT,
-        fault,
-        "compare",
-        *pair,
-        "-o",
-        tmp_path / "o",
-        "-p",
-        "2",
-    ]
+    arguments = ("compare", *pair, "-o", tmp_path / "o", *IN_PROCESSES)
+    command = [sys.executable, "-c", FAULTY, FIT, fault, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 1
     assert "Traceback" not in done.stderr
     assert cause in done.stderr.splitlines()[-1]
-    assert "chr1 to chr2 at 10 kb" in done.stderr.splitlines()[-1]
+    assert "chr1 to chr2 at " in done.stderr.splitlines()[-1]
+    assert names(tmp_path) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("where", "fault", "cause"),
+    [
+        ("coolerdiff.normalization.balance.pieces", "bug", "chr1 to chr2 at 10 kb"),
+        ("coolerdiff.normalization.balance.pieces", "SIGINT", "Aborted"),
+        ("coolerdiff.normalization.maps.pack_run", "bug", "planted"),
+    ],
+)
+def test_a_fault_in_a_thread_ends_the_run(pair, tmp_path, where, fault, cause):
+    arguments = ("compare", *pair, "-o", tmp_path / "o", *IN_THREADS, "-c", "999")
+    assert cause in faulty(where, fault, *arguments)
     assert names(tmp_path) == []
 
 
 @pytest.mark.slow
 def test_workers_end_with_a_killed_parent(pair, tmp_path):
-    command = [
-        sys.executable,
-        "-m",
-        "coolerdiff",
-        "compare",
-        *pair,
-        "-o",
-        tmp_path / "o",
-        "-p",
-        "2",
-    ]
+    arguments = ("compare", *pair, "-o", tmp_path / "o", *IN_PROCESSES)
+    command = [sys.executable, "-m", "coolerdiff", *arguments]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as parent:
         while not list(tmp_path.rglob("*-busy")) and parent.poll() is None:
             time.sleep(0.005)
@@ -172,6 +169,16 @@ def test_resume_redoes_only_unfinished_work(pair, result, tmp_path):
     assert "Writing coolers: 3 of 3 jobs" in log
     assert contents(tmp_path / "out") == contents(result)
     assert not (tmp_path / ".out.partial").exists()
+
+
+@pytest.mark.slow
+def test_resume_packs_again_what_a_half_written_map_had_used_up(pair, result, tmp_path):
+    command = ("compare", *pair, "-o", tmp_path / "out", *OPTIONS)
+    faulty("coolerdiff.normalization.maps.weight_attrs", "SIGKILL", *command)
+    packed = {path.name for path in tmp_path.rglob("map-*")}
+    assert packed == {"map-0-20000-0", "map-1-10000-0", "map-1-20000-0"}
+    run(*command, "--resume")
+    assert contents(tmp_path / "out") == contents(result)
 
 
 def test_force_replaces_only_what_coolerdiff_wrote(pair, result, tmp_path):

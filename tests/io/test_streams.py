@@ -1,11 +1,13 @@
 """The reader and the writer, against cooler and h5py."""
 
 import io
+import zlib
 from itertools import pairwise
 
 import cooler
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,7 +16,7 @@ from maps import CHROMSIZES, RESOLUTION, dense, draw, intensity, sparse, write_c
 from coolerdiff.engine import spool
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool import sorter
-from coolerdiff.io.cool.chunks import CHUNK, read_range
+from coolerdiff.io.cool.chunks import CHUNK, deflate, read_range
 from coolerdiff.io.cool.reader import read_blocks
 from coolerdiff.io.cool.source import find_sources
 from coolerdiff.io.cool.writer import Segment, create_mcool, write_level
@@ -55,6 +57,44 @@ def test_a_spool_gives_the_same_blocks_from_disk(stored, tmp_path, monkeypatch):
         assert np.shares_memory(again[0].counts, blocks[0].counts)
         assert not np.shares_memory(again[-1].counts, blocks[-1].counts)
         assert all((a.counts == b.counts).all() for a, b in zip(again, blocks, strict=True))
+
+
+@given(st.integers(1, 30_000), st.integers(1, 20_000))
+def test_a_spools_parts_end_at_the_same_rows_however_it_was_filled(stored, chunksize, values):
+    bins, lengths = Bins(CHROMSIZES, RESOLUTION), []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(spool, "_PART_VALUES", values + 2)
+        for size in (chunksize, 10**6):
+            held = spool.Spool(None, 0)
+            for block in read_blocks(stored[0], bins, 0, 241, size):
+                held.append(block)
+            lengths.append([sum(len(block.cols) for block in part) for part in held.parts()])
+
+    def add(block, by_row):
+        np.add.at(by_row, block.rows(), block.counts)
+
+    assert lengths[0] == lengths[1]
+    assert (spool.add_up(add, held, (241, 3))[0] == stored[1].sum(axis=1)).all()
+
+
+@given(st.lists(st.integers(1, 99), min_size=1, max_size=9), st.integers(1, 30), st.data())
+def test_a_run_of_bins_is_that_of_cooler(lengths, size, data):
+    sizes = {f"c{k}": length for k, length in enumerate(lengths)}
+    bins, expected = Bins(sizes, size), cooler.binnify(pd.Series(sizes), size)
+    first, stop = sorted(data.draw(st.integers(0, len(bins))) for _ in range(2))
+    expected = expected.assign(chrom=expected["chrom"].cat.codes)[first:stop]
+    assert np.column_stack(bins.table(first, stop)).tolist() == expected.to_numpy().tolist()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "i8"])
+@pytest.mark.parametrize("n", [1, 1000, CHUNK])
+def test_zlib_reads_every_kind_of_chunk(dtype, n):
+    noise = np.random.default_rng(0).lognormal(10, 1, n)
+    almost = np.where(np.arange(n) == n // 2, 8, 7)
+    for values in (noise, np.round(noise), np.full(n, 7), almost):
+        padded = np.pad(values.astype(dtype), (0, CHUNK - n))
+        planes = padded.view(np.uint8).reshape(CHUNK, -1).T
+        assert zlib.decompress(deflate(padded[:n])) == planes.tobytes()
 
 
 @pytest.mark.parametrize("dtype", ["i2", "i4", ">i4", "u8", "f4", "f8"])

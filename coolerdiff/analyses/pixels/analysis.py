@@ -61,9 +61,6 @@ class Pixels(Analysis[Selected]):
             [level.job(_STEPS.of(c), _adjust, context, c) for c in contrasts],
         ]
 
-    def spent(self, level: FittedLevel) -> list[Key]:
-        return [_DRAW.of(span) for span in level.spans]
-
     def test(self, level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, Any]:
         found = write_calls(lambda s: scored_pixels(s, context, contrast), level, context, contrast)
         return found | {"closer_to": context.scratch.load(_CLOSER.of(contrast, level.bins))}

@@ -1,6 +1,6 @@
 """The table of regions."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from coolerdiff.analyses.pixels.calls import Scored
 from coolerdiff.io.bins import Bins
 from coolerdiff.result.folder import coordinates
-from coolerdiff.stats.rows import join_rows
+from coolerdiff.stats.rows import join_rows, take_rows
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Tests:
     called: np.ndarray
 
     def __getitem__(self, which: np.ndarray) -> "Tests":
-        return Tests(*(getattr(self, field.name)[which] for field in fields(self)))
+        return take_rows(self, which)
 
     @classmethod
     def of_pixels(cls, scored: Scored, which: np.ndarray) -> "Tests":

@@ -10,6 +10,7 @@ from scipy import special
 from coolerdiff.block import Block
 from coolerdiff.io.bins import Bins
 from coolerdiff.stats.observations import Observations
+from coolerdiff.stats.rows import join_rows, take_rows
 
 # A pixel that departs from the margins this surely is a change, and must not bend them.
 _OUTLYING_P = 1e-4
@@ -34,16 +35,13 @@ class TransPixels:
 
     @classmethod
     def join(cls, parts: Sequence["TransPixels"]) -> "TransPixels":
-        return cls(
-            *map(np.concatenate, zip(*((p.bin1, p.bin2, p.counts) for p in parts), strict=True))
-        )
+        return join_rows(cls, parts)
 
     def __len__(self) -> int:
         return len(self.bin1)
 
     def __getitem__(self, kept: np.ndarray) -> "TransPixels":
-        rows = np.flatnonzero(kept)
-        return TransPixels(self.bin1[rows], self.bin2[rows], self.counts.take(rows, axis=0))
+        return take_rows(self, kept)
 
     @cached_property
     def keys(self) -> np.ndarray:

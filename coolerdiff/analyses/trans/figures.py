@@ -68,9 +68,13 @@ def section(result: ResultFolder, findings: list[str]) -> Section:
     return Section("trans", "Trans contacts", [*findings, method], [chart], hits)
 
 
+def _bins(result: ResultFolder) -> Bins:
+    return Bins(result.chromsizes, require_findings(result, "trans")["resolution"])
+
+
 def _read(result: ResultFolder) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
     """The mean change and the number of calls in each cell of the picture; the largest calls."""
-    bins = Bins(result.chromsizes, require_findings(result, "trans")["resolution"])
+    bins = _bins(result)
     n, names = min(len(bins), _CELLS), pd.Index(bins.names)
     sums = np.zeros((3, n * n))
     with table_batches(result.path / File.TRANS, _COLUMNS) as batches:
@@ -96,10 +100,7 @@ def _read(result: ResultFolder) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
 
 
 def _draw(ax: Axes, result: ResultFolder, means: np.ndarray, calls: np.ndarray) -> None:
-    bins, means = (
-        Bins(result.chromsizes, require_findings(result, "trans")["resolution"]),
-        means * result.span,
-    )
+    bins, means = _bins(result), means * result.span
     limit = max(float(np.quantile(np.abs(np.nan_to_num(means)), 0.999)), 1)
     extent: Any = (0, len(bins), len(bins), 0)
     image = ax.imshow(means, "RdBu_r", vmin=-limit, vmax=limit, extent=extent, interpolation="none")

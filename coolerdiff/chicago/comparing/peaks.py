@@ -5,7 +5,7 @@ are chosen on the totals can be tested as if they had been named in advance.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from math import log
 
 import numpy as np
@@ -15,7 +15,7 @@ from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.pairs import Pairs, look_up, pair_keys, split_keys
 from coolerdiff.chicago.model.weights import Weights
 from coolerdiff.jit import kernel
-from coolerdiff.stats.rows import join_rows
+from coolerdiff.stats.rows import join_rows, take_rows
 
 # The log likelihood ratio that a peak must reach near its bait. That is a p of 0.007, and so about
 # a CHiCAGO score of 5. Further out, CHiCAGO's weights raise it.
@@ -44,7 +44,7 @@ class Peaks:
         return len(self.first)
 
     def __getitem__(self, rows: np.ndarray) -> "Peaks":
-        return Peaks(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return take_rows(self, rows)
 
     @classmethod
     def join(cls, parts: Sequence["Peaks"]) -> "Peaks":

@@ -21,7 +21,7 @@ from coolerdiff.chicago.model.pairs import BLOCK_BAITS, Pairs
 from coolerdiff.chicago.settings import MAX_REPLICATES, MERGED
 from coolerdiff.errors import InputError
 from coolerdiff.experiment.samples import check_names
-from coolerdiff.io.cool.source import split_uri
+from coolerdiff.io.cool.source import join_uri, split_uri
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class CountFile:
     group: str
 
     def __str__(self) -> str:
-        return str(self.path) if self.group == "/" else f"{self.path}::{self.group}"
+        return join_uri(self.path, self.group)
 
     def read(self, design: Design) -> list[Pairs]:
         logger.debug("Reading %s", self)

@@ -42,7 +42,7 @@ class Source:
     partial: bool = False
 
     def __str__(self) -> str:
-        return str(self.path) if self.group == "/" else f"{self.path}::{self.group}"
+        return join_uri(self.path, self.group)
 
     @contextmanager
     def open(self) -> Iterator["OpenSource"]:
@@ -119,6 +119,10 @@ def split_uri(uri: Any) -> tuple[Path, str]:
     text = uri.uri if hasattr(uri, "uri") else os.fspath(uri)
     path, _, group = text.partition("::")
     return expand_home(path), "/" + group.strip("/")
+
+
+def join_uri(path: Path, group: str) -> str:
+    return str(path) if group == "/" else f"{path}::{group}"
 
 
 def find_sources(path: Path, group: str = "/") -> dict[int, Source]:
