@@ -17,8 +17,8 @@ from coolerdiff.io.cool.source import Source
 from coolerdiff.plan.survey import sources_at
 from coolerdiff.units import format_bp
 
-# Small chromosomes are grouped until a span has this many stored pixels, or bins.
-_SPAN_PIXELS, _SPAN_BINS = 4_000_000, 1_000_000
+# Small chromosomes are grouped into spans of so many stored pixels, bins, or chromosomes to fit.
+_SPAN_PIXELS, _SPAN_BINS, _SPAN_CHROMOSOMES = 4_000_000, 1_000_000, 500
 
 
 class Region(NamedTuple):
@@ -102,7 +102,7 @@ def cut_spans(
 def _cuts(pixels: Sequence[int], bins: Sequence[int]) -> list[int]:
     cuts, load = [0], 0.0
     for index, (n_pixels, n_bins) in enumerate(zip(pixels, bins, strict=True)):
-        more = n_pixels / _SPAN_PIXELS + n_bins / _SPAN_BINS
+        more = n_pixels / _SPAN_PIXELS + n_bins / _SPAN_BINS + (n_pixels > 0) / _SPAN_CHROMOSOMES
         if load and load + more > 1:
             cuts.append(index)
             load = 0

@@ -110,6 +110,14 @@ def test_genes_are_ranked_by_what_changed_at_them():
     assert (gene_table(genes, None, None, {})["n_changes"] == 0).all()
 
 
+@pytest.mark.parametrize(("chroms", "distances"), [("231", [5500]), ("23", [])])
+def test_boundaries_on_chromosomes_without_genes_are_passed_over(chroms, distances):
+    boundaries = pd.DataFrame({"chrom": [f"chr{k}" for k in chroms], "start": 6000, "end": 7000})
+    boundaries = boundaries.assign(delta=1.0, qvalue=0.01, change="stronger")
+    table = gene_table(genes_at(1000), None, boundaries, {})
+    assert table["boundary_distance"].dropna().tolist() == distances
+
+
 def test_a_sure_contact_outranks_a_large_doubtful_one():
     regions = pd.DataFrame({"start1": [0, 0, 200_000], "start2": [10**6, 2 * 10**6, 3 * 10**6]})
     regions = regions.assign(chrom1="chr1", chrom2="chr1", change="gained")

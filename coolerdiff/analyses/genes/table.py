@@ -71,7 +71,8 @@ def _compartment(index: GeneIndex, bins: pd.DataFrame | None) -> pd.DataFrame:
 
 def _boundary(genes: pd.DataFrame, boundaries: pd.DataFrame | None) -> pd.DataFrame:
     rows = pd.DataFrame()
-    if boundaries is not None:
+    if boundaries is not None and (with_genes := boundaries["chrom"].isin(genes["chrom"])).any():
+        boundaries = boundaries[with_genes]
         chroms, width = pd.Index(genes["chrom"].unique()), boundaries["end"] - boundaries["start"]
         middles = axis_positions(chroms, boundaries["chrom"], boundaries["start"] + width // 2)
         order, tss = np.argsort(middles), axis_positions(chroms, genes["chrom"], genes["tss"])

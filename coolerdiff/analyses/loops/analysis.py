@@ -135,7 +135,7 @@ class Loops(Analysis[Measured]):
 def _loop_table(
     parts: list[Measured], level: FittedLevel, context: Context, contrast: Contrast
 ) -> pd.DataFrame:
-    loops = pd.concat([part.loops for part in parts], ignore_index=True)
+    loops = {name: np.concatenate([part.loops[name] for part in parts]) for name in parts[0].loops}
     centre, ring = Reads.join([p.centre for p in parts]), Reads.join([p.ring for p in parts])
     enough = centre.observed.mean(axis=1, keepdims=True) >= context.settings.min_count
     contact = np.where(enough, centre.log2_ratio(), np.nan)
@@ -149,7 +149,7 @@ def _loop_table(
     # follows one of the two quadrants.
     quadrants = (Reads.join([part.quadrants[k] for part in parts]) for k in range(2))
     others = list(map(against, quadrants))
-    bin1, bin2, flank = (loops[name].to_numpy() for name in ("bin1", "bin2", "flank"))
+    bin1, bin2, flank = (loops[name] for name in ("bin1", "bin2", "flank"))
     pairs, shift = Peaks.of(level.model(context.scratch)).additive(Boxes.around(bin1, bin2, flank))
     if len(pairs):
         if_added = np.zeros(contact.shape)

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from coolerdiff.analyses.expected import mean_by_distance
@@ -63,7 +62,7 @@ class Shape:
         return down, right, np.column_stack(parts).astype(np.float32)
 
 
-def find_loops(strips: Iterable[Strip], shape: Shape) -> tuple[pd.DataFrame, np.ndarray]:
+def find_loops(strips: Iterable[Strip], shape: Shape) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The loops' ``bin1``, ``bin2``, ``flank`` and ``enrichment``; and each diagonal's mean."""
     found: list[dict[str, np.ndarray]] = []
     sums, n_pixels = [], []
@@ -72,17 +71,20 @@ def find_loops(strips: Iterable[Strip], shape: Shape) -> tuple[pd.DataFrame, np.
         sums.append(strip.sums)
         n_pixels.append(strip.n_pixels)
     by_distance = np.sum(n_pixels, axis=0)
-    peaks = pd.DataFrame({name: np.concatenate([f[name] for f in found]) for name in found[0]})
-    peaks = peaks.sort_values("deviance", ascending=False, kind="stable")
-    peaks = peaks[_apart(peaks["bin1"], peaks["bin2"], max(shape.inner, 2))]
+    peaks = {name: np.concatenate([f[name] for f in found]) for name in found[0]}
+    bin1, bin2, p = peaks["bin1"], peaks["bin2"], peaks.pop("p")
+    best = np.argsort(-peaks.pop("deviance"), kind="stable")
+    best = best[_apart(bin1[best].tolist(), bin2[best].tolist(), max(shape.inner, 2))]
 
     # Benjamini-Hochberg over all pixels, weighted by 1 / distance since most loops are short.
     weight = len(shape.flanks) * np.sum(by_distance[1:] / np.arange(1, len(by_distance)))
-    adjusted = (peaks["p"] * weight * (peaks["bin2"] - peaks["bin1"])).to_numpy()
+    adjusted = (p * weight * (bin2 - bin1))[best]
     ordered = np.sort(adjusted)
     limit = ordered[ordered <= _FDR * np.arange(1, len(ordered) + 1)].max(initial=-1)
-    loops = peaks[adjusted <= limit].sort_values(["bin1", "bin2"], ignore_index=True)
-    return loops.drop(columns=["p", "deviance"]), mean_by_distance(np.sum(sums, 0), by_distance)
+    best = best[adjusted <= limit]
+    best = best[np.lexsort((bin2[best], bin1[best]))]
+    loops = {name: values[best] for name, values in peaks.items()}
+    return loops, mean_by_distance(np.sum(sums, 0), by_distance)
 
 
 def _peaks(strip: Strip, shape: Shape) -> Iterable[dict[str, np.ndarray]]:

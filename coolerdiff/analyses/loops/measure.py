@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from coolerdiff.analyses.boxes import Boxes, Reads, factor_variance, row_sums
 from coolerdiff.analyses.expected import balancing_weights
@@ -23,7 +22,7 @@ class Measured:
     observed over expected by loop, cell of the pileup, and group.
     """
 
-    loops: pd.DataFrame
+    loops: dict[str, np.ndarray]
     centre: Reads
     ring: Reads
     quadrants: tuple[Reads, Reads]
@@ -32,14 +31,14 @@ class Measured:
 
 
 def measure_loops(
-    loops: pd.DataFrame,
+    loops: dict[str, np.ndarray],
     expected: np.ndarray,
     region: FittedRegion,
     shape: Shape,
     band: tuple[int, int],
     groups: list[Group],
 ) -> Measured:
-    bin1, bin2, flank = (loops[name].to_numpy() for name in ("bin1", "bin2", "flank"))
+    bin1, bin2, flank = (loops[name] for name in ("bin1", "bin2", "flank"))
     centres, p, w = Boxes.around(bin1, bin2, flank), shape.inner, shape.outer
     # Top, bottom, left and right: four sides of the ring, then two parts of each quadrant.
     sides = [(-w, -p, -w, p + 1), (-w, p + 1, p + 1, w + 1), (p + 1, w + 1, -p, w + 1)]
@@ -69,7 +68,7 @@ def measure_loops(
 
     part = reads.split(1 + len(sides))
     return Measured(
-        loops.assign(bin1=bin1 + region.start, bin2=bin2 + region.start),
+        loops | {"bin1": bin1 + region.start, "bin2": bin2 + region.start},
         centre=part[0],
         ring=part[1] + part[2] + part[3] + part[4],
         quadrants=(part[5] + part[6], part[7] + part[8]),

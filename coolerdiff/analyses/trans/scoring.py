@@ -167,7 +167,8 @@ def pair_table(
     scores = np.where(tested[:, None], np.log2((reads + 0.5) / expected), np.nan)
     sd = max(_PAIR_SD, _usual_spread(reads[tested], expected[tested], context))
     outcome = compare_scores(scores, 1 / ((reads + 0.5) * np.log(2) ** 2), sd, contrast, context)
-    names = np.array(fit.bins.names)
-    return pd.DataFrame(
-        {"chrom1": names[first], "chrom2": names[second], **outcome.columns(context.settings.fdr)}
-    )
+    names = {
+        name: pd.Categorical.from_codes(codes, dtype=fit.bins.categories)
+        for name, codes in (("chrom1", first), ("chrom2", second))
+    }
+    return pd.DataFrame({**names, **outcome.columns(context.settings.fdr)})

@@ -251,8 +251,9 @@ def _translate(
                 if col >= end:
                     if cis_only:
                         break
-                    while col >= chrom_offsets[chrom + 1]:
-                        chrom += 1
+                    chrom += 1
+                    if col >= chrom_offsets[chrom + 1]:
+                        chrom = np.searchsorted(chrom_offsets, col, side="right") - 1
                     begin, end = chrom_offsets[chrom], chrom_offsets[chrom + 1]
                     target = targets[chrom]
                 if target >= 0 and col >= row and reads[p] != 0:
