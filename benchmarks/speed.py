@@ -184,7 +184,7 @@ def growth(bench: Bench) -> None:
     """A small study, and the same with ten times as much of one thing."""
 
     def show(name: str, maps: list[Path], n_genes: int = 6000) -> None:
-        cost = bench.best(maps, "--genes", bench.genes(maps[0], n_genes))
+        cost = bench.best(maps, "-r", "20kb", "--genes", bench.genes(maps[0], n_genes))
         loops = Result(bench.out).findings("loops")["found"]
         print(f"{name}: {cost}; {sizes(maps[:1])}, {len(maps)} samples, {loops:,} loops")
 

@@ -39,7 +39,7 @@ class Peaks:
         own, all_factors = model.testable[rows], model.bin_factors[rows]
         factors, heights = all_factors[own], np.zeros(all_factors.shape)
         coverage = model.visibility[at, None] * factors / factors.mean(axis=1, keepdims=True)
-        heights[own] = coverage / running_median(coverage, _SURROUNDINGS)
+        heights[own] = coverage / _surroundings(coverage, model.region_start[at])
         is_peak = heights.max(axis=1) >= _HEIGHT
         excess = np.maximum(heights - 1, 0) * is_peak[:, None]
         # Where no bin factor was taken out, none can have been too large.
@@ -76,3 +76,14 @@ class Peaks:
             opposed = (outcome.effect[pairs] * added.effect < 0) & (test.contrast.n_tested == 1)
             outcome.neglog10_p[pairs] = np.where(opposed, 0, weaker)
         return outcome
+
+
+def _surroundings(coverage: np.ndarray, region: np.ndarray) -> np.ndarray:
+    """The running median within each region, which is mirrored at its ends."""
+    if not len(region):
+        return coverage
+    margin = _SURROUNDINGS // 2
+    parts = np.split(np.arange(len(region)), np.flatnonzero(np.diff(region)) + 1)
+    padded = np.concatenate([np.pad(own, margin, mode="reflect") for own in parts])
+    places = np.concatenate([own + (2 * k + 1) * margin for k, own in enumerate(parts)])
+    return running_median(coverage[padded], _SURROUNDINGS)[places]

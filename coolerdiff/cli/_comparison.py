@@ -80,7 +80,11 @@ fitting = _together(
 
 execution = _together(
     click.option(
-        "-p", "--nproc", default=Execution.nproc, show_default=True, help="The number of processes."
+        "-p",
+        "--nproc",
+        default=Execution.nproc,
+        show_default=True,
+        help="The number of cores to use.",
     ),
     click.option(
         "-c",

@@ -121,7 +121,7 @@ def compare(
     force, resume
         Replace an earlier result; reuse the finished work of an interrupted run.
     nproc, chunksize, scheduler
-        The number of processes, of pixels read at a time, and a Dask client or its address.
+        The number of cores, of pixels read at a time, and a Dask client or its address.
 
     Returns
     -------

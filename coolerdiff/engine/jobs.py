@@ -98,7 +98,7 @@ class Runner:
             busy = [job.label for job in jobs if job.key.of("busy").name in present]
             raise CoolerdiffError(
                 f"a worker died while working on {' or '.join(busy) or 'nothing yet'}; "
-                "if memory ran out, use fewer processes"
+                "if memory ran out, use fewer cores"
             ) from error
 
     def _finishing(self, executor: Executor, futures: list[Future]) -> Iterator[Future]:

@@ -143,3 +143,17 @@ def test_a_loop_that_peaks_at_the_middle_level_is_found_by_any_difference(tmp_pa
     assert list(changes(table)) == [passing]
     called = table.query("change != 'none'")[["log2fc_b", "log2fc_c"]]
     assert called.iloc[0].tolist() == pytest.approx([1.32, 0], abs=0.3)
+
+
+def test_a_peak_is_judged_against_its_own_chromosome():
+    rng, edges = np.random.default_rng(0), [0, 40, 45, 100]
+    model = Model.blank(0, 100, 2)
+    model.testable[:], model.bin_factors[:] = True, rng.lognormal(0, 0.1, (100, 2))
+    model.visibility[:] = rng.lognormal(0, 0.3, 100) * np.repeat([1, 9, 1], np.diff(edges))
+    model.region_start[:] = np.repeat(edges[:-1], np.diff(edges))
+    coverage = model.visibility[:, None] * model.bin_factors / model.bin_factors.mean(1)[:, None]
+    heights = []
+    for own in np.split(coverage, edges[1:-1]):
+        padded = np.pad(own, [(10, 10), (0, 0)], mode="reflect")
+        heights += [row / np.median(padded[k : k + 21], axis=0) for k, row in enumerate(own)]
+    np.testing.assert_allclose(np.diff(Peaks.of(model).heights, axis=0), heights, rtol=1e-5)
