@@ -25,7 +25,7 @@ from coolerdiff.normalization.overview import SMALL_REGION, Overview, look_over
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.plan.space import disk_space
-from coolerdiff.plan.spans import FINEST, Span
+from coolerdiff.plan.spans import FINEST, Span, reading
 from coolerdiff.settings import Execution
 from coolerdiff.units import format_bp
 
@@ -143,7 +143,7 @@ def _aligned(
     aligned = []
     for spans in levels:
         sources = [copies.get(str(source), source) for source in spans[0].sources]
-        aligned.append([replace(span, sources=sources) for span in spans])
+        aligned.append(reading(spans, sources) if copies else spans)
     return aligned
 
 

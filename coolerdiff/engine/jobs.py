@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from coolerdiff.engine.progress import track
 from coolerdiff.engine.scratch import Key, Scratch
-from coolerdiff.engine.threads import Crew
+from coolerdiff.engine.threads import Crew, uninterrupted
 from coolerdiff.errors import CoolerdiffError, InputError, describe, require
 
 logger = logging.getLogger(__name__)
@@ -51,11 +51,13 @@ class Runner:
     workers: int = 0
     threads: int = 1
     _waiting: dict[Key, Job] = field(default_factory=dict)
+    _expected: list[Job] = field(default_factory=list)
     _begun: dict[Key, Future] = field(default_factory=dict)
 
     def expect(self, jobs: Iterable[Job]) -> None:
         """Let idle workers begin these jobs, which a later :meth:`run` will ask for."""
-        self._waiting |= {j.key: j for j in jobs if not self.scratch.path(j.key).exists()}
+        self._expected = [job for job in jobs if not self.scratch.path(job.key).exists()]
+        self._waiting = {job.key: job for job in self._expected}
 
     def run(self, description: str, jobs: Sequence[Job]) -> list[Any]:
         """The results of ``jobs``, in order. Those that an earlier run finished are not redone."""
@@ -95,7 +97,8 @@ class Runner:
             if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
                 raise
             present = self.scratch.names()
-            busy = [job.label for job in jobs if job.key.of("busy").name in present]
+            known = [*jobs, *self._expected]
+            busy = dict.fromkeys(job.label for job in known if job.key.of("busy").name in present)
             raise CoolerdiffError(
                 f"a worker died while working on {' or '.join(busy) or 'nothing yet'}; "
                 "if memory ran out, use fewer cores"
@@ -119,12 +122,9 @@ class Runner:
             return self._begun.pop(job.key)
         self._waiting.pop(job.key, None)
         work = _execute if isinstance(executor, Crew) else partial(_work, threads=self.threads)
-        # Workers start here and inherit the mask, so Ctrl-C cannot hit them while they import.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
+        # Workers start here, and Ctrl-C must not hit them while they import.
+        with uninterrupted():
             return executor.submit(work, job, self.scratch)
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def share_cores(nproc: int, sizes: Sequence[int]) -> tuple[int, int]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, TypeVar
 
+from coolerdiff.engine.threads import checkpoint
 from coolerdiff.errors import CoolerdiffError, InputError
 
 T = TypeVar("T")
@@ -79,6 +80,7 @@ class Scratch:
 
     @contextmanager
     def writing(self, key: Key | Path) -> Iterator[Path]:
+        checkpoint()
         draft = self.folder / f"{uuid.uuid4().hex}.tmp"
         yield draft
         self.path(key).parent.mkdir(parents=True, exist_ok=True)
@@ -110,4 +112,5 @@ class Scratch:
     def load_each(self, key: Key[T]) -> Iterator[T]:
         with self.path(key).open("rb") as file:
             while file.peek(1):
+                checkpoint()
                 yield pickle.load(file)

@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 
 from coolerdiff.block import Block
-from coolerdiff.engine.threads import spread
+from coolerdiff.engine.threads import checkpoint, spread
 
 MEMORY = 450_000_000
 # A part has this many counts, and so many pixels for each bin that its own sums cost little.
@@ -81,6 +81,7 @@ class Spool:
         return position
 
     def _load(self, stored: Block | int) -> Block:
+        checkpoint()
         if isinstance(stored, Block):
             return stored
         assert self._file is not None

@@ -1,14 +1,20 @@
 """Threads that share the work on a chromosome. The kernels and the compressors release the GIL."""
 
+import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+# A call and the future of its result, until a thread takes them out. The crew's queue may hold
+# the list for long after that, so it must be left empty.
+_Offer = list[tuple[Callable[[], Any], Future]]
 
 _here = threading.local()
 
@@ -21,9 +27,26 @@ class Crew(ThreadPoolExecutor):
         self.size, self.stopped = size, False
 
     def __exit__(self, *_: Any) -> None:
-        # After an error or Ctrl-C, the work in hand ends at its next item.
-        self.stopped = True
-        self.shutdown(cancel_futures=True)
+        # No thread may still write when the run's folder is removed.
+        with uninterrupted():
+            self.stopped = True
+            self.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Ctrl-C waits for the end of the block. Workers that start in it never get one."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def checkpoint() -> None:
+    """End this thread's job if its crew was stopped, by an error elsewhere or by Ctrl-C."""
+    if (crew := getattr(_here, "crew", None)) and crew.stopped:
+        raise CancelledError
 
 
 def spread(function: Callable[[T], R], items: Iterable[T], ahead: int = 0) -> Iterator[R]:
@@ -33,20 +56,26 @@ def spread(function: Callable[[T], R], items: Iterable[T], ahead: int = 0) -> It
     """
     crew, rest = getattr(_here, "crew", None), iter(items)
     first = list(islice(rest, 2)) if crew else []
+    rest = chain(first, rest)
     if crew is None or len(first) < 2:
-        for item in chain(first, rest):
-            if crew and crew.stopped:
-                raise CancelledError
-            yield function(item)
+        checkpoint()
+        yield from map(function, rest)
         return
-    rest, window = chain(first, rest), deque[tuple[T, Future[R]]]()
+    window = deque[tuple[_Offer, Future[R]]]()
     try:
         while True:
-            room = (ahead or 2 * crew.size) - len(window)
-            window.extend((item, crew.submit(function, item)) for item in islice(rest, room))
+            for item in islice(rest, (ahead or 2 * crew.size) - len(window)):
+                future = Future[R]()
+                window.append(([(partial(function, item), future)], future))
+                crew.submit(_take, window[-1][0])
             if not window:
                 return
-            _lend_a_hand(function, window, crew)
+            # A thread waits only for work that is under way, so nested calls cannot block.
+            for offer, _ in window:
+                checkpoint()
+                if window[0][1].done():
+                    break
+                _take(offer)
             yield window.popleft()[1].result()
     finally:
         # What the items use, such as an open file, may be closed once this has returned.
@@ -59,22 +88,14 @@ def together(calls: Iterable[Callable[[], None]]) -> None:
     deque(spread(lambda call: call(), calls, len(calls)), maxlen=0)
 
 
-def _lend_a_hand(
-    function: Callable[[T], R], window: deque[tuple[T, Future[R]]], crew: Crew
-) -> None:
-    """Until the first item is done, take back those that no thread has begun, and do them.
-
-    A thread thus waits only for work that is under way, so nested calls cannot block each other.
-    """
-    for index, (item, future) in enumerate(list(window)):
-        if crew.stopped:
-            raise CancelledError
-        if window[0][1].done():
-            return
-        if future.cancel():
-            done: Future[R] = Future()
-            try:
-                done.set_result(function(item))
-            except Exception as error:  # It is raised in its turn, as ``map`` would.
-                done.set_exception(error)
-            window[index] = item, done
+def _take(offer: _Offer) -> None:
+    """Make the call, unless another thread has taken it or it is no longer wanted."""
+    try:
+        call, future = offer.pop()
+    except IndexError:
+        return
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(call())
+        except BaseException as error:  # It is raised in its turn, as ``map`` would.
+            future.set_exception(error)

@@ -1,9 +1,10 @@
 """Normalizing one region by the chosen method."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,6 +82,8 @@ class FittedRegion:
     fit: RegionFit
     model: Model
     trans_level: np.ndarray | None = None
+    _balanced: list[tuple[np.ndarray, float]] = field(default_factory=list, init=False)
+    _balancing: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     def __len__(self) -> int:
         return len(self.fit.usable)
@@ -99,9 +102,15 @@ class FittedRegion:
             factors = self.fit.model.block_factors(block)
             yield Pixels(block.rows(), block.cols, block.counts, factors)
 
-    @cached_property
+    @property
     def balanced(self) -> tuple[np.ndarray, float]:
         """Weights that balance the pooled samples, and the variance of their row sums."""
+        with self._balancing:  # Several analyses may ask at once.
+            if not self._balanced:
+                self._balanced.append(self._balance())
+        return self._balanced[0]
+
+    def _balance(self) -> tuple[np.ndarray, float]:
         pooling = partial(pool, model=self.fit.model, usable=self.fit.usable)
         with closing(Spool(self.blocks.folder, len(self))) as pooled:
             for block in spread(pooling, self.blocks):

@@ -1,7 +1,7 @@
 """Cutting a run into units of work: spans of whole chromosomes, at one resolution each."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -83,7 +83,7 @@ def cut_spans(
 ) -> list[Span]:
     bins = Bins(genome.chromsizes, resolution)
     sources = sources_at(experiment.samples, resolution)
-    sizes = np.sum([source.pixels_by_chromosome(genome.chromsizes) for source in sources], axis=0)
+    sizes = _sizes(sources, bins)
     regions = _regions(bins, view)
     starts = np.array([region.start for region in regions])
     rows = [] if blacklist is None else blacklist[["chrom", "start", "end"]].itertuples(index=False)
@@ -97,6 +97,21 @@ def cut_spans(
         filled, size = bins.filled(sizes[begin:end], begin), int(sizes[begin:end].sum())
         spans.append(Span(bins, sources, first, stop, own, own_listed, size, filled))
     return spans
+
+
+def reading(spans: list[Span], sources: list[Source]) -> list[Span]:
+    """The same spans of other sources, in which a trans pixel may lie in the other bin's row."""
+    bins = spans[0].bins
+    sizes, moved = _sizes(sources, bins), []
+    for span in spans:
+        begin, end = np.searchsorted(bins.offsets, [span.first, span.stop])
+        size, filled = int(sizes[begin:end].sum()), bins.filled(sizes[begin:end], begin)
+        moved.append(replace(span, sources=sources, size=size, filled=filled))
+    return moved
+
+
+def _sizes(sources: list[Source], bins: Bins) -> np.ndarray:
+    return np.sum([source.pixels_by_chromosome(bins.chromsizes) for source in sources], axis=0)
 
 
 def _cuts(pixels: Sequence[int], bins: Sequence[int]) -> list[int]:

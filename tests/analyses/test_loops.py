@@ -6,6 +6,9 @@ from maps import contents
 from regions import distances
 from support import run
 
+from coolerdiff.analyses.peaks import Peaks
+from coolerdiff.normalization.model import Model
+
 EDGES = [0, 60, 130, 200, 280, 350, 420, 500]
 GAINED, LOST = [(20, 45), (300, 340), (430, 490)], [(70, 100), (360, 385)]
 # In the middle of the doubled domain, on its edge, at its corner, and just outside it.

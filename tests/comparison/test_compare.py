@@ -161,6 +161,20 @@ def test_empty_chromosomes_change_nothing_in_the_others(
     assert contents(compare(*paths, **options)) == contents(found)
 
 
+def test_a_chromosome_with_only_trans_reads_keeps_them_in_any_order(matrices, tmp_path, compare):
+    # Stored last, chrT has no rows. In the reference's order it is first, and holds these pixels.
+    wt, ko = (np.pad(matrix, (0, 20)) for matrix in matrices)
+    ko[:241:3, 241:] = 2
+    ko, order = np.maximum(ko, ko.T), np.r_[241:261, :241]
+    first, last = {"chrT": 20 * RESOLUTION, **CHROMSIZES}, {**CHROMSIZES, "chrT": 20 * RESOLUTION}
+    reference = write_cool(tmp_path / "wt.cool", sparse(wt[np.ix_(order, order)]), first)
+    found = compare(
+        reference, write_cool(tmp_path / "ko.cool", sparse(ko), last), resolutions="10kb"
+    )
+    stored = dense(f"{found.maps['ko']}{AT_10KB}", field="count_raw")
+    assert (stored == ko[np.ix_(order, order)]).all()
+
+
 def test_view_blacklist_and_band(pair, tmp_path, compare):
     (tmp_path / "arms.bed").write_text("chr1\t0\t704000\tp\nchr1\t704000\t1500000\tq\n")
     (tmp_path / "bad.bed").write_text("chr1\t405000\t415000\n")

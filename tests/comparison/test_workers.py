@@ -2,6 +2,7 @@
 
 import threading
 import time
+import weakref
 from concurrent.futures import CancelledError
 
 import pytest
@@ -54,6 +55,18 @@ def test_spread_raises_the_first_error_and_leaves_nothing_running():
 
     assert in_crew(3, run) == 0
     assert len(begun) < 20
+
+
+def test_a_busy_crew_keeps_no_item_that_is_done():
+    class Item:
+        pass
+
+    def run():
+        alive = weakref.WeakSet()
+        items = (alive.add(item := Item()) or item for _ in range(100))
+        return max(len(alive) for _ in spread(lambda item: item, items))
+
+    assert in_crew(1, run) < 10
 
 
 def test_a_crew_that_is_left_stops_its_work():

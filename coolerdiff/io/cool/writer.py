@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from coolerdiff._version import __version__
+from coolerdiff.engine.threads import checkpoint
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.chunks import Column, Packer, compact
 from coolerdiff.io.cool.hdf5 import open_for_writing
@@ -61,6 +62,7 @@ class LevelWriter:
         """Append what a :class:`Segment` wrote."""
         with path.open("rb") as file:
             while file.peek(1):
+                checkpoint()
                 self._add(*pickle.load(file))
 
     def add_bin_column(
