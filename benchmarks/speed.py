@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py [--work FOLDER] [SECTION ...]
 
-All sections take over an hour and 15 GB of disk. `paper` and `edger` need R with data.table
+All sections take over an hour and 30 GB of disk. `paper` and `edger` need R with data.table
 and edgeR. Simulated inputs in --work are reused.
 """
 
