@@ -51,13 +51,11 @@ class Runner:
     workers: int = 0
     threads: int = 1
     _waiting: dict[Key, Job] = field(default_factory=dict)
-    _expected: list[Job] = field(default_factory=list)
-    _begun: dict[Key, Future] = field(default_factory=dict)
+    _begun: dict[Key, tuple[Job, Future]] = field(default_factory=dict)
 
     def expect(self, jobs: Iterable[Job]) -> None:
         """Let idle workers begin these jobs, which a later :meth:`run` will ask for."""
-        self._expected = [job for job in jobs if not self.scratch.path(job.key).exists()]
-        self._waiting = {job.key: job for job in self._expected}
+        self._waiting = {job.key: job for job in jobs if not self.scratch.path(job.key).exists()}
 
     def run(self, description: str, jobs: Sequence[Job]) -> list[Any]:
         """The results of ``jobs``, in order. Those that an earlier run finished are not redone."""
@@ -97,7 +95,7 @@ class Runner:
             if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
                 raise
             present = self.scratch.names()
-            known = [*jobs, *self._expected]
+            known = [*jobs, *(job for job, _ in self._begun.values())]
             busy = dict.fromkeys(job.label for job in known if job.key.of("busy").name in present)
             raise CoolerdiffError(
                 f"a worker died while working on {' or '.join(busy) or 'nothing yet'}; "
@@ -108,18 +106,19 @@ class Runner:
         """The ``futures`` as they finish. Meanwhile, expected jobs keep all workers busy."""
         left = set(futures)
         while left:
-            busy = left | {future for future in self._begun.values() if not future.done()}
+            busy = left | {future for _, future in self._begun.values() if not future.done()}
             while self._waiting and len(busy) < self.workers:
                 job = self._waiting[next(iter(self._waiting))]
-                self._begun[job.key] = self._submit(executor, job)
-                busy.add(self._begun[job.key])
+                future = self._submit(executor, job)
+                self._begun[job.key] = job, future
+                busy.add(future)
             done = left & wait(busy, return_when=FIRST_COMPLETED).done
             left -= done
             yield from done
 
     def _submit(self, executor: Executor, job: Job) -> Future:
         if job.key in self._begun:
-            return self._begun.pop(job.key)
+            return self._begun.pop(job.key)[1]
         self._waiting.pop(job.key, None)
         work = _execute if isinstance(executor, Crew) else partial(_work, threads=self.threads)
         # Workers start here, and Ctrl-C must not hit them while they import.

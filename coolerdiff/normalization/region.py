@@ -94,11 +94,11 @@ class FittedRegion:
             return band
         return band[0], min(band[1], int(np.flatnonzero(ring >= band[0]).max(initial=0)))
 
-    def pixels(self, nearest: int = 0, farthest: int | None = None) -> Iterator[Pixels]:
+    def pixels(self, nearest: int, farthest: int) -> Iterator[Pixels]:
         """The pixels with reads between testable bins, on these diagonals, in table order."""
         testable = self.fit.testable
         for block in self.blocks:
-            block = block.band(nearest, len(self) if farthest is None else farthest, testable)
+            block = block.band(nearest, farthest, testable)
             factors = self.fit.model.block_factors(block)
             yield Pixels(block.rows(), block.cols, block.counts, factors)
 

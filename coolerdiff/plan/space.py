@@ -34,8 +34,12 @@ def disk_space(inputs: Inputs, levels: list[list[Span]], processes: int) -> int:
     # which are deleted before most of the coolers are packed.
     kept, tile = 8 + 4 * n_samples + 12 * n_contrasts, 24 + 16 * n_samples
     total, tiles, packed = _FIXED * (1 + n_contrasts * len(levels)), 0.0, 0.0
+    # Several resolutions may be summed from one source.
+    firsts = {str(spans[0].sources[0]): spans[0].sources[0] for spans in levels}
+    cis_shares = {uri: _cis_share(source) for uri, source in firsts.items()}
     for spans in levels:
-        bins, sources, pixels = spans[0].bins, spans[0].sources, _pixels(spans, inputs)
+        bins, sources = spans[0].bins, spans[0].sources
+        pixels = _pixels(spans, inputs, cis_shares[str(sources[0])])
         total += _ANY_BIN * len(bins) + _filled(spans) * (
             _FITTED_BIN + _FITTED_BIN_SAMPLE * n_samples
         )
@@ -50,7 +54,7 @@ def disk_space(inputs: Inputs, levels: list[list[Span]], processes: int) -> int:
     return int(total + max(packed, tiles + processes * max(0, spooled - spool.MEMORY)))
 
 
-def _pixels(spans: list[Span], inputs: Inputs) -> _Pixels:
+def _pixels(spans: list[Span], inputs: Inputs, cis_share: float) -> _Pixels:
     bins, sources, stored = spans[0].bins, spans[0].sources, sum(span.size for span in spans)
     blocks, behind = survey.cis_stripes(sources, bins)
     if not behind:
@@ -59,7 +63,7 @@ def _pixels(spans: list[Span], inputs: Inputs) -> _Pixels:
     mapped = sum(b.counts[:, group.members].any(axis=1).sum() for b in blocks for group in groups)
     tested = sum(np.count_nonzero(block.counts.mean(axis=1) >= least) for block in blocks)
     # Cis pixels merge when they are summed or pooled. Trans pixels, which are sparse, hardly do.
-    merged = max(_cis_share(sources[0]) - mapped / behind, 0)
+    merged = max(cis_share - mapped / behind, 0)
     # The fullest chromosomes hold the most trans pixels, so the rows are a better guide to the
     # tested ones than the stored pixels, unless a few rows hold nearly all the reads.
     rows = sum(block.stop - block.first for block in blocks)

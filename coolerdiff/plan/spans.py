@@ -94,7 +94,7 @@ def cut_spans(
         first, stop = int(bins.offsets[begin]), int(bins.offsets[end])
         own = regions[slice(*np.searchsorted(starts, [first, stop]))]
         own_listed = listed[(listed[:, 0] >= first) & (listed[:, 0] < stop)]
-        filled, size = bins.filled(sizes[begin:end], begin), int(sizes[begin:end].sum())
+        size, filled = _stored(sizes, bins, first, stop)
         spans.append(Span(bins, sources, first, stop, own, own_listed, size, filled))
     return spans
 
@@ -104,14 +104,19 @@ def reading(spans: list[Span], sources: list[Source]) -> list[Span]:
     bins = spans[0].bins
     sizes, moved = _sizes(sources, bins), []
     for span in spans:
-        begin, end = np.searchsorted(bins.offsets, [span.first, span.stop])
-        size, filled = int(sizes[begin:end].sum()), bins.filled(sizes[begin:end], begin)
+        size, filled = _stored(sizes, bins, span.first, span.stop)
         moved.append(replace(span, sources=sources, size=size, filled=filled))
     return moved
 
 
 def _sizes(sources: list[Source], bins: Bins) -> np.ndarray:
     return np.sum([source.pixels_by_chromosome(bins.chromsizes) for source in sources], axis=0)
+
+
+def _stored(sizes: np.ndarray, bins: Bins, first: int, stop: int) -> tuple[int, tuple[int, int]]:
+    """A span's ``size`` and ``filled``, from the stored pixels of each chromosome."""
+    begin, end = np.searchsorted(bins.offsets, [first, stop])
+    return int(sizes[begin:end].sum()), bins.filled(sizes[begin:end], begin)
 
 
 def _cuts(pixels: Sequence[int], bins: Sequence[int]) -> list[int]:

@@ -113,13 +113,16 @@ def test_a_failed_store_leaves_the_inputs(pair, tmp_path, where, fault):
 @pytest.mark.slow
 @pytest.mark.parametrize(("fault", "cause"), [("SIGKILL", "a worker died"), ("bug", "planted")])
 def test_a_workers_failure_names_its_region(pair, tmp_path, fault, cause):
-    arguments = ("compare", *pair, "-o", tmp_path / "o", *IN_PROCESSES)
-    command = [sys.executable, "-c", FAULTY, FIT, fault, *arguments]
+    processes = (
+        "from coolerdiff.comparison import pipeline\npipeline.share_cores = lambda *_: (2, 1)"
+    )
+    arguments = ("compare", *pair, "-o", tmp_path / "o", "-p", "2")
+    command = [sys.executable, "-c", processes + FAULTY, FIT, fault, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 1
     assert "Traceback" not in done.stderr
     assert cause in done.stderr.splitlines()[-1]
-    assert "chr1 to chr2 at " in done.stderr.splitlines()[-1]
+    assert "chr1 to chr2 at 10 kb" in done.stderr.splitlines()[-1]
     assert names(tmp_path) == []
 
 
