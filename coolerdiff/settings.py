@@ -14,7 +14,7 @@ COMMAND_LINE: ContextVar[str | None] = ContextVar("command line", default=None)
 """For the record of a run. The command line sets it."""
 
 ANALYSES = ("pixels", "decay", "compartments", "boundaries", "loops", "trans")
-TABLES = ("view", "blacklist", "features", "phasing_track", "domains", "genes")
+TABLES = ("view", "blacklist", "features", "phasing_track", "domains", "genes", "chrom_alias")
 # Options that only one analysis uses.
 _OWNERS = {"phasing_track": "compartments", "window": "boundaries", "domains": "boundaries"}
 NORMALIZATIONS = ("joint", "distance", "depth", "given", "none")
@@ -63,6 +63,7 @@ class Settings:
     normalize: str | None = None
     view: Any = None
     blacklist: Any = None
+    chrom_alias: Any = None
     circular: Any = None
     ignore_diags: Any = None
     max_dist: Any = None

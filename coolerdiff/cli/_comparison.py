@@ -54,6 +54,12 @@ fitting = _together(
         "--blacklist", metavar="BED", help="Leave out every bin that these intervals touch."
     ),
     click.option(
+        "--chrom-alias",
+        metavar="FILE",
+        help="Match chromosomes between the maps and all other files by this table, which has the "
+        "names of one chromosome in each row, as UCSC's chromAlias.txt.",
+    ),
+    click.option(
         "--circular",
         metavar="LIST",
         help="Measure distance round the origin of these chromosomes.  "

@@ -28,7 +28,7 @@ from coolerdiff.settings import ANALYSES
 @click.option(
     "--genes",
     metavar="FILE",
-    help="Rank the genes of this GTF, GFF3 or BED file by what changed at them.",
+    help="Rank the genes of this GTF, GFF3, BED or other table by what changed at them.",
 )
 @click.option(
     "--analyses",
@@ -45,7 +45,7 @@ from coolerdiff.settings import ANALYSES
     "--phasing-track",
     metavar="FILE",
     help="Tell the A compartment from B by this table, bedGraph or bigWig of GC content or "
-    "activity, or by the genome's FASTA file.  "
+    "activity, by the density of these peaks, or by the genome's FASTA file.  "
     "[default: gene density, if you give --genes]",
 )
 @click.option(

@@ -40,6 +40,7 @@ def compare(
     normalize: str | None = None,
     view: TableLike | None = None,
     blacklist: TableLike | None = None,
+    chrom_alias: TableLike | None = None,
     circular: Sequence[str] | str | None = None,
     max_dist: int | str | None = None,
     span: float | None = None,
@@ -90,9 +91,9 @@ def compare(
     at
         Bin sizes of the analyses, such as ``{"compartments": "100kb"}``. By default, by depth.
     genes
-        A GTF, GFF3 or BED file, for a ranked table of genes and their names beside the top hits.
+        A GTF, GFF3, BED or other table, for a ranking of genes and their names beside the top hits.
     phasing_track
-        What tells A from B: a table, bedGraph or bigWig of GC or activity, or a genome's FASTA.
+        What tells A from B: a table or bigWig of GC or activity, peaks, or a genome's FASTA.
     window, domains
         The size of the insulation diamond in bp, and a BED file of your own domains to test.
     method
@@ -102,6 +103,9 @@ def compare(
         ``"depth"``, ``"given"`` (the sheet's ``size_factor`` alone) or ``"none"``.
     view, blacklist
         BED files or DataFrames: regions that are each fitted alone; bins to leave out.
+    chrom_alias
+        A table with the names of one chromosome in each row, as UCSC's ``chromAlias.txt``. It
+        matches the chromosomes of the maps to one another, and to those of every other file.
     circular
         Chromosomes whose distance runs round the origin, besides those whose maps show it.
     max_dist, ignore_diags, min_count
@@ -179,6 +183,7 @@ def compare_contrasts(
     normalize: str | None = None,
     view: TableLike | None = None,
     blacklist: TableLike | None = None,
+    chrom_alias: TableLike | None = None,
     circular: Sequence[str] | str | None = None,
     max_dist: int | str | None = None,
     span: float | None = None,

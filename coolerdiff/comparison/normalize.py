@@ -57,6 +57,7 @@ def normalize(
     normalize: str | None = None,
     view: TableLike | None = None,
     blacklist: TableLike | None = None,
+    chrom_alias: TableLike | None = None,
     circular: Sequence[str] | str | None = None,
     max_dist: int | str | None = None,
     span: float | None = None,
@@ -130,5 +131,5 @@ def normalize(
         [level.resolution for level in levels],
         {name: Path(output or "", File.MAP.at(name)) for name in written},
         store,
-        [*skipped(record), *left_out(record), *(columns.notes() if columns else [])],
+        [*skipped(record), *left_out(record), *inputs.notes, *(columns.notes() if columns else [])],
     )

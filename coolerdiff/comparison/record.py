@@ -44,6 +44,9 @@ def run_record(kind: str, inputs: Inputs, levels: list[FittedLevel]) -> Record:
         "settings": vars(inputs.settings) | {"resolutions": [level.resolution for level in levels]},
         "chromosomes": dict(inputs.genome.chromsizes),
         "chromosomes_left_out": dict(inputs.genome.left_out),
+        "chromosome_aliases": dict(inputs.chromosomes.aliases),
+        "stored_resolution": inputs.chromosomes.bin_size,
+        "input_notes": list(inputs.notes),
         "resolutions": {
             str(level.resolution): {"fitted": level.fitted, "skipped": level.skipped}
             for level in levels

@@ -68,7 +68,8 @@ def write_report(folder: Path) -> None:
 
     result = ResultFolder(folder)
     sections = [section for kind in ANALYSES if (section := kind.section(result))]
-    write_document(result, finding_lines(result.info), sections, sheet_notes(result.info))
+    notes = [*sheet_notes(result.info), *result.info.get("input_notes", [])]
+    write_document(result, finding_lines(result.info), sections, notes)
 
 
 def _test(

@@ -32,7 +32,8 @@ def summarize(record: Record) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     if "pixels" in record["settings"].get("analyses", ["pixels"]):
         lines += ["  ".join(map(str.rjust, row, widths)).rstrip() for row in rows]
-    notes = [*sheet_notes(record), *skipped(record), *other_warnings(record)]
+    notes = [*sheet_notes(record), *record.get("input_notes", [])]
+    notes += [*skipped(record), *other_warnings(record)]
     if not record["replicated"]:
         notes.append(without_replicates(record))
     return "\n".join([*lines, "", *(f"- {note}" for note in notes)]).rstrip()

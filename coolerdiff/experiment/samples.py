@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from coolerdiff.errors import InputError
-from coolerdiff.io.bins import chrom_map
+from coolerdiff.io.bins import Bins, chrom_map
+from coolerdiff.io.chromosomes import Chromosomes
 from coolerdiff.io.cool.source import Source, find_sources, split_uri
 
 MAX_SAMPLES = 1000
@@ -49,6 +50,11 @@ class Genome:
     left_out: Mapping[str, list[str]]
     cut_short: Mapping[str, int] = field(default_factory=dict)
 
+    def chromosomes(self, samples: Sequence[Sample], named: Chromosomes) -> Chromosomes:
+        """For the readers of other files, with the aliases of ``named``."""
+        bin_size = max(min(sample.levels) for sample in libraries(samples))
+        return Chromosomes(self.chromsizes, {}, bin_size).with_synonyms(list(named.aliases.items()))
+
 
 def open_samples(uris: Sequence[Any], names: Sequence[str] | None = None) -> list[Sample]:
     if len(uris) > MAX_SAMPLES:
@@ -80,6 +86,20 @@ def open_summed(uris: Sequence[Sequence[str]], names: Sequence[str]) -> list[Sam
 def libraries(samples: Sequence[Sample]) -> list[Sample]:
     """Every file's map: the samples, each followed by its technical replicates."""
     return [library for sample in samples for library in (sample, *sample.others)]
+
+
+def named_alike(samples: Sequence[Sample], named: Chromosomes) -> list[Sample]:
+    """The samples, with each chromosome that has an alias called as ``named`` calls it."""
+
+    def renamed(sample: Sample) -> Sample:
+        own = sample.finest.bins.chromsizes
+        twins = named.match(own)
+        times = Counter(twins.values())  # A map of both alleles keeps them apart.
+        sizes = {twins[n] if times[twins.get(n, "")] == 1 else n: size for n, size in own.items()}
+        levels = {size: replace(s, bins=Bins(sizes, size)) for size, s in sample.levels.items()}
+        return replace(sample, levels=levels, others=tuple(map(renamed, sample.others)))
+
+    return [renamed(sample) if named.aliases else sample for sample in samples]
 
 
 def refuse_repeats(samples: Sequence[Sample]) -> None:

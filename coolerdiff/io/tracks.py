@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
 from coolerdiff.io.bigwig import BigWig
 from coolerdiff.io.bins import Bins
-from coolerdiff.io.chromosomes import match_names
+from coolerdiff.io.chromosomes import Chromosomes, match_names
 from coolerdiff.io.text.intervals import read_valued_intervals
 from coolerdiff.io.text.reader import TableLike, open_text
 
@@ -22,11 +23,19 @@ _KINDS_OF_BASE = bytes(1 if c in b"ATat" else 2 if c in b"GCgc" else 0 for c in 
 _SHORTEST_COMPARED = 100_000
 
 
-def read_track(source: TableLike, bins: Bins) -> np.ndarray:
+class Track(NamedTuple):
+    """A value or NaN for each bin. The ``name`` fits "A is where ... is higher"."""
+
+    values: np.ndarray
+    name: str
+
+
+def read_track(source: TableLike, chromosomes: Chromosomes, resolution: int) -> Track:
     """The track's mean in each bin, or NaN. That of a FASTA is its share of G and C.
 
     ``file.tsv::GC`` names a table's column, as in cooltools.
     """
+    bins = Bins(chromosomes.sizes, resolution)
     name = "the track" if isinstance(source, pd.DataFrame) else str(source)
     if isinstance(source, pd.DataFrame):
         values = _from_table(source, None, name, bins)
@@ -39,7 +48,7 @@ def read_track(source: TableLike, bins: Bins) -> np.ndarray:
         values = _from_table(path, column or None, path, bins)
     if not np.isfinite(values).any():
         raise InputError(f"{name} has no values on the chromosomes of the maps")
-    return values
+    return Track(values, "the phasing track")
 
 
 def _from_table(source: TableLike, column: str | None, name: str, bins: Bins) -> np.ndarray:

@@ -14,8 +14,9 @@ import pandas as pd
 from coolerdiff._version import __version__
 from coolerdiff.errors import InputError, Unsupported
 from coolerdiff.experiment.contrasts import Experiment
-from coolerdiff.experiment.samples import Genome, libraries, shared_genome
-from coolerdiff.io.chromosomes import match_names
+from coolerdiff.experiment.samples import Genome, libraries, named_alike, shared_genome
+from coolerdiff.io.chromosomes import Chromosomes
+from coolerdiff.io.text.aliases import with_aliases
 from coolerdiff.io.text.genes import read_genes
 from coolerdiff.io.text.intervals import read_blacklist, read_view
 from coolerdiff.plan import screening, survey
@@ -31,12 +32,14 @@ class Inputs:
     """Everything that a run was given, read and checked.
 
     ``pairs`` is that of the ``Context``. ``failed`` gives the reads of the samples that had too
-    few, and that the ``experiment`` no longer holds.
+    few, and that the ``experiment`` no longer holds. Every reader of a file takes
+    ``chromosomes``, and leaves its ``notes`` there.
     """
 
     experiment: Experiment
     settings: Settings
     genome: Genome
+    chromosomes: Chromosomes
     view: pd.DataFrame | None
     blacklist: pd.DataFrame | None
     genes: pd.DataFrame | None
@@ -48,6 +51,9 @@ class Inputs:
     @classmethod
     def check(cls, experiment: Experiment, settings: Settings) -> "Inputs":
         experiment.check(settings)
+        named = Chromosomes(experiment.samples[0].finest.bins.chromsizes)
+        named = with_aliases(named, settings.chrom_alias)
+        experiment = replace(experiment, samples=named_alike(experiment.samples, named))
         samples, genome = experiment.samples, shared_genome(experiment.samples)
         for sample in libraries(samples):
             if not sample.finest.pixels_by_chromosome(genome.chromsizes).any():
@@ -59,8 +65,9 @@ class Inputs:
             experiment, failed = screening.without_failed(experiment, genome)
             samples, genome = experiment.samples, shared_genome(experiment.samples)
             screening.refuse_copies(samples, genome)
+        chromosomes = genome.chromosomes(samples, named)
         view, blacklist, genes = (
-            None if source is None else read(source, dict(genome.chromsizes))
+            None if source is None else read(source, chromosomes)
             for read, source in (
                 (read_view, settings.view),
                 (read_blacklist, settings.blacklist),
@@ -68,7 +75,7 @@ class Inputs:
             )
         )
         if settings.circular is not None:
-            settings = replace(settings, circular=_known(settings.circular, genome))
+            settings = replace(settings, circular=_known(settings.circular, chromosomes))
         if ends := [(name, at, genome.chromsizes[name]) for name, at in genome.cut_short.items()]:
             blacklist = pd.concat(
                 [blacklist, pd.DataFrame(ends, columns=["chrom", "start", "end"])]
@@ -88,7 +95,23 @@ class Inputs:
                     if source.bins.resolution == resolution or resolution == resolutions[0]:
                         survey.require_whole_counts(source)
         pairs = screening.duplications(experiment, genome) if testing else {}
-        return cls(experiment, settings, genome, view, blacklist, genes, resolutions, pairs, failed)
+        return cls(
+            experiment,
+            settings,
+            genome,
+            chromosomes,
+            view,
+            blacklist,
+            genes,
+            resolutions,
+            pairs,
+            failed,
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        """What the readers of the user's files have dropped or guessed so far."""
+        return self.chromosomes.notes
 
     @property
     def duplication(self) -> float:
@@ -139,6 +162,7 @@ class Inputs:
             **{
                 name: hashlib.sha256(pickle.dumps(plan)).hexdigest() for name, plan in plans.items()
             },
+            "chrom_alias": dict(self.chromosomes.aliases),
             "resolutions": self.resolutions,
             "the analyses": list(plans),
             "the version": __version__,
@@ -152,15 +176,15 @@ class Inputs:
         }
 
 
-def _known(circular: Sequence[str] | str, genome: Genome) -> list[str]:
+def _known(circular: Sequence[str] | str, chromosomes: Chromosomes) -> list[str]:
     names = [
         name.strip() for name in (circular.split(",") if isinstance(circular, str) else circular)
     ]
-    twins = match_names(names, list(genome.chromsizes))
+    twins = chromosomes.match(names)
     if unknown := [name for name in names if name not in twins]:
         raise InputError(
             f"--circular names {unknown[0]!r}, which is no chromosome of the maps "
-            f"({next(iter(genome.chromsizes))}, ...)"
+            f"({next(iter(chromosomes.sizes))}, ...)"
         )
     return list(twins.values())
 

@@ -1,7 +1,7 @@
 """Finding the genes at a locus."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -36,18 +36,19 @@ class GeneIndex:
 
     def names(self, chrom: pd.Series, start: pd.Series, end: pd.Series) -> list[str]:
         """For each interval, the first genes that start in it, or else the nearest, or nothing."""
-        names, tss = self.genes["gene"].to_numpy(), self.genes["tss"].to_numpy()
-        pairs = self.within(chrom, start - _NEAR, end + _NEAR)
-        texts = [""] * len(chrom)
-        found = np.split(pairs["gene"].to_numpy(), np.flatnonzero(np.diff(pairs["interval"])) + 1)
-        for k, genes in zip(pairs["interval"].unique(), found, strict=False):
-            gap = np.maximum(start.iat[k] - tss[genes], tss[genes] + 1 - end.iat[k])
-            inside = np.sort(genes[gap <= 0])
-            more = f" and {len(inside) - _SHOWN:,} more" if len(inside) > _SHOWN else ""
-            texts[k] = (
-                ", ".join(names[inside[:_SHOWN]]) + more or f"near {names[genes[gap.argmin()]]}"
-            )
-        return texts
+        names, (chroms, keys, order) = self.genes["gene"].to_numpy(), self._sorted
+
+        @cache  # Many rows share an interval, which may hold thousands of genes.
+        def text(low: int, high: int) -> str:
+            first, stop = np.searchsorted(keys, [low, high])
+            if first < stop:
+                more = f" and {stop - first - _SHOWN:,} more" if stop - first > _SHOWN else ""
+                return ", ".join(names[np.sort(order[first:stop])[:_SHOWN]]) + more
+            beside = np.arange(max(first - 1, 0), min(first + 1, len(keys)))
+            gaps = np.maximum(low - keys[beside], keys[beside] + 1 - high)
+            return f"near {names[order[beside[gaps.argmin()]]]}" if any(gaps <= _NEAR) else ""
+
+        return list(map(text, *(axis_positions(chroms, chrom, x).tolist() for x in (start, end))))
 
 
 def axis_positions(chroms: pd.Index, chrom: pd.Series, position: pd.Series) -> np.ndarray:

@@ -82,6 +82,9 @@ class Record(TypedDict, total=False):
     settings: dict[str, Any]
     chromosomes: dict[str, int]
     chromosomes_left_out: dict[str, list[str]]
+    chromosome_aliases: dict[str, str]
+    stored_resolution: int
+    input_notes: list[str]
     resolutions: dict[str, LevelRecord]
     contrasts: list[str]
     reference: Side

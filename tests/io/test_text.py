@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from coolerdiff import InputError, convert
 from coolerdiff.experiment.sheet import read_sheet
-from coolerdiff.io.chromosomes import match_names
+from coolerdiff.io.chromosomes import Chromosomes, match_names
 from coolerdiff.io.text import reader as text
 from coolerdiff.io.text.intervals import (
     parse_range,
@@ -22,14 +22,15 @@ from coolerdiff.io.text.intervals import (
 from coolerdiff.units import format_bp, parse_bp
 
 SIZES = {"chr1": 3_000_000, "chr2": 2_000_000}
+MAPS = Chromosomes(SIZES)
 TABLES = {
     "view": "chrom\tstart\tend\tname\nchr2\t0\t1000000\tNA\nchr1\t500\t2000\tq\n",
     "loops": "chrom1\tstart1\tend1\tchrom2\tstart2\tend2\tid\nchr1\t900\t1000\tchr1\t10\t20\t007\n",
     "sheet": "sample\tpath\tgroup\nNA\ta.cool\twt\nb\tb.mcool::resolutions/5\tko\n",
 }
 READERS = {
-    "view": lambda path: read_view(path, SIZES),
-    "loops": lambda path: read_features(path, SIZES).table.iloc[:, :7].set_axis(range(7), axis=1),
+    "view": lambda path: read_view(path, MAPS),
+    "loops": lambda path: read_features(path, MAPS).table.iloc[:, :7].set_axis(range(7), axis=1),
     "sheet": lambda path: read_sheet(path).set_axis(range(3), axis=1),
 }
 SAVED = {
@@ -62,17 +63,17 @@ def test_values(tmp_path):
     for kind, content in TABLES.items():
         (tmp_path / kind).write_text(content)
     view = [["chr1", 500, 2000, "q"], ["chr2", 0, 1_000_000, "NA"]]
-    assert read_view(tmp_path / "view", SIZES).to_numpy().tolist() == view
+    assert read_view(tmp_path / "view", MAPS).to_numpy().tolist() == view
     shuffled = pd.DataFrame(view, columns=["chrom", "start", "end", "name"]).iloc[::-1, ::-1]
-    assert read_view(shuffled, SIZES).to_numpy().tolist() == view
-    anchors = read_features(tmp_path / "loops", SIZES).anchors
+    assert read_view(shuffled, MAPS).to_numpy().tolist() == view
+    anchors = read_features(tmp_path / "loops", MAPS).anchors
     assert anchors.to_numpy().tolist() == [[0, 900, 1000, 0, 10, 20]]
     assert read_sheet(tmp_path / "sheet").to_numpy().tolist() == [
         ["NA", f"{tmp_path}/a.cool", "wt"],
         ["b", f"{tmp_path}/b.mcool::resolutions/5", "ko"],
     ]
     (tmp_path / "bed").write_text("1\t1e+05\t1,000,000\nUn\t0\t5\n")
-    assert read_blacklist(tmp_path / "bed", SIZES).to_numpy().tolist() == [["chr1", 10**5, 10**6]]
+    assert read_blacklist(tmp_path / "bed", MAPS).to_numpy().tolist() == [["chr1", 10**5, 10**6]]
 
 
 @pytest.mark.parametrize(
@@ -106,7 +107,7 @@ def test_faults_are_named(tmp_path, kind, content, cause):
 def test_encodings_of_spreadsheets(tmp_path, encoding, name):
     data = "chr1\t0\t100\t5 µM – café\r\n".encode(encoding)
     (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith("gz") else data)
-    view = read_view(tmp_path / name, SIZES)
+    view = read_view(tmp_path / name, MAPS)
     assert view.to_numpy().tolist() == [["chr1", 0, 100, "5 µM – café"]]
 
 
@@ -114,10 +115,10 @@ def test_encodings_of_spreadsheets(tmp_path, encoding, name):
 def test_a_quoted_cell_may_have_two_lines(tmp_path, separator):
     rows = 'chr1|0|100|"a ""b"",\r\nc"\nchr1|200|300|"d\nchr1|400|500|e"f\n'.replace("|", separator)
     (tmp_path / "x").write_text(rows)
-    assert read_view(tmp_path / "x", SIZES)["name"].tolist() == ['a "b", c', '"d', 'e"f']
+    assert read_view(tmp_path / "x", MAPS)["name"].tolist() == ['a "b", c', '"d', 'e"f']
     (tmp_path / "x").write_text(rows + f"chr1{separator}x")
     with pytest.raises(InputError, match="line 5"):
-        read_view(tmp_path / "x", SIZES)
+        read_view(tmp_path / "x", MAPS)
 
 
 @pytest.mark.parametrize("gap", "\t ;")
@@ -166,7 +167,9 @@ def test_huge_files_are_refused(tmp_path):
 )
 def test_published_loop_lists(data, name, header, n_columns):
     path = data / "hic/formats" / name
-    features = read_features(path, {f"chr{n}": 3 * 10**8 for n in [*range(1, 23), "X", "Y"]})
+    features = read_features(
+        path, Chromosomes({f"chr{n}": 3 * 10**8 for n in [*range(1, 23), "X", "Y"]})
+    )
     rows = [line.split("\t") for line in path.read_text().splitlines()[header:]]
     assert features.table.to_numpy().tolist() == rows
     assert features.table.shape[1] == n_columns
@@ -217,7 +220,7 @@ def test_any_text_gives_a_result_or_our_error(tmp_path_factory, content):
     path = tmp_path_factory.getbasetemp() / "fuzz"
     path.write_bytes(content)
     others = (
-        lambda p: read_blacklist(p, SIZES),
+        lambda p: read_blacklist(p, MAPS),
         read_chromsizes,
         lambda p: convert(p, f"{p}.mcool", force=True),
     )

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from coolerdiff import InputError
 from coolerdiff.io import tracks
 from coolerdiff.io.bins import Bins
-from coolerdiff.io.tracks import read_track
+from coolerdiff.io.chromosomes import Chromosomes
 
 BINS = Bins({"chr1": 250_123, "chr2": 150_001}, 100_000)
 GC = [0.25, 0.5, 0.75, np.nan, 1]
@@ -26,6 +26,11 @@ TABLES = {
     "a.bed": "chr1 0 100000 a .25\nchr1 100000 200000 b .5\nchr1 200000 250123 c .75\n"
     "chr2 100000 100001 d 1\n",
 }
+
+
+def read_track(source, bins):
+    maps = Chromosomes(bins.chromsizes, {}, bins.resolution)
+    return tracks.read_track(source, maps, bins.resolution).values
 
 
 def saved(folder, name, text):

@@ -74,7 +74,7 @@ class Domains(Analysis[DomainSums]):
         if settings.domains is None:
             size, window = choose_scale(inputs)
             return cls([size], window)
-        listed = read_domains(settings.domains, dict(chromsizes))
+        listed = read_domains(settings.domains, inputs.chromosomes)
         # A sum needs no depth in any one pixel, and fine bins follow the domains' ends best.
         size = inputs.bin_size("boundaries", 0, 0)
         return cls([size], listed=listed, extents=_nearest_bins(listed, Bins(chromsizes, size)))

@@ -62,10 +62,11 @@ class Compartments(Analysis[Measured]):
             bins = Bins(sizes, _bin_size(inputs))
         except Unsupported:
             if source is not None:  # A wrong file is worth knowing of even so.
-                read_track(source, Bins(sizes, inputs.resolutions[-1]))
+                read_track(source, inputs.chromosomes, inputs.resolutions[-1])
             raise
         if source is not None:
-            return cls([bins.resolution], read_track(source, bins), "the phasing track")
+            track = read_track(source, inputs.chromosomes, bins.resolution)
+            return cls([bins.resolution], track.values, track.name)
         if inputs.genes is not None:
             return cls([bins.resolution], _gene_density(inputs.genes, bins), "gene density")
         return cls([bins.resolution], np.full(len(bins), np.nan), None)

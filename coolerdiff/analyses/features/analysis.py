@@ -39,7 +39,7 @@ class Features(Analysis[WindowSums]):
         settings, sizes = inputs.settings, inputs.genome.chromsizes
         if settings.features is None:
             return None
-        listed = read_features(settings.features, dict(sizes))
+        listed = read_features(settings.features, inputs.chromosomes)
         windows = {
             size: Windows.around(listed.anchors, Bins(sizes, size), settings.flank)
             for size in inputs.resolutions

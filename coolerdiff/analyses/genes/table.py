@@ -29,7 +29,7 @@ def gene_table(
         _boundary(genes, boundaries),
         _contact(index, contacts),
     ]
-    table = pd.concat([genes[["gene", "chrom", "tss", "strand"]], *parts], axis=1)
+    table = pd.concat([genes.filter(["gene", "chrom", "tss", "strand", "gene_id"]), *parts], axis=1)
     beside = table["boundary_distance"].abs() <= _BOUNDARY_BINS * table.pop("boundary_bin")
     sizes = {}
     for kind, effect in KINDS.items():

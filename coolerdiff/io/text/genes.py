@@ -11,7 +11,7 @@ import pandas as pd
 
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
-from coolerdiff.io.chromosomes import match_names
+from coolerdiff.io.chromosomes import Chromosomes, match_names
 from coolerdiff.io.text.intervals import read_named_intervals
 from coolerdiff.io.text.reader import MAX_LINE, TableLike, open_text
 
@@ -24,12 +24,15 @@ _HEAD_LINES = 100_000
 _COLUMNS = ["gene", "chrom", "start", "end", "strand"]
 
 
-def read_genes(source: TableLike, chromsizes: Mapping[str, int]) -> pd.DataFrame:
-    """The genes on these chromosomes, in their order: ``gene chrom start end strand tss``.
+def read_genes(source: TableLike, chromosomes: Chromosomes) -> pd.DataFrame:
+    """The genes on these chromosomes, in their order.
+
+    The columns are ``gene chrom start end strand tss gene_id exons``; see :func:`exon_ranges`.
 
     Rows of one name that overlap, as transcripts do, become one gene. Without a strand, the
     start stands for the TSS.
     """
+    chromsizes = chromosomes.sizes
     if isinstance(source, pd.DataFrame) or not _is_gff(source):
         rows = read_named_intervals(source).rename(columns={"name": "gene"})
     else:
@@ -53,8 +56,17 @@ def read_genes(source: TableLike, chromsizes: Mapping[str, int]) -> pd.DataFrame
         )
     genes = _merged(rows.assign(end=np.minimum(rows["end"], lengths)))
     genes["tss"] = np.where(genes["strand"] == "-", genes["end"] - 1, genes["start"])
+    genes["gene_id"], genes["exons"] = genes["gene"], ""
     order = pd.Index(list(chromsizes)).get_indexer(genes["chrom"])
     return genes.iloc[np.lexsort((genes["tss"], order))].reset_index(drop=True)
+
+
+def exon_ranges(start: int, exons: str) -> np.ndarray:
+    """Rows of start and end, from a gene's ``start`` and ``exons``; none if the file gave none.
+
+    The text, such as ``0-100,700-800``, counts from the gene's start.
+    """
+    return start + np.array(re.findall(r"\d+", exons), np.int64).reshape(-1, 2)
 
 
 def _is_gff(path: PathLike) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
-from coolerdiff.io.chromosomes import match_names
+from coolerdiff.io.chromosomes import Chromosomes, match_names
 from coolerdiff.io.text.cells import Table, whole_number
 from coolerdiff.io.text.reader import Fields, column_key, read_table
 from coolerdiff.units import parse_bp
@@ -39,8 +39,9 @@ class FeatureList:
     anchors: pd.DataFrame
 
 
-def read_view(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]) -> pd.DataFrame:
+def read_view(source: PathLike | pd.DataFrame, chromosomes: Chromosomes) -> pd.DataFrame:
     """Regions with ``chrom``, ``start``, ``end`` and a unique ``name``, in the coolers' order."""
+    chromsizes = chromosomes.sizes
     table, columns = _read(source, BED)
     chrom, start, end = _intervals(table, columns, chromsizes)
     _require_known(table, columns[0], chrom, chromsizes)
@@ -62,8 +63,9 @@ def read_view(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]) ->
     return view.drop(columns="order").reset_index(drop=True)
 
 
-def read_blacklist(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]) -> pd.DataFrame:
+def read_blacklist(source: PathLike | pd.DataFrame, chromosomes: Chromosomes) -> pd.DataFrame:
     """Intervals with ``chrom``, ``start`` and ``end``. Those on other chromosomes are dropped."""
+    chromsizes = chromosomes.sizes
     table, columns = _read(source, BED)
     chrom, start, end = _intervals(table, columns, chromsizes)
     if len(chrom):
@@ -71,8 +73,9 @@ def read_blacklist(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int
     return _frame(chrom, start, end, chromsizes)[chrom >= 0].reset_index(drop=True)
 
 
-def read_domains(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]) -> pd.DataFrame:
+def read_domains(source: PathLike | pd.DataFrame, chromosomes: Chromosomes) -> pd.DataFrame:
     """Every row's ``chrom``, ``start``, ``end`` and ``name``, also on other chromosomes."""
+    chromsizes = chromosomes.sizes
     table, columns = _read(source, BED)
     chrom, start, end = _intervals(table, columns, chromsizes)
     _require_known(table, columns[0], chrom, chromsizes)
@@ -86,7 +89,8 @@ def read_domains(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int])
     return domains.assign(name="." if names is None else names.to_numpy())
 
 
-def read_features(source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int]) -> FeatureList:
+def read_features(source: PathLike | pd.DataFrame, chromosomes: Chromosomes) -> FeatureList:
+    chromsizes = chromosomes.sizes
     table, columns = _read(source, BEDPE)
     first, second = (_intervals(table, own, chromsizes) for own in (columns[:3], columns[3:]))
     _require_known(table, columns[0], first[0], chromsizes)

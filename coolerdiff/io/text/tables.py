@@ -25,7 +25,7 @@ _FORMULA = r"^'* *[-+=@]"
 _HARMLESS = r"^'* *([-+](\d*[.,]?\d*([eE][-+]?\d+)?|[iI]nf)|[-+][-+/ ]*)$"
 # The types of our columns, by name. Any other column holds numbers if all its cells are such.
 _TYPES = {
-    r"#?chrom[12]?|region|gene|strand|side|found_in": pa.string(),
+    r"#?chrom[12]?|region|gene|gene_id|exons|strand|side|found_in": pa.string(),
     r"(.*_)?(name|chr|chrom|change|genes|kind|reason)": pa.string(),
     r"(summit_)?(start|end)[12]?|dist|n_(pixels|tested)": pa.int64(),
     r"dist_m(in|ax)|class[12]|phased|width|offset[12]|n_loops": pa.int64(),
