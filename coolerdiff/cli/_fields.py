@@ -30,14 +30,14 @@ def options_of(r: str, **modes: type[Options]) -> Callable:
 
 
 def _help(own: dict[str, Field], shared: bool) -> str:
-    texts = {}
+    modes: dict[str, list[str]] = {}
     for mode, field in own.items():
         values = field.default if isinstance(field.default, tuple) else [field.default]
         default = "" if field.default is None else f"  [default: {','.join(map(str, values))}]"
-        texts[mode] = field.metadata["help"] + default
-    if shared and len(set(texts.values())) == 1:
-        return next(iter(texts.values()))
-    return " ".join(f"({mode}) {text}" for mode, text in texts.items())
+        modes.setdefault(field.metadata["help"] + default, []).append(mode)
+    if shared and len(modes) == 1:
+        return next(iter(modes))
+    return " ".join(f"({', '.join(names)}) {text}" for text, names in modes.items())
 
 
 def _metavar(rules: Any) -> str:

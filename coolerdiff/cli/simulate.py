@@ -14,7 +14,8 @@ from coolerdiff.evaluation.settings import DEFAULT_MODEL, MODELS
 @click.option(
     "--model",
     type=click.Choice(list(MODELS), case_sensitive=False),
-    help=f"paper is the simulation of the HiCdiff paper.  [default: {DEFAULT_MODEL}]",
+    help="realistic paints domains and loops, extrusion makes them with cohesin and CTCF, and "
+    f"paper is the simulation of the HiCdiff paper.  [default: {DEFAULT_MODEL}]",
 )
 @_fields.options_of("resolution", **MODELS)
 def simulate(output: Path, **options: Any) -> None:
@@ -23,6 +24,7 @@ def simulate(output: Path, **options: Any) -> None:
     \b
       coolerdiff simulate -o sim/ --replicates 3 --cv 0.1
       coolerdiff simulate -o sim/ --chromsizes hg38.sizes -r 5kb --reads 500M --loops 5000
+      coolerdiff simulate -o sim/ --model extrusion -r 10kb --plant ctcf_deleted=10
       coolerdiff simulate -o sim/ --model paper --fold 4
     """
     from coolerdiff.evaluation.simulation import simulate as run

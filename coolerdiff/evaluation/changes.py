@@ -7,7 +7,7 @@ import pandas as pd
 
 from coolerdiff.errors import InputError
 from coolerdiff.evaluation.genome import Genome, boxes, in_bins, segment_edges
-from coolerdiff.evaluation.settings import Realistic
+from coolerdiff.evaluation.settings import Libraries, Realistic
 from coolerdiff.io.bins import Bins
 
 COPIES = {"monosomy": 1, "trisomy": 3, "deletion": 1, "gain": 3}
@@ -39,8 +39,8 @@ class Changes:
     breakpoints: tuple[int, ...]
 
 
-class _Chooser:
-    def __init__(self, model: Realistic, rng: np.random.Generator) -> None:
+class Chooser:
+    def __init__(self, model: Libraries, rng: np.random.Generator) -> None:
         self.model, self.rng = model, rng
 
     def some(self, kind: str, eligible: np.ndarray, share: float = 0.25) -> np.ndarray:
@@ -66,7 +66,7 @@ class _Chooser:
 
 def plant(genome: Genome, model: Realistic, rng: np.random.Generator) -> Changes:
     """A domain takes part in one kind of change at most, so that none hides another."""
-    choose, domains, loops = _Chooser(model, rng), genome.domains, genome.loops
+    choose, domains, loops = Chooser(model, rng), genome.domains, genome.loops
     sizes = (domains["bottom"] - domains["top"]).to_numpy()
     free = sizes >= _SMALLEST_DOMAIN
     domains = domains.assign(planted=choose.folds("domains", free, model.domain_fold))
@@ -93,7 +93,7 @@ def plant(genome: Genome, model: Realistic, rng: np.random.Generator) -> Changes
         genome.boundaries.assign(planted=crossing),
         loops.assign(planted=choose.folds("loops", outside & visible, model.fold, share=1)),
         _stripes(domains[striped != 0], striped[striped != 0], width, rng),
-        _blocks(genome.bins, choose),
+        _blocks(genome.bins, choose, model.fold),
     ]
     return Changes(
         pd.concat(features, ignore_index=True),
@@ -114,18 +114,18 @@ def _stripes(
     return boxes("stripe", corners, 2 ** -planted.clip(max=0)).assign(planted=planted)
 
 
-def _blocks(bins: Bins, choose: _Chooser) -> pd.DataFrame:
+def _blocks(bins: Bins, choose: Chooser, fold: float) -> pd.DataFrame:
     edges = segment_edges(bins, _BLOCK_BP, choose.rng)
     whole = np.flatnonzero(np.diff(edges) >= np.median(np.diff(edges)) / 2)
     drawn = choose.rng.choice(whole, (20 * int(choose.model.amount("blocks")), 2))
     row, col = np.unique(np.sort(drawn), axis=0).T
     in_trans = bins.chrom_of(edges[row]) != bins.chrom_of(edges[col])
     pairs = boxes("block", (edges[row], edges[row + 1], edges[col], edges[col + 1]), 1.0)
-    planted = choose.folds("blocks", in_trans, choose.model.fold, share=1)
+    planted = choose.folds("blocks", in_trans, fold, share=1)
     return pairs.assign(planted=planted)[planted != 0]
 
 
-def _segments(bins: Bins, choose: _Chooser) -> pd.DataFrame:
+def _segments(bins: Bins, choose: Chooser) -> pd.DataFrame:
     model, rows = choose.model, []
     taken = np.zeros(len(bins), bool)
     for kind in ("monosomy", "trisomy"):

@@ -9,7 +9,7 @@ from coolerdiff.comparison.result import Result
 from coolerdiff.comparison.run import write_report
 from coolerdiff.engine.folder import MANIFEST, PathLike, staged_folder
 from coolerdiff.evaluation.settings import DEMO_FOLDER, Realistic
-from coolerdiff.evaluation.simulation import Simulation, write_realistic
+from coolerdiff.evaluation.simulation import Simulation, write_genome
 from coolerdiff.io.text.records import write_json
 from coolerdiff.result.files import File
 from coolerdiff.units import format_bp
@@ -59,7 +59,7 @@ def demo(output: PathLike = DEMO_FOLDER, *, force: bool = False) -> Demo:
     """
     with staged_folder(output, force=force) as stage:
         (stage.path / _INPUT).mkdir()
-        simulation = write_realistic(Realistic(distance_bias=_DISTANCE_BIAS), stage.path / _INPUT)
+        simulation = write_genome(Realistic(distance_bias=_DISTANCE_BIAS), stage.path / _INPUT)
         logger.info(simulation.summary())
         result = compare(
             simulation.reference,

@@ -105,8 +105,8 @@ def _vary(mean: float, i: int, j: int, noise: Noise) -> tuple[float, float]:
     variance = noise.cv**2
     mean *= _factor(noise.batch, i, j, noise.batch_key)
     if noise.cv_spread > 0:
-        radius = math.sqrt(-2 * math.log1p(-_uniform(i, j, noise.cv_key)))
-        normal = radius * math.cos(2 * math.pi * _uniform(i, j, noise.cv_key + 1))
+        radius = math.sqrt(-2 * math.log1p(-uniform_at(i, j, noise.cv_key)))
+        normal = radius * math.cos(2 * math.pi * uniform_at(i, j, noise.cv_key + 1))
         variance *= math.exp(2 * noise.cv_spread * (normal - noise.cv_spread))
     return mean, variance
 
@@ -114,7 +114,7 @@ def _vary(mean: float, i: int, j: int, noise: Noise) -> tuple[float, float]:
 @kernel
 def _factor(sd: float, i: int, j: int, key: int) -> float:
     """Its log is uniform, so that it has a bound."""
-    return math.exp(sd * _ROOT_3 * (2 * _uniform(i, j, key) - 1)) if sd > 0 else 1.0
+    return math.exp(sd * _ROOT_3 * (2 * uniform_at(i, j, key) - 1)) if sd > 0 else 1.0
 
 
 @kernel
@@ -133,7 +133,7 @@ def _sparse_count(mean: float, variance: float, tail: float) -> int:
 
 
 @kernel
-def _uniform(i: int, j: int, key: int) -> float:
+def uniform_at(i: int, j: int, key: int) -> float:
     """A fixed number in [0, 1) for a pixel, by the SplitMix64 finalizer."""
     x = (np.uint64(i) << np.uint64(32)) + np.uint64(j)
     x = (x + np.uint64(key) * np.uint64(0xD1342543DE82EF95)) * np.uint64(0x9E3779B97F4A7C15)

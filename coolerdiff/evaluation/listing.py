@@ -11,7 +11,7 @@ from coolerdiff.evaluation.settings import Realistic
 from coolerdiff.evaluation.truth import LEAST_EFFECT, Effects, as_bedpe, by_distance
 from coolerdiff.io.bins import Bins
 
-_DIAMOND = 10  # Bins, as in compare.
+DIAMOND = 10  # Bins, as in compare.
 _BP_A_GENE = 150_000  # As in the human genome.
 
 
@@ -32,8 +32,8 @@ def structures(
     edge = boundaries["left"].to_numpy()
     chrom = bins.chrom_of(edge)
     diamonds = boundaries.assign(
-        top=np.maximum(edge - _DIAMOND, bins.offsets[chrom]),
-        right=np.minimum(edge + _DIAMOND, bins.offsets[chrom + 1]),
+        top=np.maximum(edge - DIAMOND, bins.offsets[chrom]),
+        right=np.minimum(edge + DIAMOND, bins.offsets[chrom + 1]),
     )
     breaks = pd.DataFrame(np.reshape(changes.breakpoints, (-1, 2)), columns=["top", "left"])
     breaks = breaks.astype(int).eval("bottom = top + 1").eval("right = left + 1")
@@ -44,21 +44,21 @@ def structures(
             log2fc=loops["planted"].to_numpy(),
             log2fc_contact=effects.of_boxes(loops),
             in_changed_domain=inside.to_numpy(),
-            change=_words(loops["planted"], "gained", "lost"),
+            change=words(loops["planted"], "gained", "lost"),
         ),
-        "domains.tsv": _as_bed(bins, domains["top"], domains["bottom"]).assign(
+        "domains.tsv": as_bed(bins, domains["top"], domains["bottom"]).assign(
             log2fc=(effect := effects.of_boxes(domains)),
             planted=domains["planted"].to_numpy() != 0,
-            change=_words(effect * (abs(effect) >= LEAST_EFFECT), "gained", "lost"),
+            change=words(effect * (abs(effect) >= LEAST_EFFECT), "gained", "lost"),
         ),
-        "boundaries.tsv": _as_bed(bins, edge, edge + 1).assign(
+        "boundaries.tsv": as_bed(bins, edge, edge + 1).assign(
             delta=(effect := effects.of_boxes(diamonds)),
             planted=boundaries["planted"].to_numpy() != 0,
-            change=_words(effect * (abs(effect) >= LEAST_EFFECT), "weaker", "stronger"),
+            change=words(effect * (abs(effect) >= LEAST_EFFECT), "weaker", "stronger"),
         ),
         "compartments.tsv": _compartments(genome, changes, sides),
         "decay.tsv": _decay(sides, model),
-        "segments.tsv": _as_bed(bins, segments["top"], segments["bottom"]).assign(
+        "segments.tsv": as_bed(bins, segments["top"], segments["bottom"]).assign(
             kind=segments["kind"], copies=[COPIES.get(kind, 2) for kind in segments["kind"]]
         ),
         "rearrangements.bedpe": as_bedpe(bins, breaks).assign(cells=model.amount("translocation")),
@@ -88,16 +88,16 @@ def gc_content(genome: Genome, rng: np.random.Generator) -> pd.DataFrame:
     """A bedGraph that follows the reference's compartments about as closely as real GC does."""
     every = np.arange(len(genome.bins))
     gc = 0.41 + 0.06 * genome.compartment + 0.025 * rng.standard_normal(len(every))
-    return _as_bed(genome.bins, every, every + 1).assign(gc=gc.round(3))
+    return as_bed(genome.bins, every, every + 1).assign(gc=gc.round(3))
 
 
-def _as_bed(bins: Bins, first: np.ndarray, stop: np.ndarray) -> pd.DataFrame:
+def as_bed(bins: Bins, first: np.ndarray, stop: np.ndarray) -> pd.DataFrame:
     chrom, start, _ = bins.locate(np.asarray(first))
     end = bins.locate(np.asarray(stop) - 1)[2]
     return pd.DataFrame({"chrom": np.array(bins.names)[chrom], "start": start, "end": end})
 
 
-def _words(effect: np.ndarray, up: str, down: str) -> np.ndarray:
+def words(effect: np.ndarray, up: str, down: str) -> np.ndarray:
     return np.select([effect > 0, effect < 0], [up, down], "none")
 
 
@@ -109,12 +109,12 @@ def _compartments(genome: Genome, changes: Changes, sides: tuple[MeanMap, MeanMa
         scores.append(np.log2((1 + value * typical) / (1 - value * typical)))
     every, moved = np.arange(len(genome.bins)), changes.compartment - genome.compartment
     switched = changes.compartment * genome.compartment < 0
-    return _as_bed(genome.bins, every, every + 1).assign(
+    return as_bed(genome.bins, every, every + 1).assign(
         score_reference=scores[0],
         score_test=scores[1],
         delta=scores[1] - scores[0],
         change=np.where(
-            switched, _words(moved, "B_to_A", "A_to_B"), _words(moved, "more_A", "more_B")
+            switched, words(moved, "B_to_A", "A_to_B"), words(moved, "more_A", "more_B")
         ),
     )
 

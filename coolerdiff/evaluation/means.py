@@ -1,6 +1,6 @@
 """The mean of every pixel of a simulated map, and its sums, without the map ever being built."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ class Rates(NamedTuple):
     left: np.ndarray
     right: np.ndarray
     strength: np.ndarray
+    band: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class MeanMap:
 
     The folding is the product of ``decay[j - i]`` in cis or ``trans`` in trans, of
     ``1 + compartment[i] * compartment[j]``, and of the ``strength`` of each box that holds the
-    pixel. Boxes are half-open ranges of bins, in the columns ``BOX``.
+    pixel. Boxes are half-open ranges of bins, in the columns ``BOX``. ``band[i, j - i]`` is one
+    more factor, on as many diagonals as it has columns.
     """
 
     bins: Bins
@@ -46,6 +48,7 @@ class MeanMap:
     trans: float
     boxes: pd.DataFrame
     background: float = 0.0
+    band: np.ndarray = field(default_factory=lambda: np.ones((0, 0), np.float32))
 
     def rates(self) -> Rates:
         top, bottom, left, right = _corners(self.boxes)
@@ -63,6 +66,7 @@ class MeanMap:
             left=left[box],
             right=right[box],
             strength=self.boxes["strength"].to_numpy(float)[box],
+            band=self.band,
         )
 
     def reads(self) -> np.ndarray:
@@ -94,10 +98,12 @@ def _running(values: np.ndarray) -> np.ndarray:
 
 @kernel
 def stretch(rates: Rates, i: int, j: int) -> tuple[int, float]:
-    """How far row i runs from column j before a box begins or ends, and its factor until then."""
+    """How far row i runs from column j before its factor changes, and that factor."""
     stop, level = rates.chrom_end[i], rates.bias[i]
     if j >= stop:
         stop, level = len(rates.bias), level * rates.trans
+    elif j - i < rates.band.shape[1]:
+        stop, level = j + 1, level * rates.band[i, j - i]
     for b in range(rates.box_ptr[i], rates.box_ptr[i + 1]):
         if j < rates.left[b]:
             stop = min(stop, rates.left[b])

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from coolerdiff.evaluation.changes import COPIES, Changes
 from coolerdiff.evaluation.draw import Noise, draw_pixels
+from coolerdiff.evaluation.extrusion import Extruded
 from coolerdiff.evaluation.genome import Genome, boxes, in_bins, log_normal
 from coolerdiff.evaluation.means import IGNORED_DIAGONALS, MeanMap, coverage
 from coolerdiff.evaluation.settings import Realistic
@@ -23,10 +25,13 @@ _STRONGEST_COMPARTMENT = 0.9  # At 1, A and B would never touch.
 # and insulation by 0.04 (natural logs), as between bulk replicates.
 _SD = {"domain": 1.0, "boundary": 0.4, "loop": 2.0, "stripe": 2.0, "block": 1.0}
 _SD_STRENGTH, _SD_DECAY, _SD_CHROMOSOME_PAIR = 0.25, 0.5, 0.5
+_SD_EXTRUSION, _SITE_BP = 0.5, 100_000
 _BATCH_ON_STRUCTURES = 0.5  # Of its SD on pixels.
 
 
-def conditions(genome: Genome, changes: Changes, model: Realistic) -> tuple[MeanMap, MeanMap]:
+def conditions(
+    genome: Genome, changes: Changes, model: Realistic, extruded: Extruded | None = None
+) -> tuple[MeanMap, MeanMap]:
     """How the reference and the test condition fold, before anything technical."""
     bins, features = genome.bins, changes.features
     distance = _distances(bins)
@@ -39,6 +44,10 @@ def conditions(genome: Genome, changes: Changes, model: Realistic) -> tuple[Mean
         decay=decay * (model.amount("decay") or 1) ** bump,
         boxes=features.assign(strength=features["strength"] * 2 ** features["planted"]),
     )
+    if extruded:
+        reference = replace(reference, band=extruded.bands[0])
+        ratio = extruded.decay_ratio.take(np.arange(len(decay)), mode="clip")
+        test = replace(test, band=extruded.bands[1], decay=test.decay * ratio)
     reference, test = (_with_trans_share(side, model.trans) for side in (reference, test))
     far = changes.segments.query("kind == 'far'")
     thinned = [_far_contacts(bins, *ends) for ends in zip(far["top"], far["bottom"], strict=True)]
@@ -146,7 +155,19 @@ def _varied(means: MeanMap, genome: Genome, sd: float, rng: np.random.Generator)
         compartment=_bounded(compartment),
         decay=decay,
         boxes=means.boxes.assign(strength=strength),
+        band=_varied_band(means, sd, rng),
     )
+
+
+def _varied_band(means: MeanMap, sd: float, rng: np.random.Generator) -> np.ndarray:
+    """Raised to a power near 1, which varies with the sample and with the places of both ends."""
+    n_bins, width = means.band.shape
+    if not (sd and width):
+        return means.band
+    place = np.arange(n_bins + width) // in_bins(means.bins, _SITE_BP)
+    own = sd * (_SD_EXTRUSION / 2 * rng.standard_normal() + rng.standard_normal(place[-1] + 1))
+    ends = sliding_window_view(own.astype(np.float32)[place], width)[:n_bins]
+    return means.band ** (1 + ends + ends[:, :1])
 
 
 def _rearranged(means: MeanMap, changes: Changes, cells: float) -> MeanMap:

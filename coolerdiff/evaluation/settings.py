@@ -3,7 +3,7 @@
 # ruff: noqa: RUF009  (`option` returns a dataclass field, not a shared default)
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Self
@@ -101,11 +101,27 @@ CHANGES: dict[str, tuple[float, tuple]] = {
 }
 """What ``--plant`` takes: each kind's usual amount, and the limits and type of another."""
 _BY_DEFAULT = ("decay", "switches", "shifts", "boundaries", "domains", "stripes", "loops")
+_PAINTED = ("boundaries", "domains", "stripes", "loops")
+EDITS: dict[str, tuple[float, tuple]] = {
+    "ctcf_deleted": (8, _NUMBER),
+    "ctcf_inverted": (4, _NUMBER),
+    "ctcf_added": (4, _NUMBER),
+    "boundaries_deleted": (4, _NUMBER),
+    "boundaries_added": (4, _NUMBER),
+    "boundaries_moved": (4, _NUMBER),
+    "loading": (4, _NUMBER),
+    "fountains": (4, _NUMBER),
+    "ctcf": (0.5, (0.001, 1, float)),
+    "cohesin": (0.5, (0.001, 4, float)),
+    "wapl": (0.25, (0.05, 4, float)),
+}
+"""The same for the extrusion model: numbers of sites, and then the share left of a protein."""
+_EDITS_BY_DEFAULT = ("ctcf_deleted", "ctcf_inverted", "boundaries_deleted", "loading")
 
 
 @dataclass(frozen=True)
-class Realistic(Options):
-    """The default model: compartments, domains, loops, biases and replicates."""
+class Libraries(Options):
+    """What the models of whole genomes share: the genome, depth, replicates and biases."""
 
     chromsizes: Any = option(
         "40Mb,30Mb", "Comma list of chromosome lengths, or a chromosome sizes file."
@@ -146,6 +162,45 @@ class Realistic(Options):
     copy_number: int = option(
         0, "Segments with 1 or 3 copies, not 2, in the test samples.", 0, 10**4, whole
     )
+    seed: int = option(0, "Seed of the random numbers.", parse=whole)
+
+    @property
+    def structure_sd(self) -> float:
+        return self.cv if self.variation is None else self.variation
+
+    def _amounts(
+        self, items: Iterable[str], kinds: Mapping[str, tuple], named: Mapping[str, float]
+    ) -> dict[str, float | None]:
+        """Read ``--plant``. The kinds in ``named`` have their amounts from other options."""
+        amounts: dict[str, float | None] = {}
+        for item in items:
+            kind, given, amount = (part.strip() for part in str(item).lower().partition("="))
+            if kind in amounts or (given and kind in named):
+                raise InputError(f"--plant {kind} is given twice")
+            if kind in kinds:
+                rules = kinds[kind][1]
+                amounts[kind] = _checked(f"--plant {kind}", amount, *rules) if given else None
+            elif kind != "none":
+                raise InputError(f"--plant takes none, or some of {', '.join(kinds)}; not {kind}")
+        if not self.trans and (needy := sorted({"blocks", "translocation"} & set(amounts))):
+            raise InputError(f"--plant {needy[0]} needs trans contacts, but --trans is 0")
+        return {**amounts, **named}
+
+    @cached_property
+    def planted(self) -> dict[str, float | None]:
+        """The kinds that change, each with its amount if the user gave one."""
+        raise NotImplementedError
+
+    def amount(self, kind: str) -> float:
+        """How much of a kind is planted, or 0."""
+        given = self.planted.get(kind, 0)
+        return (CHANGES | EDITS)[kind][0] if given is None else given
+
+
+@dataclass(frozen=True)
+class Realistic(Libraries):
+    """The default model, whose domains, loops and stripes are painted as boxes."""
+
     plant: Any = option(
         None,
         f"What changes: none, or kinds with optional amounts, as in boundaries=20,deletion=5Mb. "
@@ -163,34 +218,55 @@ class Realistic(Options):
         2.0, "Fold of changed domains, before coverage is restored.", 1, 100, float
     )
     boundary_fold: float = option(1.5, "Fold of contacts across a changed boundary.", 1, 100, float)
-    seed: int = option(0, "Seed of the random numbers.", parse=whole)
 
     @cached_property
     def planted(self) -> dict[str, float | None]:
-        """The kinds that change, each with its amount if the user gave one."""
         named = {kind: n for kind in ("loops", "domains") if (n := getattr(self, kind)) is not None}
-        amounts: dict[str, float | None] = {}
-        for item in self.plant or (("loops", "domains") if named else _BY_DEFAULT):
-            kind, given, amount = (part.strip() for part in str(item).lower().partition("="))
-            if kind in amounts or (given and kind in named):
-                raise InputError(f"--plant {kind} is given twice")
-            if kind in CHANGES:
-                rules = CHANGES[kind][1]
-                amounts[kind] = _checked(f"--plant {kind}", amount, *rules) if given else None
-            elif kind != "none":
-                raise InputError(f"--plant takes none, or some of {', '.join(CHANGES)}; not {kind}")
-        if not self.trans and (needy := sorted({"blocks", "translocation"} & set(amounts))):
-            raise InputError(f"--plant {needy[0]} needs trans contacts, but --trans is 0")
-        return amounts | named
+        items = self.plant or (("loops", "domains") if named else _BY_DEFAULT)
+        return self._amounts(items, CHANGES, named)
 
-    def amount(self, kind: str) -> float:
-        """How much of a kind is planted, or 0."""
-        given = self.planted.get(kind, 0)
-        return CHANGES[kind][0] if given is None else given
 
-    @property
-    def structure_sd(self) -> float:
-        return self.cv if self.variation is None else self.variation
+@dataclass(frozen=True)
+class Extrusion(Libraries):
+    """The model whose domains, loops and stripes arise from loop extrusion."""
+
+    plant: Any = option(
+        None,
+        f"What changes: none, or some of {', '.join(EDITS)}, as in ctcf_deleted=10,cohesin=0.5. "
+        f"The other model's kinds work too, except {', '.join(_PAINTED)}.  "
+        f"[default: {','.join(_EDITS_BY_DEFAULT)}]",
+        many=True,
+    )
+    ctcf_spacing: int = option(
+        200_000, "Mean bp between CTCF sites, or pairs of them.", 40_000, 10**8, whole
+    )
+    loading_spacing: int = option(
+        4_000_000, "Mean bp between loading sites.", 100_000, 10**10, whole
+    )
+    cohesin_spacing: int = option(
+        300_000, "The genome has one extruding cohesin in so many bp.", 50_000, 10**8, whole
+    )
+    processivity: int = option(
+        400_000,
+        "Cohesin's lifetime, as the mean bp that it extrudes if nothing stops it.",
+        20_000,
+        5_000_000,
+        whole,
+    )
+    cells: int = option(2000, "Conformations of which a map is the mean.", 10, 10**5, whole)
+
+    @cached_property
+    def planted(self) -> dict[str, float | None]:
+        kinds = EDITS | {kind: rule for kind, rule in CHANGES.items() if kind not in _PAINTED}
+        return self._amounts(self.plant or _EDITS_BY_DEFAULT, kinds, {})
+
+    @cached_property
+    def rest(self) -> Realistic:
+        """The settings of all that extrusion does not make: compartments, biases and reads."""
+        shared = {f.name: getattr(self, f.name) for f in fields(Libraries)}
+        kinds = {kind: n for kind, n in self.planted.items() if kind in CHANGES}
+        plant = [kind if n is None else f"{kind}={n}" for kind, n in kinds.items()]
+        return Realistic(**shared, plant=plant or "none")
 
 
 @dataclass(frozen=True)
@@ -229,7 +305,7 @@ class Paper(Options):
     seed: int = option(0, "Seed of the random numbers.", parse=whole)
 
 
-MODELS: dict[str, type[Options]] = {"realistic": Realistic, "paper": Paper}
+MODELS: dict[str, type[Options]] = {"realistic": Realistic, "extrusion": Extrusion, "paper": Paper}
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,23 @@ import pandas as pd
 from coolerdiff.engine.folder import PathLike, staged_folder
 from coolerdiff.engine.progress import track
 from coolerdiff.errors import InputError
-from coolerdiff.evaluation import listing
+from coolerdiff.evaluation import listing, site_truth
 from coolerdiff.evaluation.changes import plant as plant_changes
+from coolerdiff.evaluation.extrusion import extrude
 from coolerdiff.evaluation.genome import build_genome
 from coolerdiff.evaluation.paper_model import draw_pair, paper_settings
 from coolerdiff.evaluation.realistic import conditions, sample_means, sample_pixels
 from coolerdiff.evaluation.record import files_among, given, write_settings
-from coolerdiff.evaluation.settings import DEFAULT_MODEL, MODELS, Options, Paper, Realistic
+from coolerdiff.evaluation.settings import (
+    DEFAULT_MODEL,
+    EDITS,
+    MODELS,
+    Extrusion,
+    Options,
+    Paper,
+    Realistic,
+)
+from coolerdiff.evaluation.sites import place_sites
 from coolerdiff.evaluation.truth import Effects, Score, is_true, score, truth_table
 from coolerdiff.evaluation.zoom import write_mcool
 from coolerdiff.io.bins import zoomed_out
@@ -26,8 +36,16 @@ from coolerdiff.settings import Resolutions
 from coolerdiff.units import format_bp
 
 CONDITIONS = ("reference", "test")
-_PLURALS = {"boundary": "boundaries"}
-_COUNTED = ("loops", "domains", "boundaries", "stripes", "blocks", "switches", "shifts")
+_COUNTED: tuple[str, ...] = (
+    "loops",
+    "domains",
+    "boundaries",
+    "stripes",
+    "blocks",
+    "switches",
+    "shifts",
+)
+_COUNTED += tuple(kind for kind in EDITS if kind not in ("ctcf", "cohesin", "wapl"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +63,7 @@ class Simulation:
     structures
         The tables of ``truth/``, which list what did not change too: ``"loops"``, ``"domains"``,
         ``"boundaries"``, ``"compartments"``, ``"decay"``, ``"segments"`` and ``"rearrangements"``.
+        The extrusion model adds ``"sites"`` and ``"stripes"``.
     """
 
     path: Path
@@ -92,7 +111,7 @@ class Simulation:
     def summary(self) -> str:
         """What the command prints."""
         kinds = self.truth["kind"].value_counts().items()
-        changes = [f"{n:,} {_PLURALS.get(k, k + 's') if n > 1 else k}" for k, n in kinds]
+        changes = [f"{n:,} {(k + 's').replace('rys', 'ries') if n > 1 else k}" for k, n in kinds]
         if self.structures and (
             moved := self.structures["compartments"]["change"].ne("none").sum()
         ):
@@ -133,6 +152,11 @@ def simulate(
     domains: int | None = None,
     domain_fold: float | None = None,
     boundary_fold: float | None = None,
+    ctcf_spacing: int | str | None = None,
+    loading_spacing: int | str | None = None,
+    cohesin_spacing: int | str | None = None,
+    processivity: int | str | None = None,
+    cells: int | None = None,
     like: Any = None,
     size: int | None = None,
     level: float | None = None,
@@ -159,7 +183,8 @@ def simulate(
     output
         The folder to write.
     model
-        ``"realistic"``, or ``"paper"`` for the simulation of the HiCdiff paper.
+        ``"realistic"``; ``"extrusion"``, whose domains, loops and stripes arise from cohesin and
+        CTCF; or ``"paper"`` for the simulation of the HiCdiff paper.
     chromsizes, resolution, zooms
         The genome, as lengths, a mapping or a sizes file; the bin size at which reads are drawn;
         and the coarser bin sizes to write.
@@ -185,6 +210,11 @@ def simulate(
         that of the contacts across a boundary. Each acts before the bins' coverage is restored.
     loop_width
         The side of a loop and the width of a stripe, in bp.
+    ctcf_spacing, loading_spacing, cohesin_spacing
+        The extrusion model: the mean bp between CTCF sites, loading sites, and cohesins.
+    processivity, cells
+        Cohesin's lifetime, as the mean bp that it extrudes if nothing stops it; and the number of
+        conformations of which a map is the mean.
     like, size
         The paper's model: a real map to fit it to, and the number of bins.
     level, decay, spread, spread_decay, zero_slope
@@ -217,7 +247,8 @@ def simulate(
         if model == "paper":
             simulation = write_paper(paper_settings(Paper, options, "--model paper"), stage.path)
         else:
-            simulation = write_realistic(Realistic.given(options, "--model realistic"), stage.path)
+            kind = Extrusion if model == "extrusion" else Realistic
+            simulation = write_genome(kind.given(options, f"--model {model}"), stage.path)
     return replace(simulation, path=Path(output))
 
 
@@ -230,7 +261,8 @@ def write_paper(model: Paper, folder: Path) -> Simulation:
     return _describe(Simulation(folder, samples, truth, [model.resolution]), model)
 
 
-def write_realistic(model: Realistic, folder: Path) -> Simulation:
+def write_genome(settings: Realistic | Extrusion, folder: Path) -> Simulation:
+    model = settings.rest if isinstance(settings, Extrusion) else settings
     genome = build_genome(model, np.random.default_rng([model.seed, 0]))
     changes = plant_changes(genome, model, np.random.default_rng([model.seed, 5]))
     bins = genome.bins
@@ -239,7 +271,11 @@ def write_realistic(model: Realistic, folder: Path) -> Simulation:
     )
     if odd := [size for size in levels if size % bins.resolution]:
         raise InputError(f"--zooms {odd[0]} is no multiple of the resolution, {bins.resolution}")
-    samples, sides = _sheet(model.replicates), conditions(genome, changes, model)
+    extruded = None
+    if isinstance(settings, Extrusion):
+        extruded = extrude(place_sites(genome, settings), bins, settings)
+        changes = replace(changes, features=changes.features.query("kind == 'block'"))
+    samples, sides = _sheet(model.replicates), conditions(genome, changes, model, extruded)
     for k in track(range(len(samples)), "Simulating", len(samples)):
         side, replicate = divmod(k, model.replicates)
         means = sample_means(sides[side], genome, changes, model, side, replicate)
@@ -248,6 +284,9 @@ def write_realistic(model: Realistic, folder: Path) -> Simulation:
 
     effects, planted = Effects.between(*sides), changes.features.query("planted != 0")
     tables = listing.structures(genome, changes, sides, effects, model)
+    if extruded:
+        tables |= site_truth.structures(extruded, effects)
+        planted = pd.concat([planted, site_truth.edits(extruded, bins)], ignore_index=True)
     (folder / "truth").mkdir()
     for name, table in tables.items():
         write_table(table, folder / "truth" / name)
@@ -260,7 +299,7 @@ def write_realistic(model: Realistic, folder: Path) -> Simulation:
         levels,
         {Path(name).stem: table for name, table in tables.items()},
         effects,
-        [kind for kind in model.planted if kind not in _COUNTED and model.amount(kind)],
+        [kind for kind in settings.planted if kind not in _COUNTED and settings.amount(kind)],
     )
     rng = np.random.default_rng([model.seed, 6])
     for path, make in (
@@ -269,7 +308,7 @@ def write_realistic(model: Realistic, folder: Path) -> Simulation:
     ):
         with path.open("wb") as file:
             append_table(make(genome, rng), file, header=False)
-    return _describe(simulation, model)
+    return _describe(simulation, settings)
 
 
 def _describe(simulation: Simulation, model: Options) -> Simulation:
