@@ -1,6 +1,7 @@
 from . import chicago as chicago
 from . import plot as plot
 from ._version import __version__ as __version__
+from .cells.run import pool as pool
 from .comparison.api import compare as compare
 from .comparison.api import compare_contrasts as compare_contrasts
 from .comparison.normalize import normalize as normalize
