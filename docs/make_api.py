@@ -10,6 +10,7 @@ from typing import Any
 
 import coolerdiff
 from coolerdiff import chicago, plot
+from coolerdiff.cells.run import Pools
 from coolerdiff.chicago.calling import Run
 from coolerdiff.evaluation.simulation import Simulation
 
@@ -32,8 +33,9 @@ PARTS = {
         "coolerdiff",
         [coolerdiff.convert, coolerdiff.demo, coolerdiff.evaluate, coolerdiff.simulate],
     ),
+    "Single cells": ("coolerdiff", [coolerdiff.pool]),
     "Capture Hi-C": ("chicago", [getattr(chicago, name) for name in sorted(chicago.__all__)]),
-    "What `simulate` and `chicago.call` return": ("", [Simulation, Run]),
+    "What `simulate`, `pool` and `chicago.call` return": ("", [Simulation, Pools, Run]),
     "Errors": ("coolerdiff", [coolerdiff.CoolerdiffError, coolerdiff.InputError]),
 }
 # Methods that serve the package's own plots and report, and that users should not rely on.
