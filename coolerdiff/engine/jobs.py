@@ -22,6 +22,8 @@ from coolerdiff.errors import CoolerdiffError, InputError, describe, require
 logger = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 15
+# A Dask client that has lost its scheduler cancels what it sent, and takes no more.
+_LOST = ("CancelledError", "FutureCancelledError", "ClosedClientError", "CommClosedError")
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Runner:
         wrapped = [replace(job, function=_cause_of_failure, args=(job,)) for job in jobs]
         try:
             return list(filter(None, self.run(description, wrapped)))
-        except CoolerdiffError as error:  # A worker died.
+        except CoolerdiffError as error:  # A worker died, or the scheduler.
             return [str(error)]
 
     def _distribute(self, executor: Executor, description: str, jobs: list[Job]) -> None:
@@ -92,6 +94,11 @@ class Runner:
             for future in track(self._finishing(executor, futures), description, len(futures)):
                 future.result()
         except Exception as error:
+            if type(error).__name__ in _LOST:
+                raise CoolerdiffError(
+                    "the Dask scheduler was lost, or it cancelled the work; see that it is "
+                    "running, and run again"
+                ) from error
             if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":
                 raise
             present = self.scratch.names()
@@ -147,7 +154,8 @@ def open_runner(scratch: Scratch, processes: int, threads: int, scheduler: Any) 
         try:
             yield Runner(scratch, cluster)
         finally:
-            cluster.shutdown(wait=False)
+            if scheduler.status == "running":
+                cluster.shutdown(wait=False)
     elif processes > 1:
         # Unlike multiprocessing, loky needs no __main__ guard in the user's script.
         import loky
@@ -170,12 +178,21 @@ def open_runner(scratch: Scratch, processes: int, threads: int, scheduler: Any) 
         yield Runner(scratch, None)
 
 
-def _connect(address: str) -> Any:
+@contextmanager
+def _connect(address: str) -> Iterator[Any]:
     distributed = require("distributed", "--scheduler", "dask")
     try:
-        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}") from error
+    log = logging.getLogger("distributed.client")
+    level = log.level
+    log.setLevel(logging.CRITICAL)  # It would repeat our own message, with tracebacks.
+    try:
+        with client:
+            yield client
+    finally:
+        log.setLevel(level)
 
 
 def _work(job: Job, scratch: Scratch, threads: int) -> None:

@@ -25,7 +25,7 @@ from coolerdiff.higlass.settings import HOST, PORT
 
 logger = logging.getLogger(__name__)
 
-_TOKEN_BYTES = 24
+_TOKEN_BYTES, _SECONDS_TO_OPEN = 24, 120
 
 
 def view(
@@ -72,7 +72,6 @@ def view(
         serving(
             folder, resolution=resolution, layout=layout, port=port, offline=offline, token=token
         ) as url,
-        tempfile.TemporaryDirectory(prefix="coolerdiff-") as private,
     ):
         print(url, flush=True)
         logger.info("Open this address in a browser. Ctrl-C stops the viewer.")
@@ -80,12 +79,24 @@ def view(
             number, login = urlsplit(url).port, f"{getpass.getuser()}@{socket.gethostname()}"
             tunnel = f"ssh -N -L {number}:{HOST}:{number} {login}"
             logger.info("First run this on your own computer: %s", tunnel)
-        if browser:
-            # Other users can read a browser's command line, so the token is passed in a file.
-            page = Path(private, "open.html")
-            page.write_text(f'<meta http-equiv="refresh" content="0;url={url}">')
-            webbrowser.open(page.as_uri() if token else url)
+        if browser and token:
+            _open_privately(url)
+        elif browser:
+            webbrowser.open(url)
         threading.Event().wait()
+
+
+def _open_privately(url: str) -> None:
+    """Other users can read a browser's command line, so the token is passed in a file.
+
+    A browser from a snap sees only the home folder, and nothing hidden there.
+    """
+    home = Path.home() if os.access(Path.home(), os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="coolerdiff-view-", dir=home) as private:
+        page = Path(private, "open.html")
+        page.write_text(f'<meta http-equiv="refresh" content="0;url={url}">')
+        webbrowser.open(page.as_uri())
+        threading.Event().wait(_SECONDS_TO_OPEN)
 
 
 @contextmanager

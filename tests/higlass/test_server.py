@@ -102,8 +102,11 @@ def test_nothing_of_the_result_is_served_without_the_token(result):
         assert url.endswith("/") and b"Regions" in fetch(url)
 
 
-def test_the_browser_is_not_given_the_token_on_its_command_line(result, monkeypatch, capsys):
+def test_the_browser_is_not_given_the_token_on_its_command_line(
+    result, monkeypatch, capsys, tmp_path
+):
     seen = []
+    monkeypatch.setenv("HOME", str(tmp_path))
 
     def browse(address):
         page = Path(url2pathname(address.removeprefix("file://")))
@@ -114,6 +117,10 @@ def test_the_browser_is_not_given_the_token_on_its_command_line(result, monkeypa
     server.view(result, port=0, browser=True)
     url = capsys.readouterr().out.strip()
     assert "token" not in seen[0] and url in seen[1] and seen[2] == 0
+    # A snap sees the home folder, but for its hidden files.
+    assert seen[0].startswith(f"{tmp_path.as_uri()}/coolerdiff") and not list(
+        tmp_path.glob("coolerdiff*")
+    )
 
 
 @pytest.mark.parametrize(
