@@ -1,12 +1,11 @@
 """Writing bigWig files (Kent et al. 2010) from arrays.
 
-pybigtools takes one Python tuple an interval, which for a genome costs more than the comparison,
-and it leaves out chromosomes without data. The files have no zoom levels, which are optional:
-a track of Hi-C bins is small enough to be read as it is. This writer is 70 times as fast.
+pybigtools takes one Python tuple an interval, which is 20 times as slow, leaves out chromosomes
+without data, and cannot write a track that has none.
 """
 
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -23,7 +22,14 @@ _INDEX = struct.Struct("<IIQIIIIQII")
 _CHROM_TREE_MAGIC, _INDEX_MAGIC = 0x78CA8C91, 0x2468ACE0
 _VERSION = 4
 _ITEM = ITEMS[BEDGRAPH]
+_ZOOM_HEADER = struct.Struct("<I4xQQ")
+_ZOOM_ITEM = np.dtype(
+    [(name, "<u4") for name in ("rank", "start", "end", "covered")]
+    + [(name, "<f4") for name in ("min", "max", "sum", "squares")]
+)
 _SECTION_ITEMS = 1024
+# Each zoom level is so many times as coarse as the last. The format allows ten.
+_ZOOM_STEP, _MOST_ZOOMS = 8, 10
 _NODE_ITEMS = 256
 
 
@@ -57,18 +63,25 @@ def write_bigwig(
     items = np.empty(len(rows), _ITEM)
     items["start"], items["end"], items["value"] = start[rows], end[rows], values[rows]
 
-    tree_at = _HEADER.size + _SUMMARY.size
+    levels = list(_zoom_levels(ranks[order], items))
+    summary_at = _HEADER.size + len(levels) * _ZOOM_HEADER.size
+    tree_at = summary_at + _SUMMARY.size
     tree = _chrom_tree([names[k] for k in by_name], [lengths[k] for k in by_name], tree_at)
     data_at = tree_at + len(tree)
-    extents, sections = _sections(ranks[order], items)
-    offsets = np.cumsum([data_at + 8, *map(len, sections)]).tolist()
-    largest = SECTION.size + _SECTION_ITEMS * _ITEM.itemsize
+    index_at, body = _indexed(ranks[order], items, data_at)
+    zoom_headers = []
+    for reduction, summaries in levels:
+        at = data_at + len(body)
+        own_index_at, own = _indexed(summaries["rank"], summaries, at)
+        zoom_headers.append(_ZOOM_HEADER.pack(reduction, at, own_index_at))
+        body += own
+    largest = _SECTION_ITEMS * _ZOOM_ITEM.itemsize
     header = _HEADER.pack(
-        MAGIC, _VERSION, 0, tree_at, data_at, offsets[-1], 0, 0, 0, _HEADER.size, largest, 0
+        MAGIC, _VERSION, len(levels), tree_at, data_at, index_at, 0, 0, 0, summary_at, largest, 0
     )
     with path.open("wb") as file:
-        file.writelines([header, _summary(items), tree, struct.pack("<Q", len(sections))])
-        file.writelines([*sections, _index(extents, offsets), struct.pack("<I", MAGIC)])
+        file.writelines([header, *zoom_headers, _summary(items), tree, body])
+        file.write(struct.pack("<I", MAGIC))
 
 
 def write_bin_track(path: Path, bins: Bins, values: np.ndarray) -> None:
@@ -84,18 +97,41 @@ def _summary(items: np.ndarray) -> bytes:
     return _SUMMARY.pack(widths.sum(), low, high, weighted.sum(), (weighted * values).sum())
 
 
-def _sections(ranks: np.ndarray, items: np.ndarray) -> tuple[list[bytes], list[bytes]]:
-    """The extent and the compressed content of each run of items on one chromosome."""
-    firsts = np.flatnonzero(np.diff(ranks, prepend=-1))
+def _zoom_levels(ranks: np.ndarray, items: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each level's width in bp, and its summaries. IGV needs one even of an empty track."""
+    widths, values = items["end"] - items["start"], items["value"].astype(float)
+    columns = [ranks, items["start"], items["end"], widths, values, values]
+    columns += [widths * values, widths * values**2]
+    rules = [np.minimum, np.minimum, np.maximum, np.add, np.minimum, np.maximum, np.add, np.add]
+    reduction = max(int(np.median(widths)), 1) if len(items) else 1
+    for _ in range(_MOST_ZOOMS):
+        reduction = min(reduction * _ZOOM_STEP, 2**31 - 1)
+        cells = columns[0].astype(np.int64) << 32 | columns[1] // reduction
+        firsts = np.flatnonzero(np.diff(cells, prepend=-1))
+        columns = [rule.reduceat(own, firsts) for rule, own in zip(rules, columns, strict=True)]
+        yield reduction, np.rec.fromarrays(columns, dtype=_ZOOM_ITEM)
+        # A level of a few summaries a chromosome serves any wider view.
+        if len(firsts) <= _ZOOM_STEP * len(np.unique(columns[0])):
+            return
+
+
+def _indexed(ranks: np.ndarray, items: np.ndarray, at: int) -> tuple[int, bytes]:
+    """Where the index begins, and the bytes from ``at`` on: a count, sections, and their index.
+
+    A section is a compressed run of items, or of summaries, on one chromosome.
+    """
+    firsts = np.flatnonzero(np.diff(ranks.astype(np.int64), prepend=-1))
     edges = np.union1d(firsts, [*range(0, len(items), _SECTION_ITEMS), len(items)]).astype(int)
-    extents, sections = [], []
-    starts, ends = items["start"], items["end"]
+    extents, sections, items = [], [], np.asarray(items)
+    starts, ends, zoomed = items["start"], items["end"], items.dtype != _ITEM
     for first, stop in pairwise(edges.tolist()):
         rank, start, end = ranks[first], starts[first], ends[stop - 1]
-        head = SECTION.pack(rank, start, end, 0, 0, BEDGRAPH, 0, stop - first)
+        head = b"" if zoomed else SECTION.pack(rank, start, end, 0, 0, BEDGRAPH, 0, stop - first)
         extents.append(struct.pack("<IIII", rank, start, rank, end))
         sections.append(isal_zlib.compress(head + items[first:stop].tobytes(), 1))
-    return extents, sections
+    count = struct.pack("<I", len(items)) if zoomed else struct.pack("<Q", len(sections))
+    offsets = np.cumsum([at + len(count), *map(len, sections)]).tolist()
+    return offsets[-1], b"".join([count, *sections, _index(extents, offsets)])
 
 
 def _chrom_tree(names: list[bytes], lengths: list[int], at: int) -> bytes:
