@@ -14,7 +14,8 @@ from coolerdiff.errors import InputError
 from coolerdiff.experiment.columns import Covariates
 from coolerdiff.experiment.samples import MAX_SAMPLES
 from coolerdiff.io.text.cells import Table
-from coolerdiff.io.text.reader import TableLike, column_key, is_comment, read_table
+from coolerdiff.io.text.files import is_pipe
+from coolerdiff.io.text.reader import Fields, TableLike, column_key, is_comment, read_table
 
 MAX_SHEET_BYTES = 2_000_000
 _REQUIRED = ("sample", "path")
@@ -81,6 +82,7 @@ def read_sheet(source: TableLike) -> pd.DataFrame:
         source,
         "a header with the columns sample and path",
         is_header=lambda fields: set(_REQUIRED) <= set(map(column_key, fields)),
+        has_row_names=_has_row_names,
         max_bytes=MAX_SHEET_BYTES,
         keep_comments=True,
     )
@@ -106,7 +108,7 @@ def read_sheet(source: TableLike) -> pd.DataFrame:
         line = again.idxmax()
         raise table.fault(line, f"{sheet['path'][line]} is listed twice; give each file once")
 
-    folder = Path() if isinstance(source, pd.DataFrame) else Path(source).parent
+    folder = Path() if isinstance(source, pd.DataFrame) or is_pipe(source) else Path(source).parent
     places = (uri.partition("::") for uri in sheet["path"])
     paths = [f"{folder / expand_home(path)}{colons}{group}" for path, colons, group in places]
     covariates = [name for name in sheet.columns if name not in _REQUIRED]
@@ -116,6 +118,12 @@ def read_sheet(source: TableLike) -> pd.DataFrame:
     sheet = sheet.assign(path=paths)[[*_REQUIRED, *covariates]].reset_index(drop=True)
     sheet.attrs["commented_out"] = tuple(commented_out)
     return sheet
+
+
+def _has_row_names(header: Fields, rows: list[Fields]) -> bool:
+    """Whether the files are named one column to the right of the header's ``path``."""
+    places = [k + 1 for k, name in enumerate(header) if column_key(name) == "path"]
+    return any(all(_FILE_NAME.search("".join(row[k : k + 1])) for row in rows) for k in places)
 
 
 def _without_comments(table: Table, names: list[str]) -> tuple[Table, list[str]]:

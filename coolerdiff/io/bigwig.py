@@ -8,14 +8,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from isal import isal_zlib
 
+from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
+from coolerdiff.io.text.files import open_bytes
 
 MAGIC = 0x888FFC26
+_BYTE_ORDERS: dict[bytes, Any] = {struct.pack(order + "I", MAGIC): order for order in "<>"}
 SECTION = struct.Struct("<IIIIIBBH")
 NODE = struct.Struct("<?xH")
 BEDGRAPH, _VARIABLE_STEP, _FIXED_STEP = 1, 2, 3
@@ -30,22 +33,26 @@ _CHROM_TREE_HEAD, _INDEX_HEAD = 32, 48
 _SECTIONS_AT_ONCE = 1000
 
 
+def is_bigwig(path: PathLike) -> bool:
+    with open_bytes(path) as file:
+        return file.read(4) in _BYTE_ORDERS
+
+
 class BigWig:
     """``chromsizes`` are those that the file names."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: PathLike) -> None:
         self.path = path
         self._sections: dict[str, list[tuple[int, int]]] = defaultdict(list)
         with self._open() as file:
-            magic, tree, index, self._compressed = _read(file, "<I4xQ8xQ20xI")
-            if magic != MAGIC:
-                raise ValueError
+            self._order = order = _BYTE_ORDERS[file.read(4)]
+            tree, index, self._compressed = _read(file, order + "4xQ8xQ20xI")
             file.seek(tree)
-            (width,) = _read(file, "<8xI")
-            chroms = list(_leaves(file, tree + _CHROM_TREE_HEAD, f"<{width}s", "II"))
+            (width,) = _read(file, order + "8xI")
+            chroms = list(_leaves(file, tree + _CHROM_TREE_HEAD, f"{order}{width}s", "II"))
             names = {number: name.rstrip(b"\0").decode() for name, number, _ in chroms}
             self.chromsizes = {names[number]: length for _, number, length in chroms}
-            for number, place, size in _leaves(file, index + _INDEX_HEAD, "<I12x", "QQ"):
+            for number, place, size in _leaves(file, index + _INDEX_HEAD, order + "I12x", "QQ"):
                 self._sections[names[number]].append((place, size))
 
     def intervals(self, chrom: str) -> np.ndarray:
@@ -63,8 +70,10 @@ class BigWig:
     def _section(self, file: IO[bytes], place: int, size: int) -> np.ndarray:
         file.seek(place)
         data = isal_zlib.decompress(file.read(size)) if self._compressed else file.read(size)
-        _, first, _, step, span, kind, _, n = SECTION.unpack_from(data)
-        items = np.frombuffer(data, ITEMS[kind], n, SECTION.size)
+        _, first, _, step, span, kind, _, n = struct.unpack_from(
+            self._order + SECTION.format[1:], data
+        )
+        items = np.frombuffer(data, ITEMS[kind].newbyteorder(self._order), n, SECTION.size)
         start = first + step * np.arange(n) if kind == _FIXED_STEP else items["start"]
         end = items["end"] if kind == BEDGRAPH else start + span
         return np.column_stack([start, end, items["value"].astype(float)])
@@ -80,7 +89,7 @@ class BigWig:
             RecursionError,
         )
         try:
-            with self.path.open("rb") as file:
+            with Path(self.path).open("rb") as file:
                 yield file
         except OSError as error:
             raise InputError(f"cannot read {self.path}: {error.strerror}") from None
@@ -95,7 +104,7 @@ def _read(file: IO[bytes], layout: str) -> tuple:
 def _leaves(file: IO[bytes], place: int, key: str, value: str) -> Iterator[tuple]:
     """The keys and values of a tree. Its other nodes hold keys and the places of their children."""
     file.seek(place)
-    is_leaf, n = _read(file, NODE.format)
+    is_leaf, n = _read(file, key[0] + NODE.format[1:])
     layout = struct.Struct(key + (value if is_leaf else "Q"))
     for item in [layout.unpack(file.read(layout.size)) for _ in range(n)]:
         yield from [item] if is_leaf else _leaves(file, item[-1], key, value)

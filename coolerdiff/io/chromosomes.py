@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -44,12 +46,19 @@ class Chromosomes:
 
     def match(self, names: Iterable[str]) -> dict[str, str]:
         """The maps' name for each of ``names`` that has one."""
-        names = list(names)
-        by_alias = match_names(names, list(self.aliases))
-        loose = {name: self.aliases[alias] for name, alias in by_alias.items()}
-        exact = {name: self.aliases[name] for name in names if name in self.aliases}
-        own = {name: name for name in names if name in self.sizes}
-        return loose | match_names(names, list(self.sizes)) | exact | own
+        twins = {}
+        for name in names:
+            exact = name if name in self.sizes else self.aliases.get(name)
+            if twin := exact or self._loose.get(_bare(name)):
+                twins[name] = twin
+        return twins
+
+    @cached_property
+    def _loose(self) -> dict[str, str | None]:
+        aliases = {
+            key: self.aliases.get(name or "") for key, name in _by_bare(self.aliases).items()
+        }
+        return aliases | _by_bare(self.sizes)
 
     def with_synonyms(self, groups: Iterable[Sequence[str]]) -> Self:
         """With more aliases, from ``groups`` of names that each mean one chromosome.
@@ -70,7 +79,9 @@ class Chromosomes:
             wider = replace(self, aliases=found | dict(self.aliases))
         return wider
 
-    def indices(self, names: Sequence[str], source: str, what: str = "rows") -> np.ndarray:
+    def indices(
+        self, names: Sequence[str] | np.ndarray, source: str, what: str = "rows"
+    ) -> np.ndarray:
         """The place of each of ``names`` among the maps' chromosomes, or -1, which is noted.
 
         ``what`` has those names in ``source``. If none matches, the file is refused.
@@ -122,14 +133,18 @@ def match_names(names: Iterable[str], known: Sequence[str]) -> dict[str, str]:
     An exact match comes first. Otherwise letter case, the ``chr`` prefix, leading zeros and the
     spelling of the mitochondrion are ignored.
     """
-    exact = set(known)
-    loose: dict[str, str | None] = {}
-    for name in known:
-        loose[_bare(name)] = None if _bare(name) in loose else name
-    twins = ((name, name if name in exact else loose.get(_bare(name))) for name in names)
-    return {name: twin for name, twin in twins if twin is not None}
+    return Chromosomes(dict.fromkeys(known, 0)).match(names)
+
+
+def _by_bare(names: Iterable[str]) -> dict[str, str | None]:
+    """None where two names are alike."""
+    found: dict[str, str | None] = {}
+    for name in names:
+        key = _bare(name)
+        found[key] = None if key in found else name
+    return found
 
 
 def _bare(name: str) -> str:
-    bare = _PREFIX.sub("", name.lower(), count=1)
+    bare = _PREFIX.sub("", normalize("NFKC", name).lower(), count=1)
     return "m" if bare in ("mt", "mito") else bare

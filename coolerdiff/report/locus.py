@@ -12,6 +12,7 @@ from matplotlib.patches import Polygon
 from matplotlib.transforms import Affine2D
 
 from coolerdiff.engine.folder import PathLike
+from coolerdiff.io.chromosomes import Chromosomes
 from coolerdiff.io.tracks import read_bigwig_range
 from coolerdiff.report import heatmap, marks
 from coolerdiff.report.heatmap import Heatmap, Window
@@ -52,7 +53,18 @@ def draw_locus(
     rows += _result_tracks(result, window)
     for path in tracks:
         title = marks.label(Path(path).stem)
-        rows.append((_TRACK, partial(_bars, *_read(path, window), title, (INK, MUTED), None)))
+        rows.append(
+            (
+                _TRACK,
+                partial(
+                    _bars,
+                    *_read(path, window, Chromosomes.from_record(result.info)),
+                    title,
+                    (INK, MUTED),
+                    None,
+                ),
+            )
+        )
     if (result.path / File.GENE_TRACK).exists():
         rows.append((0.22 * _GENE_LANES, partial(_genes, result.gene_track(), window)))
 
@@ -108,11 +120,13 @@ def _result_tracks(result: ResultFolder, window: Window) -> list[Row]:
     return rows
 
 
-def _read(path: PathLike, window: Window) -> tuple[np.ndarray, np.ndarray]:
+def _read(
+    path: PathLike, window: Window, maps: Chromosomes | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The edges of even steps across the window, and a bigWig's mean in each."""
     start, end = window.bp()[:2]
     end = min(end, window.bins.chromsizes[window.chrom])
-    values = read_bigwig_range(path, window.bins, window.chrom, start, end, _STEPS)
+    values = read_bigwig_range(path, window.bins, window.chrom, start, end, _STEPS, maps)
     return np.linspace(start, end, len(values) + 1), values
 
 

@@ -1,13 +1,16 @@
-"""The reader of bigWig files, against pybigtools."""
+"""Reading bigWig files, and their zoom levels, against pybigtools and UCSC's code."""
 
 import struct
 
+import bbi
 import numpy as np
 import pybigtools
 import pytest
 
 from coolerdiff import InputError
+from coolerdiff.higlass.bigwig import write_bin_track
 from coolerdiff.io.bigwig import BigWig
+from coolerdiff.io.bins import Bins
 
 
 def test_a_file_of_many_sections_and_chromosomes(tmp_path):
@@ -28,18 +31,46 @@ def test_a_file_of_many_sections_and_chromosomes(tmp_path):
         BigWig(tmp_path / "x.bw")
 
 
-@pytest.mark.parametrize(
-    ("kind", "items"), [(2, struct.pack("<IfIf", 10, 0.5, 30, 2)), (3, struct.pack("<ff", 0.5, 2))]
-)
-def test_uncompressed_sections_of_variable_and_fixed_steps(tmp_path, kind, items):
+@pytest.mark.parametrize(("kind", "items"), [(2, ("IfIf", 10, 0.5, 30, 2)), (3, ("ff", 0.5, 2))])
+@pytest.mark.parametrize("order", "<>")
+def test_uncompressed_sections_of_variable_and_fixed_steps(tmp_path, order, kind, items):
     """pybigtools writes neither, so the file is made from the format's tables, and read by both."""
-    tree = struct.pack("<4I2Q?xHc2I", 0x78CA8C91, 1, 1, 8, 1, 0, True, 1, b"c", 0, 99)
-    data = struct.pack("<Q5IBxH", 1, 0, 10, 35, 20, 5, kind, 2) + items
+
+    def pack(layout, *values):
+        return struct.pack(order + layout, *values)
+
+    tree = pack("4I2Q?xHc2I", 0x78CA8C91, 1, 1, 8, 1, 0, True, 1, b"c", 0, 99)
+    data = pack("Q5IBxH", 1, 0, 10, 35, 20, 5, kind, 2) + pack(*items)
     at, end, extent = 64 + len(tree), 64 + len(tree) + len(data), (0, 10, 0, 35)
-    index = struct.pack("<2IQ4IQ2I", 0x2468ACE0, 1, 1, *extent, end, 1, 0)
-    index += struct.pack("<?xH4I2Q", True, 1, *extent, at + 8, len(data) - 8)
-    head = struct.pack("<I2H3Q32x", 0x888FFC26, 4, 0, 64, at, end)
+    index = pack("2IQ4IQ2I", 0x2468ACE0, 1, 1, *extent, end, 1, 0)
+    index += pack("?xH4I2Q", True, 1, *extent, at + 8, len(data) - 8)
+    head = pack("I2H3Q32x", 0x888FFC26, 4, 0, 64, at, end)
     (path := tmp_path / "x.bw").write_bytes(head + tree + data + index)
     expected = [(10, 15, 0.5), (30, 35, 2)]
     assert list(pybigtools.open(str(path)).records("c")) == expected
     assert list(map(tuple, BigWig(path).intervals("c"))) == expected
+
+
+def test_zoom_levels_sum_up_the_bins(tmp_path):
+    bins, rng = Bins({"b": 20_480_000, "a": 5_500, "none": 900}, 1000), np.random.default_rng(0)
+    values = np.where(rng.random(len(bins)) < 0.2, np.nan, rng.normal(size=len(bins)))
+    values[-1] = np.nan
+    write_bin_track(path := tmp_path / "x.bw", bins, values)
+    with pybigtools.open(str(path)) as file:
+        assert file.zooms() == [8_000, 64_000, 512_000, 4_096_000]
+        for width in file.zooms():
+            found = [summary for _, _, summary in file.zoom_records(width, "b")]
+            cells = [own[np.isfinite(own)] for own in values[:20_480].reshape(-1, width // 1000)]
+            expected = [[1000 * len(x), x.min(), x.max(), 1000 * x.sum()] for x in cells if len(x)]
+            keys = ("bases_covered", "min_val", "max_val", "sum")
+            np.testing.assert_allclose(
+                [[own[k] for k in keys] for own in found], expected, atol=0.05
+            )
+    highest = bbi.fetch(str(path), "b", 0, 20_480_000, bins=1, summary="max")
+    assert highest == pytest.approx(np.nanmax(values[:20_480]))
+
+
+def test_even_an_empty_track_has_a_zoom_level(tmp_path):
+    write_bin_track(tmp_path / "x.bw", Bins({"a": 5000}, 1000), np.full(5, np.nan))
+    with pybigtools.open(str(tmp_path / "x.bw")) as file:
+        assert [list(file.zoom_records(width, "a")) for width in file.zooms()] == [[]]

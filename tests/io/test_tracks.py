@@ -80,7 +80,7 @@ def test_a_column_is_named_as_in_cooltools(tmp_path):
     with pytest.raises(InputError, match="has no column E1"):
         read_track(f"{path}::E1", BINS)
     with pytest.raises(InputError, match="the same value in every row"):
-        read_track(path, BINS)
+        read_track(f"{path}::n", BINS)
 
 
 @given(st.lists(st.tuples(st.integers(0, 89), st.integers(1, 40)), min_size=2, max_size=8))
@@ -126,3 +126,71 @@ def test_a_bigwig_of_another_assembly_or_none(tmp_path):
 def test_maps_that_end_at_a_whole_bin_take_the_true_track(tmp_path):
     rounded = Bins({"chr1": 300_000, "chr2": 200_000}, 100_000)
     assert read_track(bigwig(tmp_path / "a.bw"), rounded) == pytest.approx(GC, nan_ok=True)
+
+
+def phasing(folder, header, row, n=3, step=100_000):
+    """A table of ``n`` rows, and the notes on it. ``row`` has the cells after the third."""
+    lines = [
+        f"1 {k * step} {k * step + 100_000 * (step == 100_000) + (step != 100_000)} {row}"
+        for k in range(n)
+    ]
+    text = "\n".join([header, *(line.format(k=k, minus=-k) for k, line in enumerate(lines))])
+    maps = Chromosomes({"chr1": 300_000}, {}, 100_000)
+    path = saved(folder, "a.txt", text.replace(" ", "\t"))
+    return tracks.read_track(path, maps, 100_000).values.tolist(), " ".join(maps.notes)
+
+
+@pytest.mark.parametrize(
+    ("header", "named"),
+    [
+        ("#1_usercol 2_usercol 3_usercol 4_pct_at 5_pct_gc 6_num_A", "5_pct_gc"),
+        ("chrom start end weight E1 E2", "E1"),
+        ("seqnames start end width activity strand", "activity"),
+    ],
+)
+def test_the_column_that_is_plainly_meant_is_taken_and_named(header, named, tmp_path):
+    values, notes = phasing(tmp_path, header, "{minus} {k} 1")
+    assert values == [0, 1, 2] and f"column {named} is higher" in notes
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "listed"),
+    [
+        ("chrom start end a b", "{k} {minus}", "columns a, b;"),
+        ("", "{k} {minus}", "columns 4, 5;"),
+        ("chrom start end weight", "{k}", "column weight;"),
+    ],
+)
+def test_columns_in_doubt_are_listed(header, row, listed, tmp_path):
+    with pytest.raises(InputError, match=listed):
+        phasing(tmp_path, header, row)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("", ""),
+        ("", "peak{k} {k}"),
+        ("", "{k} {k} +"),
+        ("", ". {k} . 5.5 -1 2"),
+        ("", ". {k} . 5 9 7 250"),
+        ("chr start end length abs_summit pileup", "1 {k} {k}"),
+    ],
+)
+def test_peaks_count_by_their_density(header, row, tmp_path):
+    values, notes = phasing(tmp_path, header, row, n=5, step=30_000)
+    assert values == [4, 1, 0] and "taken for peaks" in notes
+
+
+@pytest.mark.parametrize("starts", [(0, 50_000, 240_000), (0, 1000, 2000)])
+def test_a_sparse_bedgraph_may_end_with_a_short_row(starts, tmp_path):
+    text = "".join(f"1 {s} {s + w} {w}\n" for s, w in zip(starts, (1000, 1000, 10), strict=True))
+    assert read_track(saved(tmp_path, "a.bg", text), BINS)[0] == pytest.approx(1000, abs=5)
+
+
+def test_ncbi_titles_name_the_chromosomes(tmp_path):
+    text = fasta().replace(">1 the first", ">NC_1.1 Mus musculus chromosome 1, GRCm39")
+    text = text.replace(">Un", ">NT_5.1 Mus musculus chromosome 1 unlocalized genomic scaffold")
+    text = text.replace(">2", ">NT_2.1 Mus musculus chromosome 2")
+    values = read_track(saved(tmp_path, "genome", text), BINS)
+    assert values == pytest.approx(GC, nan_ok=True, abs=1e-4)

@@ -48,6 +48,10 @@ class Table:
             f"the row has more fields than the table's {width}",
         )
 
+    def refuse_totals(self) -> None:
+        if len(self.cells) and _TOTALS.fullmatch(self.cells.iat[-1, 0]):
+            raise self.fault(self.cells.index[-1], "this is a row of totals; delete it")
+
     def chromosomes(self, column: int) -> tuple[np.ndarray, list[str]]:
         """A code for each row, and the names that the codes stand for."""
         codes, names = pd.factorize(self.cells.get(column, pd.Series("", self.cells.index)))
@@ -109,6 +113,6 @@ def _parsed(texts: list[str], kind: pa.DataType) -> tuple[list, str]:
     grouped = [bool(_GROUPED.fullmatch(text)) for text in texts if "," in text]
     comma = "." if not all(grouped) else "" if len(grouped) < len(texts) else ","
     values = pd.to_numeric(
-        [_ungrouped(text).replace(",", comma) for text in texts], errors="coerce"
+        [_ungrouped(text).replace(",", comma).replace("−", "-") for text in texts], errors="coerce"
     )
     return [None if np.isnan(value) else float(value) for value in values], "a plain number"

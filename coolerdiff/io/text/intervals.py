@@ -1,8 +1,8 @@
-"""Reading views, blacklists, loop lists and ranges. Results use the coolers' chromosome names."""
+"""Reading views, blacklists, domains, peaks, pairs and ranges, under the maps' chromosome names."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,22 +11,13 @@ from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
 from coolerdiff.io.chromosomes import Chromosomes, match_names
 from coolerdiff.io.text.cells import Table, whole_number
-from coolerdiff.io.text.reader import Fields, column_key, read_table
+from coolerdiff.io.text.files import TableLike
+from coolerdiff.io.text.located import BED, Located, on_the_maps, place_names, read_located
+from coolerdiff.io.text.located import BEDPE as BEDPE
+from coolerdiff.io.text.reader import Fields, read_table
 from coolerdiff.units import parse_bp
 
-BED = {
-    "chrom": "chrom|chr|chromosome|seqnames?",
-    "start": "start|chromstart",
-    "end": "end|chromend|stop",
-}
-BEDPE = {
-    "chrom1": "(chrom|chr|chromosome|seqnames)1",
-    "start1": "start1|x1",
-    "end1": "end1|x2",
-    "chrom2": "(chrom|chr|chromosome|seqnames)2",
-    "start2": "start2|y1",
-    "end2": "end2|y2",
-}
+_PEAKS = ["chrom", "start", "end", "name", "score", "strand", "signalValue", "pValue", "qValue"]
 
 
 @dataclass(frozen=True)
@@ -39,116 +30,89 @@ class FeatureList:
     anchors: pd.DataFrame
 
 
-def read_view(source: PathLike | pd.DataFrame, chromosomes: Chromosomes) -> pd.DataFrame:
-    """Regions with ``chrom``, ``start``, ``end`` and a unique ``name``, in the coolers' order."""
-    chromsizes = chromosomes.sizes
-    table, columns = _read(source, BED)
-    chrom, start, end = _intervals(table, columns, chromsizes)
-    _require_known(table, columns[0], chrom, chromsizes)
-    lengths = np.array(list(chromsizes.values()))[chrom]
-    table.refuse(
-        (chrom >= 0) & (end > lengths),
-        "the region ends beyond its chromosome; is this another assembly?",
-    )
-    table.refuse(start == end, "the region is empty")
-    view = _frame(chrom, start, end, chromsizes).set_index(table.cells.index)
-    places = view["chrom"] + ":" + view["start"].astype(str) + "-" + view["end"].astype(str)
-    named = _find(table.header or [], {"name": "name"}) or ([3] if columns == [0, 1, 2] else [])
-    names = table.cells.get(named[0], places) if named else places
-    view["name"] = names.where(~names.isin(["", "."]) & ~names.duplicated(keep=False), places)
-    view = view.assign(order=chrom)[chrom >= 0].sort_values(["order", "start"])
+def read_intervals(source: TableLike, chromosomes: Chromosomes) -> pd.DataFrame:
+    """Peaks or other sites: ``chrom start end name strand``, then the other columns as text.
+
+    Without a header those have the names of narrowPeak or broadPeak, or ``column5`` and so on.
+    """
+    table = _filled(read_located(source, BED, chromosomes, peak_header))
+    rows = table.intervals().assign(name=_names(table, "."), strand=table.strand())
+    others = [k for k in table.others if k not in (table.name_column(), table.strand_column())]
+    rows = rows.join(table.frame(others, list(rows)))
+    rows = on_the_maps(rows, chromosomes, table.table.source, reach=rows["start"])
+    return rows.reset_index(drop=True)
+
+
+def peak_header(row: Fields) -> Fields | None:
+    """That of narrowPeak or broadPeak, if the row is one of theirs. BED9 ends with a colour."""
+    if len(row) not in (9, 10) or row[5] not in ("+", "-", ".") or not row[1].isdigit():
+        return None
+    numbers = all(re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", text, re.IGNORECASE) for text in row[6:])
+    thick = row[6].isdigit() and row[7].isdigit() and int(row[1]) <= int(row[6]) <= int(row[7])
+    return [*_PEAKS, "peak"][: len(row)] if numbers and not thick else None
+
+
+def read_view(source: TableLike, chromosomes: Chromosomes) -> pd.DataFrame:
+    """Regions with ``chrom``, ``start``, ``end`` and a unique ``name``, in the maps' order."""
+    located = _filled(read_located(source, BED, chromosomes))
+    table, view = located.table, located.intervals()
+    table.refuse(view["start"] == view["end"], "the region is empty")
+    view = on_the_maps(view, chromosomes, table.source, "regions", view["end"])
+    if view.empty:
+        raise InputError(f"no region of {table.source} lies within the maps")
+    names = _names(located, "")[view.index]
+    named = ~names.isin(["", "."]) & ~names.duplicated(keep=False)
+    view["name"] = names.where(named, place_names(view))
+    order = pd.Index(list(chromosomes.sizes)).get_indexer(view["chrom"])
+    view = view.iloc[np.lexsort((view["start"], order))]
     overlaps = (view["chrom"] == view["chrom"].shift()) & (view["start"] < view["end"].shift())
     if (clash := overlaps | view["name"].duplicated()).any():
         raise table.fault(clash.idxmax(), "the region overlaps another; a view's regions must not")
-    return view.drop(columns="order").reset_index(drop=True)
+    return view.reset_index(drop=True)
 
 
-def read_blacklist(source: PathLike | pd.DataFrame, chromosomes: Chromosomes) -> pd.DataFrame:
-    """Intervals with ``chrom``, ``start`` and ``end``. Those on other chromosomes are dropped."""
-    chromsizes = chromosomes.sizes
-    table, columns = _read(source, BED)
-    chrom, start, end = _intervals(table, columns, chromsizes)
-    if len(chrom):
-        _require_known(table, columns[0], chrom, chromsizes)
-    return _frame(chrom, start, end, chromsizes)[chrom >= 0].reset_index(drop=True)
+def read_blacklist(source: TableLike, chromosomes: Chromosomes) -> pd.DataFrame:
+    """Intervals with ``chrom``, ``start`` and ``end``."""
+    table = read_located(source, BED, chromosomes)
+    return on_the_maps(table.intervals(), chromosomes, table.table.source).reset_index(drop=True)
 
 
-def read_domains(source: PathLike | pd.DataFrame, chromosomes: Chromosomes) -> pd.DataFrame:
-    """Every row's ``chrom``, ``start``, ``end`` and ``name``, also on other chromosomes."""
-    chromsizes = chromosomes.sizes
-    table, columns = _read(source, BED)
-    chrom, start, end = _intervals(table, columns, chromsizes)
-    _require_known(table, columns[0], chrom, chromsizes)
+def read_domains(source: TableLike, chromosomes: Chromosomes) -> pd.DataFrame:
+    """Each domain's ``chrom``, ``start``, ``end`` and ``name``, also on other chromosomes."""
+    table = read_located(source, BED, chromosomes)
+    tags = (k for k in (table.find("tag"), table.name_column()) if k is not None)
+    if (tag := next(tags, None)) is not None and (table.text(tag) == "domain").any():
+        # TopDom also lists what lies between its domains.
+        if (between := table.text(tag).isin(["gap", "boundary"])).any():
+            table.note(f"{between.sum():,} rows that are gaps or boundaries were left out")
+        table = replace(table, table=replace(table.table, cells=table.table.cells[~between]))
+    rows = _filled(table).intervals().assign(name=_names(table, "."))
     # Callers round the last domain's end up to a whole bin.
-    beyond = (chrom >= 0) & ((start + end) // 2 > np.array(list(chromsizes.values()))[chrom])
-    table.refuse(beyond, "the domain lies beyond its chromosome; is this another assembly?")
-    domains = _frame(chrom, start, end, chromsizes)
-    domains["chrom"] = np.where(chrom < 0, table.cells[columns[0]], domains["chrom"])
-    named = _find(table.header or [], {"name": "name"}) or [-1 if table.header else 3]
-    names = table.cells.get(named[0])
-    return domains.assign(name="." if names is None else names.to_numpy())
+    middles = (rows["start"] + rows["end"]) // 2
+    known = on_the_maps(rows, chromosomes, table.table.source, "domains", middles)
+    unknown = rows[~rows["chrom"].isin(list(chromosomes.match(rows["chrom"].unique())))]
+    known = known.assign(end=rows["end"][known.index])
+    return pd.concat([known, unknown]).sort_index().reset_index(drop=True)
 
 
-def read_features(source: PathLike | pd.DataFrame, chromosomes: Chromosomes) -> FeatureList:
-    chromsizes = chromosomes.sizes
-    table, columns = _read(source, BEDPE)
-    first, second = (_intervals(table, own, chromsizes) for own in (columns[:3], columns[3:]))
-    _require_known(table, columns[0], first[0], chromsizes)
-
-    kept = table.cells[columns].set_axis(list(BEDPE), axis=1)
-    kept[["start1", "end1", "start2", "end2"]] = np.column_stack([*first[1:], *second[1:]]).astype(
-        str
+def read_features(source: TableLike, chromosomes: Chromosomes) -> FeatureList:
+    """Every row of a list of pairs. A chromosome keeps its spelling, unless that is an alias."""
+    table = _filled(read_located(source, BEDPE, chromosomes))
+    pairs = pd.concat([table.intervals(0), table.intervals(1)], axis=1).set_axis(
+        list(BEDPE), axis=1
     )
-    others = dict.fromkeys(BEDPE)
-    header = dict(enumerate(table.header or []))
-    for column in table.cells.columns.difference(columns):
-        name = header.get(column) or f"column{column + 1}"
-        while name in others:
-            name += "_"
-        others[name] = column
-    extra = table.cells[list(others.values())[6:]].set_axis(list(others)[6:], axis=1)
+    names = pairs[["chrom1", "chrom2"]].to_numpy()
+    indices = chromosomes.indices(names.ravel(), table.table.source, "anchors").reshape(-1, 2)
+    twins = chromosomes.match(pd.unique(names.ravel()))
+    plain = match_names(twins, list(chromosomes.sizes))
+    aliases = {name: twin for name, twin in twins.items() if plain.get(name) != twin}
+    text = pairs.astype(str).astype(object)
+    for column in ("chrom1", "chrom2"):
+        text[column] = [aliases.get(name, name) for name in text[column]]
     return FeatureList(
-        pd.concat([kept, extra], axis=1).reset_index(drop=True),
-        pd.DataFrame(dict(zip(BEDPE, (*first, *second), strict=True))),
+        text.join(table.frame(table.others, list(BEDPE))).reset_index(drop=True),
+        pairs.assign(chrom1=indices[:, 0], chrom2=indices[:, 1]).reset_index(drop=True),
     )
-
-
-def read_named_intervals(source: PathLike | pd.DataFrame) -> pd.DataFrame:
-    """Every row, as the file has it: ``name``, ``chrom``, ``start``, ``end`` and ``strand``."""
-    table, columns = _read(source, BED)
-    _, start, end = _intervals(table, columns, {})
-    chrom, plain = table.cells[columns[0]], columns == [0, 1, 2]
-    places = chrom + ":" + start.astype(str).astype(object) + "-" + end.astype(str).astype(object)
-    wanted = {"name": "name|gene(name|symbol)?|symbol"}
-    named = _find(table.header or [], wanted) or _find(table.header or [], {"name": "geneid"})
-    names = table.cells.get((named or [3 if plain else -1])[0], places)
-    signs = (own for _, own in table.cells.items() if own.isin(["+", "-"]).any())
-    strand = next((own for own in signs if own.isin(["+", "-", ".", "*", ""]).all()), ".")
-    names = names.where(~names.isin(["", "."]), places)
-    return pd.DataFrame(
-        {"name": names, "chrom": chrom, "start": start, "end": end, "strand": strand}
-    )
-
-
-def read_valued_intervals(
-    source: PathLike | pd.DataFrame, chromsizes: Mapping[str, int], column: str | None = None
-) -> pd.DataFrame:
-    """``chrom``, ``start``, ``end`` and ``value``, on the coolers' chromosomes.
-
-    The value is that of ``column``, or else of the first other one of numbers, from the end on.
-    """
-    table, columns = _read(source, BED)
-    chrom, start, end = _intervals(table, columns, chromsizes)
-    _require_known(table, columns[0], chrom, chromsizes)
-    if column is None:
-        others = sorted(set(table.cells) - set(columns), key=lambda k: (k < max(columns), k))
-        found = [k for k in others if table.cells[k][:1000].str.match(r"[-+.]*\d").any()]
-    else:
-        found = _find(table.header or [], {"value": re.escape(column_key(column))})
-    if not found:
-        raise InputError(f"{table.source} has no column {column or 'of numbers'}")
-    values = table.numbers(found[0], "the value")
-    return _frame(chrom, start, end, chromsizes).assign(value=values)[chrom >= 0]
 
 
 def read_chromsizes(source: PathLike) -> dict[str, int]:
@@ -174,8 +138,9 @@ def read_chromsizes(source: PathLike) -> dict[str, int]:
 
 def read_bin_table(source: PathLike) -> tuple[Table, pd.DataFrame]:
     """HiC-Pro's bins as text, and as ``chrom``, ``start``, ``end`` and ``id``."""
-    table, columns = _read(source, BED)
-    if columns != [0, 1, 2] or table.cells.shape[1] < 4 or table.cells.empty:
+    located = read_located(source, BED, Chromosomes({}))
+    table = located.table
+    if located.places != [0, 1, 2] or table.cells.shape[1] < 4 or table.cells.empty:
         raise InputError(f"{source} does not hold rows of chrom, start, end and bin ID")
     names = ("start", "end", "id")
     numbers = {name: table.integers(k, f"the {name}") for k, name in enumerate(names, 1)}
@@ -204,56 +169,12 @@ def parse_range(text: str, chromsizes: Mapping[str, int]) -> tuple[str, int, int
     return twins[name], first, last
 
 
-def _read(source: PathLike | pd.DataFrame, wanted: Mapping[str, str]) -> tuple[Table, list[int]]:
-    """The table, and where its ``wanted`` columns are: by name, or else the first ones."""
-    n = len(wanted)
-
-    def is_row(fields: Fields) -> bool:
-        numbers = [whole_number(f) for k, f in enumerate(fields[:n]) if k % 3]
-        return len(fields) >= n and None not in numbers and fields[:3] != ["0", "1", "2"]
-
-    table = read_table(
-        source,
-        f"rows of {', '.join(wanted)}",
-        is_header=lambda fields: bool(_find(fields, wanted)),
-        is_row=is_row,
-    )
-    return table, _find(table.header or [], wanted) or list(range(n))
+def _filled(table: Located) -> Located:
+    if table.table.cells.empty:
+        raise InputError(f"{table.table.source} has no rows")
+    return table
 
 
-def _find(header: Fields, wanted: Mapping[str, str]) -> list[int]:
-    keys = [column_key(name) for name in header]
-    found = [[k for k, key in enumerate(keys) if re.fullmatch(p, key)] for p in wanted.values()]
-    return [columns[0] for columns in found] if all(found) else []
-
-
-def _intervals(
-    table: Table, columns: Sequence[int], chromsizes: Mapping[str, int]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    codes, names = table.chromosomes(columns[0])
-    start, end = table.integers(columns[1], "the start"), table.integers(columns[2], "the end")
-    table.refuse((start < 0) | (end < start), "the start is negative, or lies after the end")
-    index = {name: k for k, name in enumerate(chromsizes)}
-    twins = match_names(names, list(chromsizes))
-    known = np.array([index[twins[name]] if name in twins else -1 for name in names], np.int64)
-    return known[codes], start, end
-
-
-def _require_known(
-    table: Table, column: int, chrom: np.ndarray, chromsizes: Mapping[str, int]
-) -> None:
-    if not len(chrom):
-        raise InputError(f"{table.source} has no rows")
-    if (chrom < 0).all():
-        raise InputError(
-            f"no chromosome of {table.source} ({table.cells[column].iloc[0]}, ...) is in the maps "
-            f"({next(iter(chromsizes))}, ...)"
-        )
-
-
-def _frame(
-    chrom: np.ndarray, start: np.ndarray, end: np.ndarray, chromsizes: Mapping[str, int]
-) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"chrom": np.array(list(chromsizes), object)[chrom], "start": start, "end": end}
-    )
+def _names(table: Located, default: str) -> pd.Series:
+    cells = table.table.cells
+    return cells.get(table.name_column(), pd.Series(default, cells.index, object))

@@ -1,38 +1,34 @@
 """Reading text tables as people save them.
 
 Tabs, commas, semicolons or blanks may separate the fields. Titles, comments, track lines, empty
-rows, a byte-order mark and any line ends are passed over. Files ending in .gz are unzipped.
+rows, a byte-order mark and any line ends are passed over.
 Arrow splits a clean piece of text; any other goes line by line.
 """
 
-import gzip
-import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 from pathlib import Path
-from typing import IO, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from isal import igzip, isal_zlib
 from pyarrow import csv
 
-from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
 from coolerdiff.io.text.cells import FAILED_CELL, Table
+from coolerdiff.io.text.files import MAX_LINE, open_text, rereadable, source_name, too_large
+from coolerdiff.io.text.files import TableLike as TableLike
 
-MAX_TEXT_BYTES, MAX_CELLS, MAX_LINE = 128_000_000, 30_000_000, 1_000_000
+MAX_TEXT_BYTES, MAX_CELLS = 128_000_000, 30_000_000
 MAX_STREAM_BYTES = 200_000_000_000
 _SEPARATORS = ("\t", ",", ";", None)
 _PREAMBLE_LINES, _LONGEST_NOTE = 1000, 32_767  # The latter is what a cell of Excel holds.
 _TEXT = pd.ArrowDtype(pa.string())
-# So much text is handled at once, and the encoding is learnt from so many bytes.
+# So much text is handled at once.
 _PIECE = 1 << 23
-_NOT_ASCII = bytes(range(128, 256))
+_ROWS_SAMPLED = 20
 # Quotes count only around a whole field. R Chicago's formats leave those in a name as they are.
 _QUOTED = r'"((?:[^"]|"")*+)"'
 _FIELD: dict[str | None, re.Pattern] = {
@@ -46,8 +42,8 @@ _COMMENT = re.compile(rf'\s*"?((?!{FAILED_CELL})#|track\s+\w+=|track\s*$|browser
 _VALUE = re.compile(rf"[+-]?\d[\d,.]*(e[+-]?\d+)?|n/?a|nan|-?inf|{FAILED_CELL}", re.IGNORECASE)
 _NO_BREAK_IN_NUMBER = re.compile(r"(?<=\d)[\xa0\u2009\u202f](?=\d{3}\b)")
 
-TableLike: TypeAlias = PathLike | pd.DataFrame
 Fields = list[str]
+RowNames = Callable[[Fields, list[Fields]], bool]
 
 
 @dataclass(frozen=True)
@@ -67,31 +63,6 @@ def is_comment(line: str) -> bool:
 def column_key(name: str) -> str:
     """A column's name without letter case, blanks or punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
-
-
-@contextmanager
-def open_text(path: TableLike) -> Iterator[IO[str]]:
-    """A file in UTF-8, or in the UTF-16 or cp1252 of spreadsheets, without its byte-order mark."""
-    if isinstance(path, pd.DataFrame):
-        yield io.StringIO(path.to_csv(sep="\t", index=False), newline=None)
-        return
-    from bs4 import UnicodeDammit
-
-    opener: Callable = igzip.open if Path(path).suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rb") as file:
-            head = file.read(_PIECE)
-            head = head.rstrip(_NOT_ASCII) if file.read(1) else head  # End on a whole character.
-        decoded = UnicodeDammit(head or b" ", user_encodings=["utf-8", "cp1252", "latin-1"])
-        with opener(path, "rt", encoding=decoded.original_encoding) as file:
-            file.read(len(head) > len(decoded.markup))  # The library has cut off a mark.
-            yield file
-    except UnicodeDecodeError:
-        raise InputError(f"{path} mixes encodings or is damaged; save it as UTF-8 text") from None
-    except (EOFError, gzip.BadGzipFile, isal_zlib.error):  # type: ignore[misc]
-        raise InputError(f"{path} is truncated, or is not a gzip file") from None
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
 def split_line(line: str, separator: str | None) -> Fields:
@@ -122,23 +93,30 @@ def find_layout(
     *,
     is_header: Callable[[Fields], bool] | None = None,
     is_row: Callable[[Fields], bool] | None = None,
+    has_row_names: RowNames | None = None,
 ) -> Dialect:
     """Find where a table begins: at a line that ``is_header``, or else at one that ``is_row``.
 
     In the second case the line before is the header if it looks like one. ``expected`` says, for
     the error, what the file should hold.
+
+    R writes no header for its row names. Where a line and the rows below look so, and
+    ``has_row_names`` agrees, that line is the header, with an empty name put first.
     """
     with open_text(path) as file:
         lines = _rows(file.read(2 * MAX_LINE))[:_PREAMBLE_LINES]
-    name, starts = _name(path), _line_numbers(lines, 0)
+    name, starts = source_name(path), _line_numbers(lines, 0)
     for index, line in enumerate(lines):
         for separator in _SEPARATORS:
             names, fields = split_line(line.lstrip("# "), separator), split_line(line, separator)
-            if (
-                is_header
-                and is_header(names)
-                and _goes_on(lines[index + 1 :], separator, is_header)
-            ):
+            below = lines[index + 1 :]
+            named = is_header and is_header(names) and _goes_on(below, separator, is_header)
+            if has_row_names and (named or _may_be_header(line, names)):
+                short = names if names[0] else names[1:]
+                rows = _rows_with_names(below, separator, len(short))
+                if rows and has_row_names(short, rows):
+                    return Dialect(separator, starts[index + 1], ["", *short], [])
+            if named:
                 return Dialect(separator, starts[index + 1], names, [])
             if is_row and not _COMMENT.match(line) and is_row(fields):
                 header = _header(lines[:index], separator, fields, name)
@@ -152,6 +130,7 @@ def read_table(
     *,
     is_header: Callable[[Fields], bool] | None = None,
     is_row: Callable[[Fields], bool] | None = None,
+    has_row_names: RowNames | None = None,
     max_bytes: int = MAX_TEXT_BYTES,
     keep_comments: bool = False,
 ) -> Table:
@@ -159,16 +138,20 @@ def read_table(
 
     With ``keep_comments``, lines below the header that begin with ``#`` are rows too.
     """
-    texts = list(_texts(source, 0, max_bytes))  # All of it, to refuse too much at once.
-    if sum(text.count("\n") for _, text in texts) > max_bytes // 20:
-        raise InputError(f"{_name(source)} is too large: the limit is {max_bytes // 20:,} lines")
-    layout = find_layout(source, expected, is_header=is_header, is_row=is_row)
-    parts = [pd.DataFrame(columns=range(len(layout.header or [])))]
-    for piece in read_pieces(source, layout, max_bytes, keep_comments):
-        parts.append(piece.cells.astype(object))
-        _require_room(_name(source), sum(map(len, parts)), max(part.shape[1] for part in parts))
+    name = source_name(source)
+    with rereadable(source, max_bytes) as source:
+        # All of it is looked at first, to refuse too much at once.
+        if sum(text.count("\n") for _, text in _texts(source, 0, max_bytes)) > max_bytes // 20:
+            raise InputError(f"{name} is too large: the limit is {max_bytes // 20:,} lines")
+        layout = find_layout(
+            source, expected, is_header=is_header, is_row=is_row, has_row_names=has_row_names
+        )
+        parts = [pd.DataFrame(columns=range(len(layout.header or [])))]
+        for piece in read_pieces(source, layout, max_bytes, keep_comments):
+            parts.append(piece.cells.astype(object))
+            _require_room(name, sum(map(len, parts)), max(part.shape[1] for part in parts))
     cells = pd.concat(parts).astype(object)
-    return Table(_name(source), layout.header, cells.where(cells.notna(), ""))
+    return Table(name, layout.header, cells.where(cells.notna(), ""))
 
 
 def read_pieces(
@@ -183,11 +166,11 @@ def read_pieces(
         if cells is None:
             rows = dict(_fields(text, line, layout, keep_comments))
             width = max(map(len, rows.values()), default=0)
-            _require_room(_name(source), len(rows), width)
+            _require_room(source_name(source), len(rows), width)
             padded = [fields + [""] * (width - len(fields)) for fields in rows.values()]
             cells = pd.DataFrame(padded, list(rows), dtype=_TEXT)
         if len(cells):
-            yield Table(_name(source), layout.header, cells)
+            yield Table(source_name(source), layout.header, cells)
 
 
 def read_rows(source: TableLike, layout: Dialect) -> Iterator[tuple[int, Fields]]:
@@ -198,7 +181,6 @@ def read_rows(source: TableLike, layout: Dialect) -> Iterator[tuple[int, Fields]
 
 def _texts(source: TableLike, skip: int, max_bytes: int) -> Iterator[tuple[int, str]]:
     """Pieces of whole rows, each after the number of its first line."""
-    limit = f"{max_bytes / 1e9:g} GB" if max_bytes >= 1e9 else f"{max_bytes / 1e6:g} MB"
     with open_text(source) as file:
         stored = 0 if isinstance(source, pd.DataFrame) else Path(source).stat().st_size
         line, size = skip + 1, sum(len(file.readline()) for _ in range(skip))
@@ -209,9 +191,9 @@ def _texts(source: TableLike, skip: int, max_bytes: int) -> Iterator[tuple[int, 
                 rest, odd = rest + more, more.count('"') % 2 == 0
             text, size = (text + rest).removesuffix("\n"), size + len(text) + len(rest)
             if max(size, stored) > max_bytes:
-                raise InputError(f"{_name(source)} is too large: it is beyond the limit of {limit}")
+                raise too_large(source, max_bytes)
             if len(rest) >= MAX_LINE or "\0" in text:
-                raise InputError(f"{_name(source)} is damaged, or is not a text table")
+                raise InputError(f"{source_name(source)} is damaged, or is not a text table")
             yield line, text
             line += text.count("\n") + 1
 
@@ -260,10 +242,6 @@ def _line_numbers(rows: Iterable[str], first: int) -> list[int]:
     return list(accumulate((1 + row.count("\r") for row in rows), initial=first))
 
 
-def _name(source: TableLike) -> str:
-    return "the table" if isinstance(source, pd.DataFrame) else str(source)
-
-
 def _require_room(name: str, n_rows: int, width: int) -> None:
     if n_rows * width > MAX_CELLS:
         raise InputError(f"{name} has more than {MAX_CELLS:,} cells, which is the limit")
@@ -275,6 +253,21 @@ def _goes_on(lines: Sequence[str], separator: str | None, is_header: Callable) -
     if any(is_header(split_line(following, other)) for other in _SEPARATORS):
         return False
     return separator == "\t" or len(split_line(following, separator)) != 1
+
+
+def _may_be_header(line: str, names: Fields) -> bool:
+    """Whether a line can name columns. pandas numbers those that have no names."""
+    numbered = names[1:] == list(map(str, range(len(names) - 1)))
+    worded = not any(map(_VALUE.fullmatch, names))
+    return len(names) > 1 and not _COMMENT.match(line) and (worded or (numbered and not names[0]))
+
+
+def _rows_with_names(lines: Sequence[str], separator: str | None, width: int) -> list[Fields]:
+    """The first rows, if they have distinct first fields and at most one more than ``width``."""
+    filled = (split_line(line, separator) for line in lines if not _COMMENT.match(line))
+    rows = list(islice(filter(None, filled), _ROWS_SAMPLED))
+    fit = max(map(len, rows), default=0) <= width + 1  # The last cells may be empty.
+    return rows if fit and len({row[0] for row in rows}) == len(rows) else []
 
 
 def _header(before: Sequence[str], separator: str | None, row: Fields, name: str) -> Fields | None:
