@@ -39,6 +39,7 @@ LISTS = {
     "TopDom": "chr from.id from.coord to.id to.coord|"
     "1 51 500000 54 540000|1 251 2500000 254 2540000",
     "HOMER": "#PeakID\tchr\tstart\tend|p1\t1\t500000\t540000|p2\t1\t2500000\t2540000",
+    "bins": "chr bin_id bin_start bin_end|1 51 500000 540000|1 251 2500000 2540000",
     "swapped": "chr tad_end tad_start|1 540000 500000|1 2540000 2500000",
 }
 
@@ -69,6 +70,12 @@ def test_every_list_reads_as_the_plain_one(name, saved, maps):
 def test_position_does_not_overrule_a_header(header, saved, maps):
     with pytest.raises(InputError, match="call those that hold the coordinates"):
         read_blacklist(saved(header + "|1 51 500000 54 540000"), maps)
+
+
+@pytest.mark.parametrize("header", ["", "chrom start end n|"])
+def test_numbered_chromosomes_that_start_at_one_are_no_row_names(header, saved, maps):
+    rows = read_blacklist(saved(header + "1 1 9000 7|2 1 8000 5"), maps)
+    assert rows.to_numpy().tolist() == [["1", 1, 9000], ["2", 1, 8000]]
 
 
 def test_topdom_lists_more_than_domains(saved, maps):

@@ -27,8 +27,8 @@ GENE_IDS = (
 
 _COLUMNS = ["gene", "chrom", "start", "end", "strand", "tss", "gene_id", "exons"]
 _GENE_PRED = "name chrom strand txStart txEnd cdsStart cdsEnd exonCount exonStarts exonEnds"
-# BioMart's and Bioconductor's tables count from 1.
-_FROM_ONE = "genestartbp|transcriptstartbp|startposition|seqnames"
+# BioMart's, NCBI's and Bioconductor's tables count from 1.
+_FROM_ONE = "genestartbp|transcriptstartbp|startposition.*|seqnames"
 _BLOCKS = r"(\d+,)*\d+,?"
 
 

@@ -15,8 +15,8 @@ from coolerdiff.io.text.files import TableLike
 from coolerdiff.io.text.reader import Fields, column_key, read_table
 
 _CHROM = "(chrom|chr|chromosome|seqnames?|seqid)"
-_UNIT = "(position|pos|coord|coordinate)?(bp)?"
-_OWNER = "(tx|transcript|peak|domain|tad|region|genomic)"
+_UNIT = "(position|pos|coord|coordinate)?(bp|onthegenomicaccession)?"
+_OWNER = "(tx|transcript|peak|domain|tad|region|genomic|bin|window)"
 BED = {
     "chrom": (_CHROM, f"({_OWNER}|gene)?({_CHROM}|contig|scaffold)(scaffold)?(name)?"),
     "start": (f"(chrom|gene)?start{_UNIT}", f"{_OWNER}start{_UNIT}", f"(from|begin){_UNIT}"),
@@ -32,9 +32,7 @@ BEDPE = {
 }
 """The names that each column goes by, the likeliest first."""
 
-_NO_POSITION = re.compile(
-    r".*(id|idx|index|bin|length|width|size|score|count|strand)\d?|bin(?!\d).*"
-)
+_NO_POSITION = re.compile(r".*(id|idx|index|bin|length|width|size|score|count|strand)\d?")
 Wanted = Mapping[str, Sequence[str]]
 
 
@@ -124,10 +122,14 @@ def read_located(
         places = by_name(header) or range(n)
         padded = [[*row, *[""] * (len(header) + n)] for row in rows]
         plain, shifted = ([[row[k + by] for k in places] for row in padded] for by in (0, 1))
-        known = [is_row(row) and bool(chromosomes.match(row[:1])) for row in shifted]
+        valid = [is_row(row) and _ascends(*row[1:3]) for row in shifted]
+        known = [
+            fits and bool(chromosomes.match(row[:1]))
+            for fits, row in zip(valid, shifted, strict=True)
+        ]
         if max(map(len, rows)) <= len(header):
             return all(known) and len(rows) > 1
-        return any(known) or (is_row(shifted[0]) and not is_row(plain[0]))
+        return any(known) or (valid[0] and not is_row(plain[0]))
 
     def is_numbered(fields: Fields) -> bool:
         return fields[0] in ("0", "1") and is_row(fields[1:]) and has_row_names([], [fields])
@@ -148,6 +150,10 @@ def read_located(
     columns = Columns.of(table)
     located = Located(columns.table, columns.names, by_name(columns.names), chromosomes)
     return located if located.places else _by_position(located, wanted)
+
+
+def _ascends(start: str, end: str) -> bool:
+    return (whole_number(start) or 0) <= (whole_number(end) or 0)
 
 
 def _by_position(located: Located, wanted: Wanted) -> Located:
