@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 import coolerdiff
-from coolerdiff.analyses.decay.bands import middles
+from coolerdiff.stats.bands import middles
 
 QUICK = {"analyses": "decay,compartments", "maps": False, "report": False}
 GENOME = {"chromsizes": "50Mb,30Mb", "resolution": "100kb", "zooms": "100kb", "reads": 3e6}

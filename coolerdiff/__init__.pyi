@@ -7,6 +7,7 @@ from .comparison.api import compare_contrasts as compare_contrasts
 from .comparison.normalize import normalize as normalize
 from .comparison.result import Result as Result
 from .comparison.result import dump as dump
+from .comparison.retest import retest as retest
 from .errors import CoolerdiffError as CoolerdiffError
 from .errors import InputError as InputError
 from .evaluation.demo import demo as demo

@@ -22,6 +22,10 @@ class IncompleteResult(UserWarning):
     """The tables of a result are whole, but its tracks or its report could not be made."""
 
 
+class OutdatedResult(UserWarning):
+    """A result opens, but the version that wrote it had a fault that can make it wrong."""
+
+
 def flag(name: str) -> str:
     """A setting as messages and the command line spell it."""
     return "--" + name.replace("_", "-")

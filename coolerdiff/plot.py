@@ -10,34 +10,37 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from coolerdiff.analyses.boundaries.figures import boundaries, domains, insulation
-from coolerdiff.analyses.compartments.figures import compartments, saddle
-from coolerdiff.analyses.decay.figures import scaling
-from coolerdiff.analyses.karyotype.figures import copy_number
-from coolerdiff.analyses.levels.figures import levels
-from coolerdiff.analyses.loops.figures import loops, pileup
-from coolerdiff.analyses.trans.figures import trans
 from coolerdiff.chicago.comparing.figures import bait
 from coolerdiff.engine.folder import PathLike, adopt_figure, staged_file
 from coolerdiff.errors import InputError, check_range
 from coolerdiff.io.text.intervals import parse_range
-from coolerdiff.report import heatmap, marks
-from coolerdiff.report.canvas import axis, check_panel, open_result
-from coolerdiff.report.changes import MD, draw_volcano
-from coolerdiff.report.charts import draw_decay
-from coolerdiff.report.heatmap import Window
-from coolerdiff.report.locus import draw_locus
-from coolerdiff.report.reading import Scope
-from coolerdiff.report.settings import DPI, FORMATS, OWNERS, PANELS
-from coolerdiff.report.style import drawing, literal
+from coolerdiff.present import heatmap, marks
+from coolerdiff.present.canvas import axis, check_panel, open_result
+from coolerdiff.present.changes import MD, draw_volcano
+from coolerdiff.present.charts import draw_decay
+from coolerdiff.present.figures.boundaries import insulation
+from coolerdiff.present.figures.compartments import compartment_scores, compartments, saddle
+from coolerdiff.present.figures.copy_number import copy_number
+from coolerdiff.present.figures.decay import scaling
+from coolerdiff.present.figures.levels import levels
+from coolerdiff.present.figures.loops import pileup
+from coolerdiff.present.figures.tables import figure_of
+from coolerdiff.present.figures.trans import trans
+from coolerdiff.present.heatmap import Window
+from coolerdiff.present.locus import draw_locus
+from coolerdiff.present.reading import Scope
+from coolerdiff.present.settings import DPI, FORMATS, LEVEL_TABLES, PANELS
+from coolerdiff.present.style import drawing, literal
 from coolerdiff.result import wording
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import Role
+from coolerdiff.result.tables import PLOTS
 from coolerdiff.units import format_bp, parse_bp
 
 __all__ = [
     "bait",
     "boundaries",
+    "compartment_scores",
     "compartments",
     "copy_number",
     "decay",
@@ -57,6 +60,8 @@ __all__ = [
 ]
 
 MOST_BINS = 4000
+
+boundaries, domains, loops = figure_of("boundaries"), figure_of("domains"), figure_of("loops")
 
 
 def md(
@@ -248,6 +253,7 @@ def save(
         For the function of that kind.
     """
     functions: dict[str, Any] = {name: globals()[name] for name in __all__ if name != "save"}
+    functions |= {name: figure_of(name) for name in PLOTS}
     kind = kind.replace("-", "_")
     if kind not in functions:
         raise InputError(f"the plot must be one of {', '.join(functions)}, not {kind}")
@@ -271,7 +277,8 @@ def save(
     panels = [{"show": name} for name in _panels(kind, folder, show)] or [{}]
     with staged_file(output, force=force) as stage, drawing():
         height = {"map": 3.9, "pileup": 4.4}.get(kind, 3.6)
-        width = 9.6 if kind in ("compartments", "insulation", "copy_number") else 4.8 * len(panels)
+        along = kind in PLOTS and (PLOTS[kind][1].ranged or "" in PLOTS[kind][1].wide)
+        width = 9.6 if along else 4.8 * len(panels)
         figure = Figure(figsize=(width, height), layout=ConstrainedLayoutEngine(wspace=0.07))
         for ax, panel in zip(
             figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
@@ -306,11 +313,11 @@ def _map_panel(
 
 
 def _heading(kind: str, result: ResultFolder, options: dict[str, Any]) -> str:
-    found = result.findings(OWNERS[kind]) if kind in OWNERS else None
+    found = result.findings(PLOTS[kind][0].owner) if kind in PLOTS else None
     size = found["resolution"] if found else result.bins(options.get("resolution")).resolution
     place = f", {marks.label(options['region'])}" if options.get("region") else ""
     # Other analyses have bin sizes of their own.
-    sized = options.get("table", "pixels") in ("pixels", "regions", "features")
+    sized = LEVEL_TABLES[options.get("table", "pixels")].by_resolution
     return literal(wording.title(result.info)) + place + f", {format_bp(size)}" * sized
 
 

@@ -25,7 +25,7 @@ docstrings, which `help()` also shows.
 PARTS = {
     "Comparing": (
         "coolerdiff",
-        [coolerdiff.compare, coolerdiff.compare_contrasts, coolerdiff.normalize],
+        [coolerdiff.compare, coolerdiff.compare_contrasts, coolerdiff.retest, coolerdiff.normalize],
     ),
     "Reading a result": ("coolerdiff", [coolerdiff.Result, coolerdiff.dump, coolerdiff.view]),
     "Plotting": ("plot", [getattr(plot, name) for name in plot.__all__]),
@@ -40,8 +40,8 @@ PARTS = {
 }
 # Methods that serve the package's own plots and report, and that users should not rely on.
 INTERNAL = {
-    *("bin_column", "bins", "gene_names", "gene_track", "load", "marked", "model", "open_diff"),
-    *("side_name", "span", "strongest_regions"),
+    *("bin_column", "bins", "gene_names", "gene_track", "marked", "model", "open_diff"),
+    *("side_name", "slope_range", "read", "changed", "path_of", "strongest_regions"),
 }
 _WIDTH = 100
 

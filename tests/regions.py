@@ -3,8 +3,8 @@
 import numpy as np
 
 from coolerdiff.block import Block
+from coolerdiff.normalization.contig import fit_contig
 from coolerdiff.normalization.factors import Surroundings
-from coolerdiff.normalization.region import fit_region
 from coolerdiff.settings import Settings
 
 
@@ -21,6 +21,6 @@ def block_of(counts):
 def fit(counts, resolution=100_000, normalize="joint", **around):
     names = [f"s{k}" for k in range(counts.shape[2])]
     listed, settings = np.zeros(len(counts), bool), Settings(normalize=normalize)
-    return fit_region(
+    return fit_contig(
         [block_of(counts)], listed, names, settings, Surroundings(resolution, **around)
     )

@@ -21,6 +21,7 @@ import coolerdiff
 from coolerdiff.cli import cli
 from coolerdiff.result import record
 from coolerdiff.result.files import File
+from coolerdiff.result.tables import TABLES
 
 ROOT = Path(__file__).parents[1]
 TUTORIAL = ROOT / "docs/tutorial.md"
@@ -210,7 +211,7 @@ def test_the_readme_leads_to_every_page():
     assert set(PAGES[1:]) <= {target for target, _ in links(ROOT / "README.md")}
 
 
-@pytest.mark.parametrize("name", ["compare", "normalize", "dump"])
+@pytest.mark.parametrize("name", ["compare", "retest", "normalize", "dump"])
 def test_every_option_is_described(name):
     described = re.findall(r"`(--[\w-]+)", prose(ROOT / "docs/commands.md"))
     options = cli.get_command(click.Context(cli), name).params
@@ -220,5 +221,6 @@ def test_every_option_is_described(name):
 def test_every_file_and_key_of_a_result_is_described():
     words = re.findall(r"`([^`]+)`", prose(ROOT / "docs/outputs.md"))
     described = {re.sub(r"<\w+>", "{}", word).rstrip("/") for word in words}
-    kinds = (record.Record, record.LevelRecord, record.SampleRecord)
-    assert {*File, *(key for kind in kinds for key in kind.__annotations__)} <= described
+    kinds = (record.Record, record.ZoomRecord, record.SampleRecord)
+    files = {name for table in TABLES.values() for name in (table.file, table.track) if name}
+    assert {*File, *files, *(key for kind in kinds for key in kind.__annotations__)} <= described

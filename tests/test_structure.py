@@ -12,13 +12,14 @@ import coolerdiff
 from coolerdiff.settings import Execution, Settings
 
 PACKAGE = Path(coolerdiff.__file__).parent
+NAMES_ONLY = ("coolerdiff.result.files", "coolerdiff.result.tables")
 DOCS = Path(__file__).parents[1] / "docs"
 
 
 def imported_by(path):
     for node in ast.walk(ast.parse(path.read_text())):
         module = isinstance(node, ast.ImportFrom) and node.module
-        if module and module.startswith("coolerdiff") and module != "coolerdiff.result.files":
+        if module and module.startswith("coolerdiff") and module not in NAMES_ONLY:
             yield from (f"{module}.{name.name}".split(".")[1] for name in node.names)
 
 

@@ -1,1 +1,1 @@
-"""The analyses: each folder holds one."""
+"""The analyses: a module for each owner of a table in ``result/tables.py``."""

@@ -10,11 +10,11 @@ from typing import Self
 
 import numpy as np
 
-from coolerdiff.analyses.boxes import Boxes
-from coolerdiff.analyses.counting import CountTest
-from coolerdiff.analyses.outcome import Outcome
+from coolerdiff.measure.boxes import Boxes
 from coolerdiff.normalization.model import Model
+from coolerdiff.stats.counts import CountTest
 from coolerdiff.stats.observations import Observations
+from coolerdiff.stats.outcome import Outcome
 from coolerdiff.stats.ratios import running_median
 
 # A peak has, in some sample, this many times the median coverage of so many bins around it.
@@ -39,7 +39,7 @@ class Peaks:
         own, all_factors = model.testable[rows], model.bin_factors[rows]
         factors, heights = all_factors[own], np.zeros(all_factors.shape)
         coverage = model.visibility[at, None] * factors / factors.mean(axis=1, keepdims=True)
-        heights[own] = coverage / _surroundings(coverage, model.region_start[at])
+        heights[own] = coverage / _surroundings(coverage, model.contig_start[at])
         is_peak = heights.max(axis=1) >= _HEIGHT
         excess = np.maximum(heights - 1, 0) * is_peak[:, None]
         # Where no bin factor was taken out, none can have been too large.
@@ -71,19 +71,17 @@ class Peaks:
             own = observed[pairs]
             offsets = own.offsets + shift
             added = test.outcome(replace(own, offsets=offsets), min_lfc)
-            weaker = np.minimum(outcome.neglog10_p[pairs], added.neglog10_p)
             # Effects of opposite signs leave a rule in between under which nothing changed.
-            opposed = (outcome.effect[pairs] * added.effect < 0) & (test.contrast.n_tested == 1)
-            outcome.neglog10_p[pairs] = np.where(opposed, 0, weaker)
+            outcome[pairs] = outcome[pairs].surviving(added, test.contrast)
         return outcome
 
 
-def _surroundings(coverage: np.ndarray, region: np.ndarray) -> np.ndarray:
-    """The running median within each region, which is mirrored at its ends."""
-    if not len(region):
+def _surroundings(coverage: np.ndarray, contig: np.ndarray) -> np.ndarray:
+    """The running median within each contig, which is mirrored at its ends."""
+    if not len(contig):
         return coverage
     margin = _SURROUNDINGS // 2
-    parts = np.split(np.arange(len(region)), np.flatnonzero(np.diff(region)) + 1)
+    parts = np.split(np.arange(len(contig)), np.flatnonzero(np.diff(contig)) + 1)
     padded = np.concatenate([np.pad(own, margin, mode="reflect") for own in parts])
     places = np.concatenate([own + (2 * k + 1) * margin for k, own in enumerate(parts)])
     return running_median(coverage[padded], _SURROUNDINGS)[places]

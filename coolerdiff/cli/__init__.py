@@ -61,6 +61,10 @@ def cli(verbose: bool, debug: bool) -> None:
     logger.propagate = False
 
 
+def _one_line(message: Warning | str, *_: Any, **__: Any) -> str:
+    return f"Warning: {message}\n"
+
+
 def main() -> None:
     # The matrices here are small; idle BLAS threads would only spin. --nproc sets the parallelism.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -69,5 +73,6 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     warnings.simplefilter("ignore", IncompleteResult)  # The summary says so.
+    warnings.formatwarning = _one_line
     with orderly_interrupts():
         cli(prog_name="coolerdiff")

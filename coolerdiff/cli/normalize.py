@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from coolerdiff.cli import _comparison, _options
+from coolerdiff.cli import _options
 
 
 @click.command(short_help="Normalize any number of maps jointly, without a test.")
@@ -15,11 +15,10 @@ from coolerdiff.cli import _comparison, _options
     "--store",
     metavar="NAME",
     help="Add pixels/NAME and bins/NAME_weight to each input, at each resolution. HiGlass and "
-    "cooltools read only `count`, so use -o for them.",
+    "cooltools read only `count`, so use -o for them. A name that is taken needs --force.",
 )
-@click.option("-f", "--force", is_flag=True, help="Replace an earlier output or stored column.")
-@_comparison.fitting
-@_comparison.execution
+@_options.names
+@_options.settings_of("normalize")
 def normalize(samples: tuple[str, ...], **options: Any) -> None:
     """Normalize SAMPLES jointly. Each is a .cool, an .mcool or a cooler URI."""
     from coolerdiff.comparison.normalize import normalize as run

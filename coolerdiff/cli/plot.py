@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from coolerdiff.errors import InputError
-from coolerdiff.report.settings import DPI, LEVEL_TABLES, OWNERS, PANELS
+from coolerdiff.present.settings import DPI, LEVEL_TABLES, PANELS
+from coolerdiff.result.tables import PLOTS
 
 _range = click.option(
     "--range", "region", metavar="RANGE", help="Draw this range, such as chr5 or chr5:10M-30M."
@@ -53,7 +54,7 @@ def _figure(kind: str, summary: str, *own: Callable[..., Any]) -> None:
         ),
         *([show] if kind in PANELS else []),
         *own,
-        *([] if kind.replace("-", "_") in (*OWNERS, "bait") else [_resolution]),
+        *([] if kind.replace("-", "_") in (*PLOTS, "bait") else [_resolution]),
         click.option("--dpi", default=DPI, show_default=True, help="Dots per inch."),
         click.option("-f", "--force", is_flag=True, help="Replace the file if it exists."),
     ]
@@ -90,16 +91,8 @@ _figure(
 )
 _figure("volcano", "Significance against fold change.", _range)
 _figure("decay", "Each sample's mean count against distance.")
-_figure("scaling", "Contact probability by distance, its slope, and its tested change.")
-_figure("compartments", "Both sides' compartment scores along the genome.", _range)
-_figure("saddle", "Saddle plots of both sides, and their difference.")
-_figure("insulation", "Both sides' insulation along a range, with what changed there.", _range)
-_figure("boundaries", "Each boundary's insulation on one side against the other.")
-_figure("domains", "Each domain's fold change against its length.")
-_figure("loops", "Each loop's enrichment on one side against the other.")
-_figure("trans", "The change of the contacts between chromosomes.")
-_figure("copy-number", "The segments that differ in copy number, along the genome.")
-_figure("pileup", "The mean map around the gained, the lost and the other loops.")
+for _, _plot in PLOTS.values():
+    _figure(_plot.name.replace("_", "-"), _plot.summary, *[_range] * _plot.ranged)
 _figure(
     "map",
     "Heatmaps of both sides and their difference.\n\nWithout --range, of the strongest region.",

@@ -2,7 +2,7 @@
 
 import tempfile
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,12 @@ from coolerdiff.errors import InputError
 from coolerdiff.experiment.contrasts import Experiment, Maps, from_lists
 from coolerdiff.experiment.study import read_study
 from coolerdiff.io.text.reader import TableLike
+from coolerdiff.options import takes
 from coolerdiff.plan.inputs import Inputs
-from coolerdiff.settings import Execution, Resolutions, Settings, split_options
+from coolerdiff.settings import Execution, Settings, split_options
 
 
+@takes("compare", Settings, Execution)
 def compare(
     reference: Maps | None = None,
     test: Maps | None = None,
@@ -29,42 +31,12 @@ def compare(
     term: str | None = None,
     numeric: Sequence[str] | str | None = None,
     labels: Sequence[str] | str | None = None,
-    resolutions: Resolutions | None = None,
-    analyses: Sequence[str] | str | None = None,
-    at: Mapping[str, int | str] | str | None = None,
-    genes: TableLike | None = None,
-    phasing_track: TableLike | None = None,
-    window: int | str | None = None,
-    domains: TableLike | None = None,
-    method: str = Settings.method,
-    normalize: str | None = None,
-    view: TableLike | None = None,
-    blacklist: TableLike | None = None,
-    chrom_alias: TableLike | None = None,
-    circular: Sequence[str] | str | None = None,
-    max_dist: int | str | None = None,
-    span: float | None = None,
-    include_zeros: bool | None = None,
-    ignore_diags: int | None = None,
-    min_count: float | None = None,
-    fdr: float | None = None,
-    alpha: float | None = None,
-    min_lfc: float | None = None,
-    dispersion: float | None = None,
-    permutations: int | None = None,
-    features: TableLike | None = None,
-    flank: int | str | None = None,
-    maps: bool = Settings.maps,
-    report: bool = Settings.report,
-    force: bool = Execution.force,
-    resume: bool = Execution.resume,
-    nproc: int = Execution.nproc,
-    chunksize: int = Execution.chunksize,
-    scheduler: Any = None,
+    **options: Any,
 ) -> Result:
     """Normalize Hi-C maps jointly, and find what changed from the reference to the test side.
 
-    An option that is None has the default of the method, which ``coolerdiff compare -h`` gives.
+    A file may also be a DataFrame. A list may also be a text with commas, and one with names, such
+    as ``at`` or ``min_lfc``, a dict. ``scheduler`` may be a Dask client.
 
     Parameters
     ----------
@@ -83,49 +55,7 @@ def compare(
         among its levels or for its slope, or an interaction such as ``"genotype:treatment"``.
     numeric, labels
         Columns of the sheet that are numbers, or labels, whatever they look like.
-    resolutions
-        Bin sizes: a number, a list, or text such as ``"10kb,50kb"`` or ``"10000N"``.
-    analyses
-        Some of ``"pixels"``, ``"decay"``, ``"compartments"``, ``"boundaries"``, ``"loops"`` and
-        ``"trans"``. By default, all that the maps can support.
-    at
-        Bin sizes of the analyses, such as ``{"compartments": "100kb"}``. By default, by depth.
-    genes
-        A GTF, GFF3, BED or other table, for a ranking of genes and their names beside the top hits.
-    phasing_track
-        What tells A from B: a table or bigWig of GC or activity, peaks, or a genome's FASTA.
-    window, domains
-        The size of the insulation diamond in bp, and a BED file of your own domains to test.
-    method
-        ``"count"``, or the published ``"hicdiff"`` or ``"hiccompare"``.
-    normalize
-        What to remove: ``"joint"`` (depth, decay, visibility and copy number), ``"distance"``,
-        ``"depth"``, ``"given"`` (the sheet's ``size_factor`` alone) or ``"none"``.
-    view, blacklist
-        BED files or DataFrames: regions that are each fitted alone; bins to leave out.
-    chrom_alias
-        A table with the names of one chromosome in each row, as UCSC's ``chromAlias.txt``. It
-        matches the chromosomes of the maps to one another, and to those of every other file.
-    circular
-        Chromosomes whose distance runs round the origin, besides those whose maps show it.
-    max_dist, ignore_diags, min_count
-        Which pixels are tested: the largest distance in bp, the number of diagonals left out, and
-        the least mean count per sample.
-    span, include_zeros, permutations, alpha
-        For the published methods: the loess span, whether to keep pixels that are empty in one
-        map, the number of draws for each p value, and the p value of a call.
-    fdr, min_lfc
-        The false discovery rate of the calls, and the log2 fold change that they must exceed.
-    dispersion
-        Without replicates, how much libraries vary beyond counting noise. By default, estimated.
-    features, flank
-        A BEDPE file or DataFrame of rectangles to test, and the margin in bp around each anchor.
-    maps, report
-        Whether to write ``normalized/``, and ``report.html``.
-    force, resume
-        Replace an earlier result; reuse the finished work of an interrupted run.
-    nproc, chunksize, scheduler
-        The number of cores, of pixels read at a time, and a Dask client or its address.
+    **options
 
     Returns
     -------
@@ -137,7 +67,8 @@ def compare(
     >>> result = coolerdiff.compare("wt.mcool", "ko.mcool", resolutions="50kb")
     >>> result.regions().head()
     """
-    settings, execution = split_options(locals())
+    given, execution = split_options("compare", options)
+    settings = Settings(**given).completed()
     if samples is not None:
         if reference is None and test is not None:
             raise InputError("test is the test side's maps; name what a sheet tests with term")
@@ -156,7 +87,7 @@ def compare(
         experiment = from_lists(reference, test, names)
     if output is not None:
         return _run(experiment, settings, execution, output)[0]
-    if resume or scheduler is not None:
+    if execution.resume or execution.scheduler is not None:
         raise InputError("resume and scheduler need a folder that lasts; name it as output")
     folder = tempfile.TemporaryDirectory(prefix="coolerdiff-")
     (result,) = _run(experiment, settings, execution, Path(folder.name, "result"))
@@ -164,6 +95,7 @@ def compare(
     return result
 
 
+@takes("compare", Settings, Execution)
 def compare_contrasts(
     samples: TableLike,
     contrasts: Sequence[Sequence[str]],
@@ -172,38 +104,7 @@ def compare_contrasts(
     design: str | None = None,
     numeric: Sequence[str] | str | None = None,
     labels: Sequence[str] | str | None = None,
-    resolutions: Resolutions | None = None,
-    analyses: Sequence[str] | str | None = None,
-    at: Mapping[str, int | str] | str | None = None,
-    genes: TableLike | None = None,
-    phasing_track: TableLike | None = None,
-    window: int | str | None = None,
-    domains: TableLike | None = None,
-    method: str = Settings.method,
-    normalize: str | None = None,
-    view: TableLike | None = None,
-    blacklist: TableLike | None = None,
-    chrom_alias: TableLike | None = None,
-    circular: Sequence[str] | str | None = None,
-    max_dist: int | str | None = None,
-    span: float | None = None,
-    include_zeros: bool | None = None,
-    ignore_diags: int | None = None,
-    min_count: float | None = None,
-    fdr: float | None = None,
-    alpha: float | None = None,
-    min_lfc: float | None = None,
-    dispersion: float | None = None,
-    permutations: int | None = None,
-    features: TableLike | None = None,
-    flank: int | str | None = None,
-    maps: bool = Settings.maps,
-    report: bool = Settings.report,
-    force: bool = Execution.force,
-    resume: bool = Execution.resume,
-    nproc: int = Execution.nproc,
-    chunksize: int = Execution.chunksize,
-    scheduler: Any = None,
+    **options: Any,
 ) -> list[Result]:
     """Make several comparisons within one sample sheet, which is normalized once.
 
@@ -222,7 +123,8 @@ def compare_contrasts(
     --------
     >>> coolerdiff.compare_contrasts("sheet.tsv", [("day", "0", "2"), ("day", "0", "4")], "out/")
     """
-    settings, execution = split_options(locals())
+    given, execution = split_options("compare", options)
+    settings = Settings(**given).completed()
     study = read_study(samples, design, contrasts, None, numeric, labels)
     return _run(study.open(), settings, execution, output)
 

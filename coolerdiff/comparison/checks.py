@@ -8,7 +8,8 @@ from coolerdiff.normalization.background import NOTABLE
 from coolerdiff.plan.inputs import Inputs, enough_reads
 from coolerdiff.plan.resolutions import better_resolution
 from coolerdiff.result.files import File
-from coolerdiff.result.record import LevelRecord, Record, closer_to, findings, side_name
+from coolerdiff.result.record import Record, ZoomRecord, closer_to, findings, side_name
+from coolerdiff.result.tables import TABLES
 from coolerdiff.result.wording import some
 from coolerdiff.settings import Settings
 from coolerdiff.units import format_bp
@@ -44,13 +45,22 @@ def sample_warnings(record: Record) -> list[str]:
     return lines
 
 
-def find_warnings(record: Record, inputs: Inputs) -> list[str]:
-    leading = record["resolutions"][str(record["leading_resolution"])]
+def map_warnings(record: Record, inputs: Inputs) -> list[str]:
+    """Those that take a look at the maps. They hold for any contrast."""
     return [
         *left_out(record),
         *_cut_short(inputs.genome),
         *_circles(record, inputs.settings),
         *_sparse(record, inputs),
+    ]
+
+
+def find_warnings(record: Record) -> list[str]:
+    leading = record["resolutions"][str(record["leading_resolution"])]
+    return [
+        *record["sample_warnings"],
+        *record["map_warnings"],
+        *_partly_used(record),
         *_noise(record),
         *_hot_pixels(record),
         *_background(record, leading["excess_background"]),
@@ -65,8 +75,8 @@ def _cut_short(genome: Genome) -> list[str]:
 
 
 def _circles(record: Record, settings: Settings) -> list[str]:
-    fitted = (region for level in record["resolutions"].values() for region in level["fitted"])
-    names = list(dict.fromkeys(region["name"] for region in fitted if region.get("circular")))
+    fitted = (contig for zoom in record["resolutions"].values() for contig in zoom["fitted"])
+    names = list(dict.fromkeys(contig["name"] for contig in fitted if contig.get("circular")))
     if not names or len(names) <= len(settings.circular or ()):
         return []
     return [f"Taken to be circular, since its two ends touch like neighbours: {some(names)}."]
@@ -74,27 +84,39 @@ def _circles(record: Record, settings: Settings) -> list[str]:
 
 def _sparse(record: Record, inputs: Inputs) -> list[str]:
     settings, enough = inputs.settings, enough_reads(inputs.settings)
-    levels = {int(key): level for key, level in record["resolutions"].items()}
-    sparse = [size for size, level in levels.items() if _lacks_reads(level, size, settings)]
-    # After region capture the genome as a whole lacks reads, but the region does not.
+    zooms = {int(key): zoom for key, zoom in record["resolutions"].items()}
+    sparse = [size for size, zoom in zooms.items() if _lacks_reads(zoom, size, settings)]
+    # After region capture the genome as a whole lacks reads, but the captured part does not.
     sparse = [size for size in sparse if not enough <= inputs.depth(size) < math.inf]
-    if not sparse or not inputs.asks_for("pixels"):
+    if not sparse or "pixels" not in settings.analyses:
         return []
     better = better_resolution(inputs.depth, inputs.genome, sparse[-1], enough)
     advice = f"use {format_bp(better)} (-r {better})" if better else "no coarser one has enough"
     return [f"Too sparse to test much at {some(list(map(format_bp, sparse)))}: {advice}."]
 
 
-def _lacks_reads(level: LevelRecord, size: int, settings: Settings) -> bool:
-    """Whether tests end early for want of reads, and not for --max-dist or short regions."""
+def _lacks_reads(zoom: ZoomRecord, size: int, settings: Settings) -> bool:
+    """Whether tests end early for want of reads, and not for --max-dist or short contigs."""
     useful = _USEFUL_REACH
     if settings.max_dist:
         if settings.max_dist // size < settings.ignore_diags:
             return False
         useful = min(useful, settings.max_dist // size)
-    has_room = any(r["bins"][1] - r["bins"][0] > 2 * _USEFUL_REACH for r in level["fitted"])
-    starved = level["tested"] == 0 and any("reads" in why for why in level["skipped"].values())
-    return level["enough_reads_to"] < useful * size and (has_room or starved)
+    has_room = any(r["bins"][1] - r["bins"][0] > 2 * _USEFUL_REACH for r in zoom["fitted"])
+    starved = zoom["tested"] == 0 and any("reads" in why for why in zoom["skipped"].values())
+    return zoom["enough_reads_to"] < useful * size and (has_room or starved)
+
+
+def _partly_used(record: Record) -> list[str]:
+    """``--dispersion`` is about counts, and a reader might take it to hold for scores too."""
+    others = [
+        table.name
+        for table in TABLES.values()
+        if table.options and "dispersion" not in table.options and findings(record, table.owner)
+    ]
+    if record["settings"]["dispersion"] is None or not others:
+        return []
+    return [f"--dispersion acts on the tests of counts, and not on {', '.join(others)}."]
 
 
 def _noise(record: Record) -> list[str]:
@@ -106,20 +128,20 @@ def _noise(record: Record) -> list[str]:
             "pools of few cells. The tests allow for this."
         )
     # At coarser resolutions, real differences between compartments also change pixel by pixel.
-    size, level = next(iter(record["resolutions"].items()))
+    size, zoom = next(iter(record["resolutions"].items()))
     estimated = not record["replicated"] and record["settings"]["dispersion"] is None
-    if estimated and level["pixel_cv"] >= _NOTABLE_CV:
+    if estimated and zoom["pixel_cv"] >= _NOTABLE_CV:
         lines.append(
             f"The maps are noisy: at {format_bp(int(size))}, each varies by "
-            f"{level['pixel_cv']:.0%} from one pixel to the next, beyond counting noise. The tests "
+            f"{zoom['pixel_cv']:.0%} from one pixel to the next, beyond counting noise. The tests "
             "allow for this, so only large changes are called."
         )
     return lines
 
 
 def _hot_pixels(record: Record) -> list[str]:
-    size, level = max(record["resolutions"].items(), key=lambda item: item[1]["hot_pixels"])
-    if not (n := level["hot_pixels"]):
+    size, zoom = max(record["resolutions"].items(), key=lambda item: item[1]["hot_pixels"])
+    if not (n := zoom["hot_pixels"]):
         return []
     return [
         f"{n:,} hot {'pixel was' if n == 1 else 'pixels were'} left out at {format_bp(int(size))}: "
@@ -162,10 +184,10 @@ def _lost_bins(runs: list[dict[str, Any]]) -> list[str]:
 
 def _unconverged(record: Record) -> list[str]:
     names = [
-        f"{region['name']} at {format_bp(int(key))}"
-        for key, level in record["resolutions"].items()
-        for region in level["fitted"]
-        if not region["converged"] and level["tested"]
+        f"{contig['name']} at {format_bp(int(key))}"
+        for key, zoom in record["resolutions"].items()
+        for contig in zoom["fitted"]
+        if not contig["converged"] and zoom["tested"]
     ]
     advice = (
         "Some bins there probably have too few reads, so read its calls with care. Use a coarser "

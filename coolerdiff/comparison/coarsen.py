@@ -1,22 +1,22 @@
-"""Summing a span's pixels to a coarser bin size as they are read, to spare another reading."""
+"""Summing a shard's pixels to a coarser bin size as they are read, to spare another reading."""
 
 import numpy as np
 
 from coolerdiff.block import Block
 from coolerdiff.engine.scratch import Key
 from coolerdiff.jit import kernel
-from coolerdiff.plan.spans import Span
+from coolerdiff.plan.shards import Shard
 
 SUMMED = Key[Block]("summed")
 # Below this factor, the sums would take nearly as much disk space as the files, uncompressed.
 _LEAST_FACTOR = 4
 
 
-def summable(levels: list[list[Span]], mapped: list[int]) -> dict[int, int]:
-    """For each analysis' own bin size that needs the files of a finer level: that level."""
+def summable(zooms: list[list[Shard]], mapped: list[int]) -> dict[int, int]:
+    """For each analysis' own bin size that needs the files of a finer zoom: that zoom."""
     found = {}
-    for coarse in (spans for spans in levels if spans[0].resolution not in mapped):
-        for fine in (spans for spans in levels if spans[0].resolution in mapped):
+    for coarse in (shards for shards in zooms if shards[0].resolution not in mapped):
+        for fine in (shards for shards in zooms if shards[0].resolution in mapped):
             factor, rest = divmod(coarse[0].resolution, fine[0].resolution)
             alike = list(map(_chromosomes, coarse)) == list(map(_chromosomes, fine))
             if factor >= _LEAST_FACTOR and not rest and alike and _files(coarse) == _files(fine):
@@ -25,9 +25,9 @@ def summable(levels: list[list[Span]], mapped: list[int]) -> dict[int, int]:
 
 
 class Coarsener:
-    """Turns consecutive blocks of the span ``fine`` into blocks of the span ``coarse``."""
+    """Turns consecutive blocks of the shard ``fine`` into blocks of the shard ``coarse``."""
 
-    def __init__(self, fine: Span, coarse: Span, n_samples: int) -> None:
+    def __init__(self, fine: Shard, coarse: Shard, n_samples: int) -> None:
         chrom, start, _ = fine.bins.table(0, len(fine.bins))
         target = coarse.bins.offsets[chrom] + start // coarse.resolution
         self._target = np.append(target, len(coarse.bins)).astype(np.int32)
@@ -41,12 +41,12 @@ class Coarsener:
         return Block(int(self._target[block.first]), indptr, cols.copy(), counts)
 
 
-def _chromosomes(span: Span) -> int:
-    return int(span.bins.chrom_of(np.array(span.first)))
+def _chromosomes(shard: Shard) -> int:
+    return int(shard.bins.chrom_of(np.array(shard.first)))
 
 
-def _files(spans: list[Span]) -> list[str]:
-    return [str(source) for source in spans[0].sources]
+def _files(shards: list[Shard]) -> list[str]:
+    return [str(source) for source in shards[0].sources]
 
 
 @kernel

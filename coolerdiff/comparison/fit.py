@@ -1,4 +1,4 @@
-"""The first job of a span: read it once, fit its regions, and let the analyses collect."""
+"""The first job of a shard: read it once, fit its contigs, and let the analyses measure."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -11,99 +11,104 @@ import numpy as np
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.block import Block
 from coolerdiff.comparison.coarsen import SUMMED, Coarsener
-from coolerdiff.comparison.noise import SPAN_NOISE, SpanNoise
+from coolerdiff.comparison.noise import SHARD_NOISE, ShardNoise
 from coolerdiff.engine.spool import Spool
 from coolerdiff.engine.threads import together
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.reader import read_blocks
 from coolerdiff.normalization.circles import Chromosome
-from coolerdiff.normalization.decay import Decay
-from coolerdiff.normalization.level import SpanReport
-from coolerdiff.normalization.loess import fit_loess
-from coolerdiff.normalization.model import MODEL, Model
-from coolerdiff.normalization.overview import Overview, surroundings
-from coolerdiff.normalization.region import (
+from coolerdiff.normalization.contig import (
     MIN_BINS,
     Absent,
-    FittedRegion,
-    RegionFit,
+    ContigFit,
+    FittedContig,
     Skipped,
-    fit_region,
+    fit_contig,
     why_unfit,
 )
+from coolerdiff.normalization.decay import Decay
+from coolerdiff.normalization.model import MODEL, Model
+from coolerdiff.normalization.overview import Overview, surroundings
 from coolerdiff.normalization.tally import Tally
 from coolerdiff.normalization.trans import add_trans
+from coolerdiff.normalization.zoom import ShardReport
 from coolerdiff.plan.context import Context
-from coolerdiff.plan.spans import Region, Span
+from coolerdiff.plan.shards import Contig, Shard
+from coolerdiff.published.fit import fit_published
 from coolerdiff.settings import Settings
 
 # The maps are packed in runs of rows that hold about so many counts.
 _VALUES_PER_RUN = 4_000_000
 
 Keepers = list[tuple[Analysis, Callable[[Any], None]]]
-"""Each analysis, and the function that stores its pieces."""
+"""Each analysis, and the function that stores its measurements."""
 
 
-def fit_span(
-    span: Span,
+def fit_shard(
+    shard: Shard,
     context: Context,
     analyses: list[Analysis],
     overview: Overview | None,
-    coarser: list[Span],
-) -> SpanReport:
-    """On the way, the pixels are summed for the ``coarser`` spans of the same chromosomes."""
+    coarser: list[Shard],
+) -> ShardReport:
+    """On the way, the pixels are summed for the ``coarser`` shards of the same chromosomes."""
     scratch, n_samples = context.scratch, len(context.names)
     with ExitStack() as stack:
-        keepers = [(a, stack.enter_context(scratch.appending(a.key(span)))) for a in analyses]
+        keepers = [(a, stack.enter_context(context.store.keeping(shard))) for a in analyses]
         summers = [
             (
-                Coarsener(span, own, n_samples),
+                Coarsener(shard, own, n_samples),
                 stack.enter_context(scratch.appending(SUMMED.of(own))),
             )
             for own in coarser
         ]
 
         def scanned(block: Block) -> Block:
-            for coarsen, keep in summers:
+            for coarsen, append in summers:
                 if (summed := coarsen(block)).stop > summed.first:
-                    keep(summed)
+                    append(summed)
             for analysis, keep in keepers:
-                for piece in analysis.scan(block, span.bins):
-                    keep(piece)
+                for rows in analysis.scan(block, shard.bins):
+                    keep(rows)
             return block
 
-        fit = _SpanFit(span, context, overview, keepers)
-        for region, blocks in _by_region(map(scanned, fit.read()), span, scratch.folder):
-            fit.add(region, blocks)
+        fit = _ShardFit(shard, context, overview, keepers)
+        for contig, blocks in _by_contig(map(scanned, fit.read()), shard, scratch.folder):
+            fit.add(contig, blocks)
     return fit.finish()
 
 
-class _SpanFit:
-    """What is known of a span, as its rows are read and its regions are fitted."""
+class _ShardFit:
+    """What is known of a shard, as its rows are read and its contigs are fitted."""
 
     def __init__(
-        self, span: Span, context: Context, overview: Overview | None, keepers: Keepers
+        self, shard: Shard, context: Context, overview: Overview | None, keepers: Keepers
     ) -> None:
-        self._span, self._context, self._overview, self._keepers = span, context, overview, keepers
-        n_samples = len(context.names)
-        self._report = SpanReport(
-            Tally.empty(n_samples, len(context.groups)),
-            Decay.empty(n_samples),
-            np.zeros((len(span.bins.names), n_samples)),
+        self._shard, self._context, self._overview, self._keepers = (
+            shard,
+            context,
+            overview,
+            keepers,
         )
-        self._model, self._listed = Model.blank(*span.filled, n_samples), span.blacklisted()
-        self._trans_by_row, self._noise = np.zeros(self._model.trend.shape), SpanNoise()
+        n_samples = len(context.names)
+        self._report = ShardReport(
+            Tally.empty(n_samples, len(context.maps)),
+            Decay.empty(n_samples),
+            np.zeros((len(shard.bins.names), n_samples)),
+        )
+        self._model, self._listed = Model.blank(*shard.filled, n_samples), shard.blacklisted()
+        self._trans_by_row, self._noise = np.zeros(self._model.trend.shape), ShardNoise()
 
     def read(self) -> Iterator[Block]:
-        """The span's blocks. On the way they are tallied, and their trans reads are summed."""
-        span, context, report = self._span, self._context, self._report
-        if not span.size:
+        """The shard's blocks. On the way they are tallied, and their trans reads are summed."""
+        shard, context, report = self._shard, self._context, self._report
+        if not shard.size:
             return
-        bins, whole = span.bins, context.settings.whole_counts
-        if context.scratch.path(SUMMED.of(span)).exists():
-            blocks = context.scratch.load_each(SUMMED.of(span))
+        bins, whole = shard.bins, context.settings.whole_counts
+        if context.scratch.path(SUMMED.of(shard)).exists():
+            blocks = context.scratch.load_each(SUMMED.of(shard))
         else:
-            blocks = read_blocks(span.sources, bins, *span.filled, context.chunksize, whole=whole)
+            blocks = read_blocks(shard.sources, bins, *shard.filled, context.chunksize, whole=whole)
         chroms = np.repeat(np.arange(len(bins.names), dtype=np.int32), np.diff(bins.offsets))
         unmarked = 0
         for block in blocks:
@@ -111,92 +116,92 @@ class _SpanFit:
                 report.marks.append((block.first, report.tally.group_pixels.copy()))
                 unmarked = 0
             unmarked += block.counts.size
-            report.tally.add(block, bins, context.groups)
+            report.tally.add(block, bins, context.maps)
             by_row = self._trans_by_row[block.first - self._model.first :]
             add_trans(block, bins, chroms, by_row, report.trans)
             yield block
-        report.marks.append((span.filled[1], report.tally.group_pixels.copy()))
+        report.marks.append((shard.filled[1], report.tally.group_pixels.copy()))
 
-    def add(self, region: Region, blocks: Spool | None) -> None:
-        listed = self._listed[region.start - self._span.first : region.stop - self._span.first]
+    def add(self, contig: Contig, blocks: Spool | None) -> None:
+        listed = self._listed[contig.start - self._shard.first : contig.stop - self._shard.first]
         if reason := why_unfit(listed, blocks is not None):
-            self._report.skipped[region.name] = reason
+            self._report.skipped[contig.name] = reason
             return
         assert blocks is not None
         try:
-            fit = self._fit(region, blocks, listed)
+            fit = self._fit(contig, blocks, listed)
         except Skipped as skipped:
-            self._report.skipped[region.name] = str(skipped)
+            self._report.skipped[contig.name] = str(skipped)
             if isinstance(skipped, Absent):
-                self._report.absent.append(((region.start, region.stop), skipped.lacking))
+                self._report.absent.append(((contig.start, contig.stop), skipped.lacking))
         else:
-            self._collect(region, blocks, fit)
+            self._measure(contig, blocks, fit)
 
-    def finish(self) -> SpanReport:
-        span, scratch = self._span, self._context.scratch
-        np.add.at(self._report.trans, span.bins.table(*span.filled)[0], self._trans_by_row)
-        scratch.save(MODEL.of(span), self._model)
-        scratch.save(SPAN_NOISE.of(span), self._noise)
+    def finish(self) -> ShardReport:
+        shard, scratch = self._shard, self._context.scratch
+        np.add.at(self._report.trans, shard.bins.table(*shard.filled)[0], self._trans_by_row)
+        scratch.save(MODEL.of(shard), self._model)
+        scratch.save(SHARD_NOISE.of(shard), self._noise)
         return self._report
 
-    def _rows(self, region: Region) -> slice:
-        return slice(region.start - self._model.first, region.stop - self._model.first)
+    def _rows(self, contig: Contig) -> slice:
+        return slice(contig.start - self._model.first, contig.stop - self._model.first)
 
-    def _fit(self, region: Region, blocks: Spool, listed: np.ndarray) -> RegionFit:
-        span, context, settings = self._span, self._context, self._context.settings
-        self._noise.remove_hot(blocks, region.start, listed, span, context)
-        rows, whole = self._rows(region), _chromosome(region, span.bins, settings)
-        around = surroundings(self._overview, span.resolution, rows, self._trans_by_row)
-        fit = fit_region(blocks, listed, context.names, settings, around, whole)
+    def _fit(self, contig: Contig, blocks: Spool, listed: np.ndarray) -> ContigFit:
+        shard, context, settings = self._shard, self._context, self._context.settings
+        if settings.published:
+            return fit_published(blocks, listed, context, shard.resolution)
+        self._noise.remove_hot(blocks, contig.start, listed, shard, context)
+        rows, whole = self._rows(contig), _chromosome(contig, shard.bins, settings)
+        around = surroundings(self._overview, shard.resolution, rows, self._trans_by_row)
+        fit = fit_contig(blocks, listed, context.names, settings, around, whole)
         if context.size_factors is not None:
             fit.model.trend[:] = context.size_factors
-        if settings.published:
-            return fit_loess(blocks, fit, listed, context, span.resolution)
         return fit
 
-    def _collect(self, region: Region, blocks: Spool, fit: RegionFit) -> None:
-        span, context, model, report = self._span, self._context, self._model, self._report
-        model.insert(fit.model, region.start)
-        level = self._overview.trans_level if self._overview else None
-        fitted = FittedRegion(region.name, region.start, span.bins, blocks, fit, model, level)
+    def _measure(self, contig: Contig, blocks: Spool, fit: ContigFit) -> None:
+        shard, context, model, report = self._shard, self._context, self._model, self._report
+        model.insert(fit.model, contig.start)
+        trans_mean = self._overview.trans_mean if self._overview else None
+        fitted = FittedContig(contig.name, contig.start, shard.bins, blocks, fit, model, trans_mean)
         notes = {"masked_bins": int(np.sum(~fit.testable)), **fit.notes}
-        if context.settings.maps and span.resolution in context.resolutions:
-            model.weight[self._rows(region)], notes["balance_variance"] = fitted.balanced
+        if context.settings.maps and shard.resolution in context.resolutions:
+            model.weight[self._rows(contig)], notes["balance_variance"] = fitted.balanced
 
-        def collect(analysis: Analysis, keep: Callable[[Any], None]) -> None:
-            for piece in analysis.collect(fitted, context):
-                keep(piece)
+        def measure(analysis: Analysis, keep: Callable[[Any], None]) -> None:
+            for rows in analysis.measure(fitted, context):
+                keep(rows)
 
         noise = partial(self._noise.add_squares, fitted, context)
-        together([*(partial(collect, *keeper) for keeper in self._keepers), noise])
+        together([*(partial(measure, *keeper) for keeper in self._keepers), noise])
         report.decay += Decay.of(fit.usable, fit.reads, fit.model.trend)
-        report.fitted.append({"name": region.name, "bins": [region.start, region.stop]} | notes)
+        report.fitted.append({"name": contig.name, "bins": [contig.start, contig.stop]} | notes)
 
 
-def _chromosome(region: Region, bins: Bins, settings: Settings) -> Chromosome | None:
-    """The chromosome that the region is, if any. The published methods know no circles."""
-    name = bins.names[int(bins.chrom_of(np.array(region.start)))]
-    if settings.published or bins.extent(name) != (region.start, region.stop):
+def _chromosome(contig: Contig, bins: Bins, settings: Settings) -> Chromosome | None:
+    """The chromosome that the contig is, if any."""
+    name = bins.names[int(bins.chrom_of(np.array(contig.start)))]
+    if bins.extent(name) != (contig.start, contig.stop):
         return None
     return Chromosome(bins.chromsizes[name], bins.resolution, name in (settings.circular or ()))
 
 
-def _by_region(
-    blocks: Iterator[Block], span: Span, folder: Path
-) -> Iterator[tuple[Region, Spool | None]]:
-    """Each region's own pixels, if any, in its own coordinates. Reads ``blocks`` to the end."""
+def _by_contig(
+    blocks: Iterator[Block], shard: Shard, folder: Path
+) -> Iterator[tuple[Contig, Spool | None]]:
+    """Each contig's own pixels, if any, in its own coordinates. Reads ``blocks`` to the end."""
     block = next(blocks, None)
-    for region in span.regions:
-        if block is None or block.first >= region.stop or region.stop - region.start < MIN_BINS:
-            yield region, None
+    for contig in shard.contigs:
+        if block is None or block.first >= contig.stop or contig.stop - contig.start < MIN_BINS:
+            yield contig, None
             continue
-        with closing(Spool(folder, region.stop - region.start)) as spool:
+        with closing(Spool(folder, contig.stop - contig.start)) as spool:
             while block is not None:
-                if block.stop > region.start and block.first < region.stop:
-                    spool.append(block.crop(region.start, region.stop))
-                if block.stop >= region.stop:
+                if block.stop > contig.start and block.first < contig.stop:
+                    spool.append(block.crop(contig.start, contig.stop))
+                if block.stop >= contig.stop:
                     break
                 block = next(blocks, None)
-            yield region, spool if len(spool) else None
+            yield contig, spool if len(spool) else None
     for _ in blocks:
         pass

@@ -1,4 +1,4 @@
-"""The noise and the hot pixels of each resolution: noted region by region, and then gathered."""
+"""The noise and the hot pixels of each resolution: noted contig by contig, and then gathered."""
 
 from dataclasses import dataclass, field, replace
 
@@ -6,64 +6,58 @@ import numpy as np
 
 from coolerdiff.engine.scratch import Key
 from coolerdiff.engine.spool import Spool
-from coolerdiff.normalization.hot import HOT, HotPixels, find_hot
-from coolerdiff.normalization.level import FittedLevel
-from coolerdiff.normalization.region import FittedRegion
+from coolerdiff.normalization.contig import FittedContig
+from coolerdiff.normalization.hot import HotPixels, find_hot
+from coolerdiff.normalization.zoom import Zoom
 from coolerdiff.plan.context import Context
-from coolerdiff.plan.spans import Span
+from coolerdiff.plan.shards import Shard
 from coolerdiff.stats.noise import Noise, Pair, draw_squares, measure
 
 _SQUARES_PER_OCTAVE, _MOST_SQUARES = 2000, 60_000
-# A smaller region has a handful of squares, and a draft genome has thousands of such regions.
+# A smaller contig has a handful of squares, and a draft genome has thousands of such contigs.
 _LEAST_BINS = 12
 
 
 @dataclass
-class SpanNoise:
-    """The hot pixels of a span's regions, and the measured squares of each pair of samples."""
+class ShardNoise:
+    """The hot pixels of a shard's contigs, and the measured squares of each pair of samples."""
 
     hot: list[HotPixels] = field(default_factory=list)
     squares: dict[Pair, list[np.ndarray]] = field(default_factory=dict)
 
     def remove_hot(
-        self, blocks: Spool, start: int, listed: np.ndarray, span: Span, context: Context
+        self, blocks: Spool, start: int, listed: np.ndarray, shard: Shard, context: Context
     ) -> None:
-        """Take the hot pixels out of the region that begins at ``start``, in every sample."""
-        # The published methods keep them, and so does the plain balancing of one map.
-        if context.settings.published or len(context.names) < 2:
+        """Take the hot pixels out of the contig that begins at ``start``, in every sample."""
+        if len(context.names) < 2:  # The plain balancing of one map keeps them.
             return
-        if hot := find_hot(blocks, listed, span.resolution, context.duplication):
+        if hot := find_hot(blocks, listed, shard.resolution, context.duplication):
             blocks.edit(lambda block: block.without(hot.bin1, hot.bin2))
             self.hot.append(replace(hot, bin1=hot.bin1 + start, bin2=hot.bin2 + start))
 
-    def add_squares(self, region: FittedRegion, context: Context) -> None:
-        pairs = {pair for own in context.pairs.values() for pair in own}
-        if pairs and len(region) >= _LEAST_BINS:
-            samples, rows = sorted({k for pair in pairs for k in pair}), range(len(region))
-            testable = region.fit.testable
-            counts = draw_squares(region.blocks, rows, testable, _SQUARES_PER_OCTAVE, samples)
+    def add_squares(self, contig: FittedContig, context: Context) -> None:
+        if (pairs := context.pairs) and len(contig) >= _LEAST_BINS:
+            samples, rows = sorted({k for pair in pairs for k in pair}), range(len(contig))
+            testable = contig.fit.testable
+            counts = draw_squares(contig.blocks, rows, testable, _SQUARES_PER_OCTAVE, samples)
             for pair in pairs:
                 own = measure(counts[..., np.searchsorted(samples, pair)])
                 self.squares.setdefault(pair, []).append(own)
 
 
-SPAN_NOISE = Key[SpanNoise]("span-noise")
+SHARD_NOISE = Key[ShardNoise]("span-noise")
 
 
-def with_noise(context: Context, levels: list[FittedLevel]) -> Context:
-    """Save each level's hot pixels, and return the context with the noise of each level."""
-    scratch, noise = context.scratch, {}
-    for level in levels:
-        parts = [scratch.load(SPAN_NOISE.of(span)) for span in level.spans]
-        hot = HotPixels.join([own for part in parts for own in part.hot], len(context.names))
-        scratch.save(HOT.of(level.resolution), hot)
-        for key, pairs in context.pairs.items():
-            each = [Noise.fit(_squares(parts, pair), known) for pair, known in pairs.items()]
-            noise[level.resolution, key] = Noise.mean(each)
-    return replace(context, noise=noise)
+def with_noise(zoom: Zoom, context: Context) -> Zoom:
+    """With the noise of each pair of samples. Its hot pixels are stored, if anything is tested."""
+    parts = [context.scratch.load(SHARD_NOISE.of(shard)) for shard in zoom.shards]
+    if context.pairs:
+        context.store.save(zoom.bins, *(own for part in parts for own in part.hot))
+    noise = {pair: Noise.fit(_squares(parts, pair), known) for pair, known in context.pairs.items()}
+    return replace(zoom, noise=noise)
 
 
-def _squares(parts: list[SpanNoise], pair: Pair) -> np.ndarray:
+def _squares(parts: list[ShardNoise], pair: Pair) -> np.ndarray:
     found = [own for part in parts for own in part.squares.get(pair, [])]
     squares = np.concatenate([np.zeros((0, 3)), *found])
     return squares[:: 1 + len(squares) // _MOST_SQUARES]

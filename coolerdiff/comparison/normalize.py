@@ -9,19 +9,19 @@ from typing import Any
 from coolerdiff.comparison import pipeline
 from coolerdiff.comparison.checks import left_out
 from coolerdiff.comparison.record import run_record
-from coolerdiff.comparison.summary import skipped
 from coolerdiff.engine.folder import PathLike, staged_folder
 from coolerdiff.errors import InputError
 from coolerdiff.experiment.contrasts import Experiment, Maps, as_list, split_names
 from coolerdiff.experiment.samples import open_samples, refuse_repeats
-from coolerdiff.io.text.reader import TableLike
 from coolerdiff.io.text.records import write_json
 from coolerdiff.normalization import maps
 from coolerdiff.normalization.store import ColumnStore
+from coolerdiff.options import takes
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.plan.resolutions import stored_resolutions
+from coolerdiff.present.summary import skipped
 from coolerdiff.result.files import File
-from coolerdiff.settings import Execution, Resolutions, Settings, split_options
+from coolerdiff.settings import Execution, Settings, split_options
 from coolerdiff.units import format_bp
 
 
@@ -46,27 +46,14 @@ class Normalized:
         return "\n".join([*lines, *(f"- {note}" for note in self.notes)])
 
 
+@takes("normalize", Settings, Execution)
 def normalize(
     samples: Maps,
     output: PathLike | None = None,
     *,
     store: str | None = None,
     names: Sequence[str] | str | None = None,
-    resolutions: Resolutions | None = None,
-    method: str = Settings.method,
-    normalize: str | None = None,
-    view: TableLike | None = None,
-    blacklist: TableLike | None = None,
-    chrom_alias: TableLike | None = None,
-    circular: Sequence[str] | str | None = None,
-    max_dist: int | str | None = None,
-    span: float | None = None,
-    include_zeros: bool | None = None,
-    force: bool = Execution.force,
-    resume: bool = Execution.resume,
-    nproc: int = Execution.nproc,
-    chunksize: int = Execution.chunksize,
-    scheduler: Any = None,
+    **options: Any,
 ) -> Normalized:
     """Normalize any number of Hi-C maps jointly.
 
@@ -89,7 +76,8 @@ def normalize(
     --------
     >>> coolerdiff.normalize(["wt.mcool", "ko.mcool"], "maps/").maps["wt"]
     """
-    settings, execution = split_options(locals())
+    given, execution = split_options("normalize", options)
+    settings = Settings(**given).completed()
     if not settings.published and settings.max_dist is not None:
         raise InputError("--method count fits at all distances, so it does not use --max-dist")
     if output is None and store is None:
@@ -116,19 +104,19 @@ def normalize(
         if store is not None:
             columns = ColumnStore(store, inputs, execution.force, stack, more=output is not None)
             stage = columns.any_stage() if output is None else stage
-        with pipeline.normalized(inputs, [], execution, stage) as (runner, context, levels):
-            record = run_record("normalize", inputs, levels)
+        with pipeline.normalized(inputs, [], execution, stage) as (runner, context, zooms):
+            record = run_record("normalize", inputs, zooms)
             if output is not None:
-                runner.run("Packing", maps.packing_jobs(levels, context))
-                runner.run("Writing coolers", maps.map_jobs(levels, context))
+                runner.run("Packing", maps.packing_jobs(zooms, context))
+                runner.run("Writing coolers", maps.map_jobs(zooms, context))
                 write_json(record, context.output() / File.RECORD)
                 pipeline.publish(context, stage)
         if columns is not None:
-            columns.write(levels, context)
+            columns.write(zooms, context)
 
     written = experiment.names if output is not None else []
     return Normalized(
-        [level.resolution for level in levels],
+        [zoom.resolution for zoom in zooms],
         {name: Path(output or "", File.MAP.at(name)) for name in written},
         store,
         [*skipped(record), *left_out(record), *inputs.notes, *(columns.notes() if columns else [])],

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.comparison.coarsen import SUMMED, summable
-from coolerdiff.comparison.fit import fit_span
+from coolerdiff.comparison.fit import fit_shard
 from coolerdiff.comparison.noise import with_noise
 from coolerdiff.engine.folder import Stage, require_space
 from coolerdiff.engine.jobs import Job, Runner, open_runner, share_cores
@@ -20,12 +20,12 @@ from coolerdiff.io.cool.reader import is_aligned
 from coolerdiff.io.cool.restack import restack
 from coolerdiff.io.cool.source import Source, find_sources
 from coolerdiff.normalization import maps
-from coolerdiff.normalization.level import FittedLevel, SpanReport
-from coolerdiff.normalization.overview import SMALL_REGION, Overview, look_over
+from coolerdiff.normalization.overview import SMALL_CONTIG, Overview, look_over
+from coolerdiff.normalization.zoom import ShardReport, Zoom
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
+from coolerdiff.plan.shards import FINEST, Shard, reading
 from coolerdiff.plan.space import disk_space
-from coolerdiff.plan.spans import FINEST, Span, reading
 from coolerdiff.settings import Execution
 from coolerdiff.units import format_bp
 
@@ -35,24 +35,22 @@ logger = logging.getLogger(__name__)
 @contextmanager
 def normalized(
     inputs: Inputs, analyses: Sequence[Analysis], execution: Execution, stage: Stage
-) -> Iterator[tuple[Runner, Context, list[FittedLevel]]]:
+) -> Iterator[tuple[Runner, Context, list[Zoom]]]:
     """Start the workers, and fit every resolution."""
     scratch = Scratch.claim(stage.scratch, inputs.identity(analyses))
     sizes = {*inputs.resolutions, *(size for analysis in analyses for size in analysis.resolutions)}
-    levels = [inputs.spans(size) for size in sorted(sizes)]
+    zooms = [inputs.shards(size) for size in sorted(sizes)]
     done = sum(path.stat().st_size for path in scratch.folder.rglob("*"))
-    mapped = [spans for spans in levels if spans[0].resolution in inputs.resolutions]
-    cores = share_cores(execution.nproc, [span.size for spans in mapped for span in spans])
+    mapped = [shards for shards in zooms if shards[0].resolution in inputs.resolutions]
+    cores = share_cores(execution.nproc, [shard.size for shards in mapped for shard in shards])
     needed = disk_space(inputs, mapped, cores[0])
     require_space(stage.scratch, needed - done)
     experiment = inputs.experiment
     context = Context(
-        inputs.settings.without_tables(),
+        inputs.settings.without_files(),
         experiment.names,
         experiment.groups,
-        experiment.contrasts,
         inputs.resolutions,
-        inputs.duplication,
         execution.chunksize,
         scratch,
         experiment.size_factors(inputs.settings),
@@ -63,10 +61,10 @@ def normalized(
         logger.info(
             f"Normalizing at {shown}. This needs about {needed / 1e6:,.0f} MB of disk space."
         )
-        levels = _aligned(levels, inputs.genome, runner, context)
-        scratch.save(FINEST, next(s for s in levels if s[0].resolution == inputs.resolutions[0]))
-        fitted = _fit(levels, analyses, runner, context, experiment.samples[0].finest.assembly)
-        yield runner, with_noise(context, fitted), fitted
+        zooms = _aligned(zooms, inputs.genome, runner, context)
+        scratch.save(FINEST, next(s for s in zooms if s[0].resolution == inputs.resolutions[0]))
+        fitted = _fit(zooms, analyses, runner, context, experiment.samples[0].finest.assembly)
+        yield runner, context, [with_noise(zoom, context) for zoom in fitted]
 
 
 def link(source: Path | str, target: Path | str) -> None:
@@ -85,55 +83,59 @@ def publish(context: Context, stage: Stage) -> None:
 
 
 def _fit(
-    levels: list[list[Span]],
+    zooms: list[list[Shard]],
     analyses: Sequence[Analysis],
     runner: Runner,
     context: Context,
     assembly: str,
-) -> list[FittedLevel]:
-    """Fit the levels that read the files, and then those that were summed up meanwhile."""
-    finer = summable(levels, context.resolutions)
-    overviews = _overviews(levels, runner, context)
+) -> list[Zoom]:
+    """Fit the zooms that read the files, and then those that were summed up meanwhile."""
+    finer = summable(zooms, context.resolutions)
+    overviews = _overviews(zooms, runner, context)
 
-    def jobs(spans: list[Span], overview: Overview | None) -> Iterator[Job]:
-        size = spans[0].resolution
+    def jobs(shards: list[Shard], overview: Overview | None) -> Iterator[Job]:
+        size = shards[0].resolution
         own = [analysis for analysis in analyses if size in analysis.resolutions]
-        coarser = [other for other in levels if finer.get(other[0].resolution) == size]
-        for k, span in enumerate(spans):
-            args = context, own, overview and overview.of(span), [other[k] for other in coarser]
-            job = span.job(Key[SpanReport]("fit"), fit_span, *args)
-            yield replace(job, spends=[SUMMED.of(span)])
+        coarser = [other for other in zooms if finer.get(other[0].resolution) == size]
+        for k, shard in enumerate(shards):
+            args = context, own, overview and overview.of(shard), [other[k] for other in coarser]
+            job = shard.job(Key[ShardReport]("fit"), fit_shard, *args)
+            yield replace(job, consumes=[SUMMED.of(shard)])
 
-    def fit(summed: bool) -> list[FittedLevel]:
-        due = [k for k, spans in enumerate(levels) if (spans[0].resolution in finer) == summed]
-        work = [job for k in due for job in jobs(levels[k], overviews[k])]
+    def fit(summed: bool) -> list[Zoom]:
+        due = [k for k, shards in enumerate(zooms) if (shards[0].resolution in finer) == summed]
+        work = [job for k in due for job in jobs(zooms[k], overviews[k])]
         reports = iter(runner.run("Normalizing", work))
-        return [FittedLevel(levels[k], [next(reports) for _ in levels[k]], assembly) for k in due]
+        means = [overview.trans_mean if overview else None for overview in overviews]
+        return [Zoom(zooms[k], [next(reports) for _ in zooms[k]], assembly, means[k]) for k in due]
 
     fitted = fit(summed=False)
-    mapped = [level for level in fitted if level.resolution in context.resolutions]
+    mapped = [zoom for zoom in fitted if zoom.resolution in context.resolutions]
     runner.expect(maps.packing_jobs(mapped, context))
-    return sorted(fitted + (fit(summed=True) if finer else []), key=lambda level: level.resolution)
+    return sorted(fitted + (fit(summed=True) if finer else []), key=lambda zoom: zoom.resolution)
 
 
-def _overviews(levels: list[list[Span]], runner: Runner, context: Context) -> list[Overview | None]:
-    """One for each level, unless the method has no use for it or the genome is a single region."""
-    first = levels[0][0]
+def _overviews(zooms: list[list[Shard]], runner: Runner, context: Context) -> list[Overview | None]:
+    """One for each zoom, unless the method has no use for it or the genome is a single contig."""
+    first = zooms[0][0]
     alone = len(first.bins.names) == 1 and all(
-        region.stop - region.start >= SMALL_REGION for region in levels[-1][0].regions
+        contig.stop - contig.start >= SMALL_CONTIG for contig in zooms[-1][0].contigs
     )
     if context.settings.published or alone:
-        return [None] * len(levels)
-    jobs = [spans[0].job(Key[Overview]("overview"), look_over, context) for spans in levels]
+        return [None] * len(zooms)
+    jobs = [shards[0].job(Key[Overview]("overview"), look_over, context) for shards in zooms]
     return list(runner.run("Sampling", jobs))
 
 
 def _aligned(
-    levels: list[list[Span]], genome: Genome, runner: Runner, context: Context
-) -> list[list[Span]]:
-    """The spans, reading rewritten copies of the sources that cannot be streamed as they are."""
+    zooms: list[list[Shard]], genome: Genome, runner: Runner, context: Context
+) -> list[list[Shard]]:
+    """The shards, reading rewritten copies of the sources that cannot be streamed as they are."""
     odd = {
-        str(s): s for spans in levels for s in spans[0].sources if not is_aligned(s, spans[0].bins)
+        str(s): s
+        for shards in zooms
+        for s in shards[0].sources
+        if not is_aligned(s, shards[0].bins)
     }
     jobs = [
         Job(Key[Source]("restack").of(n), name, _restack, (source, genome, context, n))
@@ -141,9 +143,9 @@ def _aligned(
     ]
     copies = dict(zip(odd, runner.run("Reordering", jobs), strict=True))
     aligned = []
-    for spans in levels:
-        sources = [copies.get(str(source), source) for source in spans[0].sources]
-        aligned.append(reading(spans, sources) if copies else spans)
+    for shards in zooms:
+        sources = [copies.get(str(source), source) for source in shards[0].sources]
+        aligned.append(reading(shards, sources) if copies else shards)
     return aligned
 
 

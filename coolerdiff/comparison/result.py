@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from coolerdiff.comparison.summary import summarize
 from coolerdiff.engine.folder import PathLike, staged_folder
 from coolerdiff.errors import require
+from coolerdiff.present.summary import summarize
 from coolerdiff.result.folder import ResultFolder
 
 

@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from coolerdiff.comparison.summary import finding_lines
 from coolerdiff.io.text.tables import write_table
+from coolerdiff.present.summary import finding_lines
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.wording import title
+from coolerdiff.stats.outcome import changes
 from coolerdiff.units import format_bp
 
-_TESTED = ["log2fc", "pvalue", "qvalue"]
+_TESTED = ["log2fc", "se", "pvalue", "qvalue"]
 
 
 def write_overview(folder: Path, names: Sequence[str], page: bool) -> None:
@@ -28,7 +29,7 @@ def write_overview(folder: Path, names: Sequence[str], page: bool) -> None:
         )
         shared[size] = len(table), called.T @ called
     if page:
-        from coolerdiff.report.page import TEMPLATES, write_page
+        from coolerdiff.present.page import TEMPLATES, write_page
 
         size = max(shared, key=lambda size: shared[size][0])
         write_page(
@@ -39,7 +40,7 @@ def write_overview(folder: Path, names: Sequence[str], page: bool) -> None:
                     "link": f"{name}/{File.REPORT}",
                     "title": title(result.info),
                     "run": result.info,
-                    "level": result.level(size),
+                    "zoom": result.level(size),
                     "findings": finding_lines(result.info),
                 }
                 for name, result in results.items()
@@ -64,11 +65,7 @@ def wide_table(results: dict[str, ResultFolder], size: int) -> pd.DataFrame:
         tested = pd.concat(own[_TESTED].set_axis(_keys(result, own, size)) for own in parts)
         tested = tested.reindex(wanted)
         called = table.index.isin(calls[name].index)
-        tested["change"] = np.select(
-            [called & (tested["log2fc"] > 0), called, tested["pvalue"].notna()],
-            ["gained", "lost", "none"],
-            "untested",
-        )
+        tested["change"] = changes(tested["log2fc"].to_numpy(), called, tested["pvalue"].notna())
         columns[name] = tested.add_suffix(f"_{name}")
     counts = table.filter(regex="^(raw|normalized)_")
     return pd.concat([table.iloc[:, :6], *columns.values(), counts], axis=1)

@@ -31,7 +31,7 @@ class Job:
     """A call whose result is kept under ``key``. It may be run again after a failure.
 
     ``label`` names it in errors, and jobs of larger ``size`` start first. The scratch files that it
-    ``spends`` are deleted once its result is kept.
+    ``consumes`` are deleted once its result is kept.
     """
 
     key: Key
@@ -39,7 +39,7 @@ class Job:
     function: Callable[..., Any]
     args: tuple
     size: float = 0
-    spends: Sequence[Key] = ()
+    consumes: Sequence[Key] = ()
 
 
 @dataclass
@@ -211,7 +211,7 @@ def _execute(job: Job, scratch: Scratch) -> None:
     try:
         busy.touch()
         scratch.save(job.key, job.function(*job.args))
-        scratch.delete(job.spends)
+        scratch.delete(job.consumes)
         busy.unlink()
     except Exception as error:
         kind = InputError if isinstance(error, InputError) else CoolerdiffError

@@ -27,7 +27,7 @@ class Key(Generic[T]):
     name: str
 
     def of(self, *parts: Any) -> "Key[T]":
-        """The file for one span, resolution or contrast: anything with a ``key``, or a label."""
+        """The file for one shard, resolution or contrast: anything with a ``key``, or a label."""
         return Key("-".join([self.name, *(str(getattr(part, "key", part)) for part in parts)]))
 
 

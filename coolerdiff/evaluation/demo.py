@@ -4,9 +4,9 @@ import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from coolerdiff.comparison.answer import write_report
 from coolerdiff.comparison.api import compare
 from coolerdiff.comparison.result import Result
-from coolerdiff.comparison.run import write_report
 from coolerdiff.engine.folder import MANIFEST, PathLike, staged_folder
 from coolerdiff.evaluation.settings import DEMO_FOLDER, Realistic
 from coolerdiff.evaluation.simulation import Simulation, write_genome

@@ -8,8 +8,8 @@ from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 from coolerdiff.evaluation.ledger import ROC_GRID
 from coolerdiff.evaluation.power import LEVELS
 from coolerdiff.evaluation.wording import LABELS
-from coolerdiff.report.page import embed, panel
-from coolerdiff.report.style import GAINED, INK, MUTED, PALETTE
+from coolerdiff.present.page import embed, panel
+from coolerdiff.present.style import GAINED, INK, MUTED, PALETTE
 from coolerdiff.units import format_bp
 
 _COLOURS = dict(zip(LABELS, PALETTE, strict=True))

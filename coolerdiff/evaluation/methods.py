@@ -14,8 +14,8 @@ from coolerdiff.comparison.result import Result
 from coolerdiff.evaluation import chromor
 from coolerdiff.evaluation.baselines import BASELINES, symmetric
 from coolerdiff.evaluation.pair import Pair
+from coolerdiff.published.paper import joint_loess, permutation_test
 from coolerdiff.settings import METHODS
-from coolerdiff.stats.paper import joint_loess, permutation_test
 
 COUNT = METHODS["count"]
 ALPHA = METHODS["hicdiff"]["alpha"]

@@ -11,8 +11,8 @@ from coolerdiff.evaluation.ledger import Ledger
 from coolerdiff.evaluation.methods import ALPHA, COUNT
 from coolerdiff.evaluation.power import LEVELS
 from coolerdiff.evaluation.settings import OnReplicates, OnSimulated
-from coolerdiff.report.page import write_page
-from coolerdiff.report.style import drawing
+from coolerdiff.present.page import write_page
+from coolerdiff.present.style import drawing
 from coolerdiff.units import format_bp
 
 _TEMPLATES = Path(__file__).with_name("templates")

@@ -93,6 +93,16 @@ class Contrast:
         """The term's levels, or else the two sides."""
         return self.levels or self.sides
 
+    def side_means(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The reference's and the test side's mean of ``values``, with the samples last."""
+        reference, test = (values[..., list(side.members)].mean(axis=-1) for side in self.sides)
+        return reference, test
+
+    def difference(self, values: np.ndarray) -> np.ndarray:
+        """The test side's mean, less the reference's."""
+        reference, test = self.side_means(values)
+        return test - reference
+
     @property
     def replicated(self) -> bool:
         """Whether the design leaves residuals, from which noise can be measured."""
@@ -152,7 +162,6 @@ class Experiment:
         return self.sheet.size_factors()
 
     def check(self, settings: Settings) -> None:
-        self.size_factors(settings)
         n = len(self.samples)
         if settings.published and (n != 2 or len(self.contrasts) > 1):
             raise InputError(

@@ -16,7 +16,7 @@ from coolerdiff.experiment.sheet import Sheet
 from coolerdiff.io.text.reader import TableLike
 
 Names = Sequence[str] | str | None
-Question = tuple[str | None, Sequence[Sequence[str]], str | None]
+Asked = tuple[str | None, Sequence[Sequence[str]], str | None]
 # Each level gets a column in every table, and every two are compared for the largest difference.
 MAX_LEVELS = 64
 # A slope over more values than this, such as ages, is shown in a few ranges of them.
@@ -29,11 +29,11 @@ class Study:
 
     sheet: Sheet
     contrasts: list[Contrast]
-    question: Question
+    question: Asked
 
     def only(self, kept: Sequence[int]) -> "Study":
         """As if the sheet had no other samples."""
-        return _ask(replace(self.sheet.only(kept), unused=self.sheet.unused), self.question)
+        return ask(replace(self.sheet.only(kept), unused=self.sheet.unused), self.question)
 
     def open(self) -> Experiment:
         """With the samples as coolers."""
@@ -52,10 +52,11 @@ def read_study(
 ) -> Study:
     """Read a sheet, with either ``contrasts`` (column, reference, test) or one ``term`` to test."""
     sheet = Sheet.read(source, split_names(numeric) or (), split_names(labels) or ())
-    return _ask(sheet, (formula, contrasts, term))
+    return ask(sheet, (formula, contrasts, term))
 
 
-def _ask(sheet: Sheet, question: Question) -> Study:
+def ask(sheet: Sheet, question: Asked, keep_all: bool = False) -> Study:
+    """Unless ``keep_all``, samples that cannot help a comparison are left out of its sheet."""
     formula, contrasts, term = question
     if term is not None:
         if contrasts:
@@ -67,7 +68,7 @@ def _ask(sheet: Sheet, question: Question) -> Study:
             f"sheet's columns are: {', '.join(sheet.covariates.cells) or 'only sample and path'}"
         )
     pairs = _pair_contrasts(sheet.covariates, formula, contrasts)
-    if any(pair.replicated for pair in pairs):
+    if keep_all or any(pair.replicated for pair in pairs):
         return Study(sheet, pairs, question)
     # Without replicates the other samples can teach nothing, and two maps are compared as they
     # would be alone. The reference comes first, because the paper methods go by position.

@@ -13,10 +13,9 @@ import pandas as pd
 from coolerdiff.higlass.places import as_pairs, entries
 from coolerdiff.higlass.scene import inside
 from coolerdiff.io.text.tables import load_table
-from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.tables import COMPARTMENTS, GENES, TABLES, TRANS, UNCHANGED, Table
 
-_UNCHANGED = ("none", "untested")
 _NO_NAMES = pd.DataFrame(columns=["name", "chrom", "start", "end"])
 
 
@@ -30,27 +29,22 @@ class Listings:
 
     @classmethod
     def of_comparison(cls, result: ResultFolder, size: int) -> "Listings":
-        makers: dict[str, tuple[str, Callable[[ResultFolder, pd.DataFrame], pd.DataFrame]]] = {
-            "genes": (File.GENES, _genes),
-            "loops": (File.LOOPS, _changed),
-            "boundaries": (File.BOUNDARIES, _changed),
-            "domains": (File.DOMAINS, _changed),
-            "compartments": (File.COMPARTMENTS, _compartments),
-            "features": (File.FEATURES.at(size), _changed),
-            "trans pixels": (File.TRANS, _changed),
-            "copy number": (File.COPY_NUMBER, _segments),
-            "rearrangements": (File.REARRANGEMENTS, _rearrangements),
-        }
-
-        def made(name: str) -> pd.DataFrame:
-            file, make = makers[name]
-            return make(result, _load(result.path, file))
+        def made(table: Table) -> pd.DataFrame:
+            inside(result.path, result.path_of(table, size))
+            rows = result.changed(table, size)
+            return (
+                _LISTS[table.name](result, rows)
+                if table.name in _LISTS
+                else _changed(result, rows, table)
+            )
 
         lists = {"regions": partial(regions, result, size)}
-        for name, (file, _) in makers.items():
-            if _has_rows(result.path / file):
-                lists[name] = partial(made, name)
-        if not (result.path / File.GENE_TRACK).exists():
+        for table in sorted(TABLES.values(), key=lambda table: table is not GENES):
+            listed = table.title and (table.has_places or table is GENES)
+            if listed and _has_rows(result.path_of(table, size)):
+                name = "trans pixels" if table is TRANS else table.name.replace("_", " ")
+                lists[name] = partial(made, table)
+        if not (result.path / GENES.track).exists():
             return cls(dict(lists))
         return cls(dict(lists), result.gene_track, "gene")
 
@@ -82,7 +76,7 @@ def best_of_baits(calls: pd.DataFrame) -> pd.DataFrame:
 
 
 def capture_peaks(peaks: pd.DataFrame) -> pd.DataFrame:
-    peaks = peaks[~peaks["change"].isin(_UNCHANGED)].sort_values("pvalue", kind="stable")
+    peaks = peaks[~peaks["change"].isin(UNCHANGED)].sort_values("pvalue", kind="stable")
     details = [f"log2 {row.log2fc:+.2f} · {_certainty(row)}" for row in peaks.itertuples()]
     return _baited(peaks, details, peaks["log2fc"])
 
@@ -117,10 +111,9 @@ def _bait_names(baits: pd.DataFrame) -> pd.DataFrame:
     return baits[["chrom", "start", "end"]].join(names.rename("name")).drop_duplicates()
 
 
-def _changed(result: ResultFolder, table: pd.DataFrame) -> pd.DataFrame:
-    effect = "delta" if "delta" in table else "log2fc"
-    table = table[~table["change"].isin(_UNCHANGED)]
-    return _tested(result, table.iloc[np.lexsort((-table[effect].abs(), table["pvalue"]))], effect)
+def _changed(result: ResultFolder, rows: pd.DataFrame, table: Table) -> pd.DataFrame:
+    order = np.lexsort((-rows[table.effect].abs(), rows["pvalue"]))
+    return _tested(result, rows.iloc[order], table.effect)
 
 
 def _compartments(result: ResultFolder, bins: pd.DataFrame) -> pd.DataFrame:
@@ -128,7 +121,7 @@ def _compartments(result: ResultFolder, bins: pd.DataFrame) -> pd.DataFrame:
     own, before = bins[["chrom", "change", "start"]], bins[["chrom", "change", "end"]].shift()
     runs = bins.groupby((own.to_numpy() != before.to_numpy()).any(axis=1).cumsum())
     rules = dict.fromkeys(("chrom", "start", "change"), "first") | {"end": "last", "delta": "mean"}
-    return _changed(result, runs.agg(rules | {"pvalue": "min", "qvalue": "min"}))
+    return _changed(result, runs.agg(rules | {"pvalue": "min", "qvalue": "min"}), COMPARTMENTS)
 
 
 def _tested(result: ResultFolder, table: pd.DataFrame, effect: str) -> pd.DataFrame:
@@ -151,16 +144,16 @@ def _genes(result: ResultFolder, genes: pd.DataFrame) -> pd.DataFrame:
     """Each gene with a change, at its changed contact or else at its promoter."""
     genes = genes[genes["n_changes"] > 0]
     own = as_pairs(genes.assign(start=genes["tss"], end=genes["tss"] + 1))
-    paired = ~genes["contact_change"].isin(_UNCHANGED)
+    paired = ~genes["contact_change"].isin(UNCHANGED)
     for name in ("chrom", "start", "end"):
         own[f"{name}2"] = genes[f"partner_{name}"].where(paired, own[name])
 
     def changes(row: Any) -> Iterator[str]:
-        if row.compartment_change not in _UNCHANGED:
+        if row.compartment_change not in UNCHANGED:
             yield row.compartment_change.replace("_", " ")
-        if row.contact_change not in _UNCHANGED:
+        if row.contact_change not in UNCHANGED:
             yield f"{row.contact_change} {row.contact_kind}"
-        if row.boundary_change not in _UNCHANGED:
+        if row.boundary_change not in UNCHANGED:
             yield f"{row.boundary_change} boundary {abs(row.boundary_distance) / 1e3:,.0f} kb away"
 
     return entries(own, genes["gene"], (" · ".join(changes(row)) for row in genes.itertuples()))
@@ -175,6 +168,14 @@ def _segments(result: ResultFolder, table: pd.DataFrame) -> pd.DataFrame:
 def _rearrangements(result: ResultFolder, table: pd.DataFrame) -> pd.DataFrame:
     details = table["kind"].str.replace("_", " ") + " in " + table["found_in"].astype(str)
     return entries(table, _loci(table), details)
+
+
+_LISTS = {
+    "genes": _genes,
+    "compartments": _compartments,
+    "copy_number": _segments,
+    "rearrangements": _rearrangements,
+}
 
 
 def _loci(table: pd.DataFrame) -> Iterator[str]:

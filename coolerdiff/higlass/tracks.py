@@ -20,6 +20,7 @@ from coolerdiff.result import wording
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import ROLES, Role
+from coolerdiff.result.tables import BOUNDARIES, COMPARTMENTS, COPY_NUMBER, GENES, PIXELS
 from coolerdiff.units import format_bp
 
 # Of each sign. More would make every tile slow; the BEDPE files hold them all.
@@ -30,10 +31,10 @@ _BIN_COLUMNS = {
     "factor-ratio": "log2_factor_ratio",
 }
 _ANALYSIS_TRACKS = {
-    **{f"compartments-{part}": File.COMPARTMENT_TRACK.at(part) for part in (*ROLES, "delta")},
-    **{f"insulation-{part}": File.INSULATION_TRACK.at(part) for part in (*ROLES, "delta")},
-    "copy-number": File.COPY_NUMBER_TRACK,
-    "genes": File.GENE_TRACK,
+    **{f"compartments-{part}": COMPARTMENTS.track.format(part) for part in (*ROLES, "delta")},
+    **{f"insulation-{part}": BOUNDARIES.track.format(part) for part in (*ROLES, "delta")},
+    "copy-number": COPY_NUMBER.track,
+    "genes": GENES.track,
 }
 _SIGNS = {"gained": 1, "lost": -1}
 # A slope has the darkest colour if it makes this log2 change over its whole range.
@@ -87,7 +88,7 @@ class Tracks:
         chromsizes, bins = self.result.chromsizes, self.result.bins(self.resolution)
         for uid, values in self._bars.items():
             write_bin_track(self.files[uid], bins, values)
-        path = self.result.path / File.CALLS.at(self.resolution)
+        path = self.result.path_of(PIXELS, self.resolution)
         for uid, table in _strongest(path, "pvalue", MAX_CALLS).items():
             calls = table.to_pandas(strings_to_categorical=True, use_threads=False)
             p = np.maximum(calls["pvalue"].to_numpy(), np.finfo(float).smallest_subnormal)
@@ -137,8 +138,8 @@ class Tracks:
         for uid in self.files.keys() & {*ROLES, "diff"}:
             zoom = sum(size > self.resolution for size in stored_levels(self.files[uid]))
             set_options(viewconf, uid, maxZoom=str(zoom))
-        if self.result.span != 1:
-            end = float(f"{_SLOPE_RANGE / self.result.span:.2g}")
+        if self.result.slope_range != 1:
+            end = float(f"{_SLOPE_RANGE / self.result.slope_range:.2g}")
             set_options(viewconf, "diff", valueScaleMin=-end, valueScaleMax=end)
         for uid, limit in limits.items():
             low = 0 if uid == "n-calls" else -limit
@@ -146,10 +147,10 @@ class Tracks:
             set_options(viewconf, uid, valueScaleMin=low, valueScaleMax=high)
 
     def _caption(self) -> str:
-        level = self.result.level(self.resolution)
-        text = f"{level['gained']:,} gained and {level['lost']:,} lost pixels"
+        zoom = self.result.level(self.resolution)
+        text = f"{zoom['gained']:,} gained and {zoom['lost']:,} lost pixels"
         text += f" at {format_bp(self.resolution)}."
-        if max(level["gained"], level["lost"]) > MAX_CALLS:
+        if max(zoom["gained"], zoom["lost"]) > MAX_CALLS:
             text += f" The strongest {MAX_CALLS:,} of each sign are outlined."
         return text
 

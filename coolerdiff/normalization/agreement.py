@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from coolerdiff.stats.ratios import along, noise_limit, running_median, size
 
-# Runs of these many bins are looked at, if the region holds so many such runs.
+# Runs of these many bins are looked at, if the contig holds so many such runs.
 _WINDOWS, _LEAST_RUNS = (1, 5, 11, 25, 61, 151), 8
 # The share that is given back rises from none to all between these numbers of standard
 # deviations. Folding moves contacts between near and far all the time, so in maps that differ much
@@ -49,7 +49,7 @@ def unshared(
 
 
 def stands_out(change: np.ndarray, departure: np.ndarray) -> bool:
-    """Whether a change is far larger than the region's usual departures of the far zone."""
+    """Whether a change is far larger than the contig's usual departures of the far zone."""
     return bool(size(change) > noise_limit(_mean(departure, _WINDOWS[2]), 5))
 
 

@@ -17,11 +17,11 @@ from coolerdiff.normalization.sums import Strata, Sums
 NOTABLE = 0.04
 # A change in distance decay distorts the second mark, so it only bounds the first.
 _LEEWAY = 1.5
-# No tile counts for more than this many reads, and a region needs this many tiles and reads.
+# No tile counts for more than this many reads, and a contig needs this many tiles and reads.
 _SATURATION, _LEAST_TILES, _LEAST_READS = 1000, 150, 5000
 # The first mark must reach this many standard errors.
 _Z = 5
-# In a region shorter than this, domains leave the same marks. Background then has to account for
+# In a contig shorter than this, domains leave the same marks. Background then has to account for
 # this share of the variation between tiles.
 _SHORT, _DOMINANT = 10_000_000, 0.3
 

@@ -1,4 +1,4 @@
-"""Balancing the pooled samples of one region, so that every row sums to 1."""
+"""Balancing the pooled samples of one contig, so that every row sums to 1."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -7,63 +7,63 @@ import pandas as pd
 
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.bins import Bins
-from coolerdiff.normalization.level import FittedLevel
-from coolerdiff.normalization.model import Model, side_difference
+from coolerdiff.normalization.model import Model
 from coolerdiff.normalization.trans import TransModel
+from coolerdiff.normalization.zoom import Zoom
 
 _LOST_BINS, _SHIFTED_BINS = 3, 8
 # Three copies against two are 0.58 apart.
 _SHIFT = 0.45
 # Smaller log2 ratios are not listed: whole chromosomes differ by nearly this much in visibility.
 _LEAST_RATIO = 0.35
-# A region's ratio is believed if it rests on this many reads in each sample.
+# A contig's ratio is believed if it rests on this many reads in each sample.
 _LEAST_READS = 200
 
 
-def copy_number(level: FittedLevel, model: Model, contrast: Contrast) -> pd.DataFrame:
+def copy_number(zoom: Zoom, model: Model, contrast: Contrast) -> pd.DataFrame:
     """Where the sides differ in copy number: ``chrom start end log2_ratio``, in genome order.
 
-    The ratio is relative to most of the genome. It is infinite for a region that one side lacks.
+    The ratio is relative to most of the genome. It is infinite for a contig that one side lacks.
     """
-    ratio = side_difference(np.log2(model.copies, dtype=float), contrast)
+    ratio = contrast.difference(np.log2(model.copies, dtype=float))
     ratio[np.abs(ratio) < _LEAST_RATIO / 2] = 0
-    for region, own in zip(level.fitted, _region_ratios(level, model, contrast), strict=True):
-        ratio[slice(*region["bins"])] += own
-    for bins, lacking in level.absent:
+    for contig, own in zip(zoom.fitted, _contig_ratios(zoom, model, contrast), strict=True):
+        ratio[slice(*contig["bins"])] += own
+    for bins, lacking in zoom.absent:
         reference, test = (lacking[list(side.members)].all() for side in contrast.sides)
         if reference != test:
             ratio[slice(*bins)] = np.inf if reference else -np.inf
-    edges = np.union1d(np.flatnonzero(ratio[1:] != ratio[:-1]) + 1, level.bins.offsets)
+    edges = np.union1d(np.flatnonzero(ratio[1:] != ratio[:-1]) + 1, zoom.bins.offsets)
     listed = np.abs(ratio[edges[:-1]]) >= _LEAST_RATIO
     first, last = edges[:-1][listed], edges[1:][listed] - 1
-    chrom, start, _ = level.bins.locate(first)
-    columns = np.array(level.bins.names)[chrom], start, level.bins.locate(last)[2], ratio[first]
+    chrom, start, _ = zoom.bins.locate(first)
+    columns = np.array(zoom.bins.names)[chrom], start, zoom.bins.locate(last)[2], ratio[first]
     return pd.DataFrame(dict(zip(("chrom", "start", "end", "log2_ratio"), columns, strict=True)))
 
 
-def _region_ratios(level: FittedLevel, model: Model, contrast: Contrast) -> np.ndarray:
-    """Each fitted region's log2 ratio outside its segments, as far as cis and trans both show."""
-    regions = level.fitted
-    if not regions or "log2_depth" not in regions[0]:
-        return np.zeros(len(regions))
-    starts, stops = np.array([region["bins"] for region in regions]).T
+def _contig_ratios(zoom: Zoom, model: Model, contrast: Contrast) -> np.ndarray:
+    """Each fitted contig's log2 ratio outside its segments, as far as cis and trans both show."""
+    contigs = zoom.fitted
+    if not contigs or "log2_depth" not in contigs[0]:
+        return np.zeros(len(contigs))
+    starts, stops = np.array([contig["bins"] for contig in contigs]).T
     ratios, near = (
-        side_difference(np.array([region[name] for region in regions]), contrast)
+        contrast.difference(np.array([contig[name] for contig in contigs]))
         for name in ("log2_depth", "log2_near_depth")
     )
     ratios, near = (own - _typical(own, stops - starts) for own in (ratios, near))
     # Copies act at every distance. A chromosome that only lost far contacts has folded otherwise.
     ratios[near * np.sign(ratios) < np.abs(ratios) / 2] = 0
-    chrom = level.bins.chrom_of(starts)
-    reads = np.sum([report.trans for report in level.reports], axis=0).min(axis=1)
+    chrom = zoom.bins.chrom_of(starts)
+    reads = zoom.trans.min(axis=1)
     # The trans reads of two chromosomes are the same reads, and those of arms are not kept apart.
     known = (reads[chrom] >= _LEAST_READS) & (np.bincount(chrom)[chrom] == 1)
     if known.sum() > 2:
-        terms = TransModel.of(level, model, "joint").chromosomes[chrom[known]]
-        trans = side_difference(terms, contrast) / np.log(2)
+        terms = TransModel.of(zoom, model, "joint").chromosomes[chrom[known]]
+        trans = contrast.difference(terms) / np.log(2)
         trans -= _typical(trans, (stops - starts)[known])
         ratios[known] = np.median([ratios[known], trans, 0 * trans], axis=0)
-    enough = np.array([region["least_reads"] >= _LEAST_READS for region in regions])
+    enough = np.array([contig["least_reads"] >= _LEAST_READS for contig in contigs])
     return np.where(enough & (np.abs(ratios) >= _LEAST_RATIO / 2), ratios, 0)
 
 
@@ -90,7 +90,7 @@ def bin_runs(model: Model, contrast: Contrast, bins: Bins) -> list[dict[str, Any
             ("fewer", sign * ratio > _SHIFT, ~model.testable, _SHIFTED_BINS),
         )
         for kind, marked, ignored, least in kinds:
-            for first, last in _runs(marked, ignored, model.region_start, least):
+            for first, last in _runs(marked, ignored, model.contig_start, least):
                 chrom, start, end = bins.locate(model.first + np.array([first, last]))
                 place = {"chrom": bins.names[chrom[0]], "start": int(start[0]), "end": int(end[1])}
                 runs.append({**place, "side": side.name, "reads": kind})
@@ -98,10 +98,10 @@ def bin_runs(model: Model, contrast: Contrast, bins: Bins) -> list[dict[str, Any
 
 
 def _runs(
-    marked: np.ndarray, ignored: np.ndarray, region: np.ndarray, least: int
+    marked: np.ndarray, ignored: np.ndarray, contig: np.ndarray, least: int
 ) -> list[tuple[int, int]]:
     """First and last bin of each run of ``least`` marked bins; ignored bins do not break one."""
     at = np.flatnonzero(marked)
     rank = np.cumsum(~ignored)[at]
-    pieces = np.split(at, np.flatnonzero((np.diff(rank) > 1) | (np.diff(region[at]) != 0)) + 1)
+    pieces = np.split(at, np.flatnonzero((np.diff(rank) > 1) | (np.diff(contig[at]) != 0)) + 1)
     return [(int(piece[0]), int(piece[-1])) for piece in pieces if len(piece) >= least]

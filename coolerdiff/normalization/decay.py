@@ -1,4 +1,4 @@
-"""Reads by distance, summed over regions."""
+"""Reads by distance, summed over contigs."""
 
 from dataclasses import dataclass
 

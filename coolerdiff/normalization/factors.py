@@ -1,4 +1,4 @@
-"""Fitting the model to one region.
+"""Fitting the model to one contig.
 
 The trend and the bin factors are fitted so that every diagonal and every bin has as many reads in
 each sample as the model expects. The bin factors are then the ratio of those that balancing each
@@ -34,7 +34,7 @@ from coolerdiff.stats.trend import Smoother, usable_pairs
 _PRIOR = 2.0
 # The fit ends when its steps are this small, or this share of a bin factor's sampling error.
 _TOLERANCE, _SHARE_OF_ERROR, _MAX_PASSES = 1e-3, 0.25, 50
-# In a small region, a whole first step would swallow an outlier before it can be told.
+# In a small contig, a whole first step would swallow an outlier before it can be told.
 _CAUTIOUS = 0.25
 # However much background is found, a diagonal keeps at least this share of it as signal.
 _LEAST_SIGNAL = 0.1
@@ -44,11 +44,11 @@ _LEEWAY = 1.5
 
 @dataclass(frozen=True)
 class Surroundings:
-    """What the rest of the genome says about a region.
+    """What the rest of the genome says about a contig.
 
     ``coverage`` is each sample's cis reads in a mean bin. ``trend`` is the genome's f by diagonal,
-    for a region too small to have one of its own. ``trans`` holds the trans reads of its bins
-    by side, bin and sample. ``ring`` is each diagonal's distance on a circular region.
+    for a contig too small to have one of its own. ``trans`` holds the trans reads of its bins
+    by side, bin and sample. ``ring`` is each diagonal's distance on a circular contig.
     """
 
     resolution: int
@@ -59,7 +59,7 @@ class Surroundings:
 
 
 class Fit:
-    """The state of one region's fit, which starts with the trend alone and updates ``model``."""
+    """The state of one contig's fit, which starts with the trend alone and updates ``model``."""
 
     def __init__(
         self,
@@ -73,7 +73,7 @@ class Fit:
         """``pixels`` counts each diagonal's non-empty ones. A model that is not ``whole`` has
         neither background nor segments.
         """
-        self.model = Model.of_region(len(pixels), n_samples)
+        self.model = Model.of_contig(len(pixels), n_samples)
         self.model.visibility[:] = strata.visibility
         self._blocks, self._strata, self._usable = blocks, strata, strata.usable
         self._around, self._whole = around, whole

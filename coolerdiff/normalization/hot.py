@@ -4,18 +4,17 @@ A loop or the corner of a translocation raises its neighbours too, and a HiChIP 
 A hot pixel does neither.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from coolerdiff.block import Block, counts_at, unrolled
-from coolerdiff.engine.scratch import Key
 from coolerdiff.engine.threads import spread
 from coolerdiff.jit import kernel
 from coolerdiff.normalization import sums
-from coolerdiff.stats.rows import join_rows
+from coolerdiff.stats.rows import Measurements
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, distance_groups, group_sums, usable_pairs
 
 # Fewer independent reads than this may pile up by chance, and would sway nothing.
@@ -26,32 +25,29 @@ _ISOLATION = 8
 # It also has this many times the reads that its distance and the coverage of its bins explain.
 # Within the reach of most loops, it needs more than the strongest of them has.
 _FOLD, _FOLD_AMONG_LOOPS, _LOOP_REACH = 15, 50, 2_000_000
-# A larger pixel is spoilt if hot ones inside it hold this share of a sample's reads.
-_SPOILING_SHARE = 0.2
+# A larger pixel is not tested if hot ones inside it hold this share of a sample's reads.
+_DOMINANT_SHARE = 0.2
 # The usual count is taken over this many groups of diagonals, which span about a tenth in distance.
 _GROUPS = 5
 _DOWN, _ACROSS = np.delete(np.mgrid[-1:2, -1:2].reshape(2, -1), 4, axis=1)
 
 
 @dataclass(frozen=True)
-class HotPixels:
+class HotPixels(Measurements):
     """``counts`` has a column per sample, and ``hot`` marks the samples that have the pile."""
 
+    name = "hot_pixels"
     bin1: np.ndarray
     bin2: np.ndarray
     counts: np.ndarray
     hot: np.ndarray
 
-    def __len__(self) -> int:
-        return len(self.bin1)
-
     @classmethod
-    def join(cls, parts: Sequence[Self], n_samples: int) -> Self:
+    def none(cls, n_samples: int) -> Self:
         bins, shape = np.zeros(0, np.int64), (0, n_samples)
-        parts = [cls(bins, bins, np.zeros(shape), np.zeros(shape, bool)), *parts]
-        return join_rows(cls, parts)
+        return cls(bins, bins, np.zeros(shape), np.zeros(shape, bool))
 
-    def spoil(self, bin1: np.ndarray, bin2: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    def dominating(self, bin1: np.ndarray, bin2: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """The indices of those of the sorted pixels that owe many reads to the hot ones."""
         keys, own = (bin1.astype(np.int64) << 32) + bin2, (self.bin1 << 32) + self.bin2
         places = np.searchsorted(keys, own)
@@ -60,17 +56,13 @@ class HotPixels:
         touched, which = np.unique(places[held], return_inverse=True)
         piled = np.zeros((len(touched), counts.shape[1]))
         np.add.at(piled, which, (self.counts * self.hot)[held])
-        return touched[(piled > _SPOILING_SHARE * counts[touched]).any(axis=1)]
-
-
-HOT = Key[HotPixels]("hot")
-"""``HOT.of(resolution)`` holds those of the whole genome, once all spans are fitted."""
+        return touched[(piled > _DOMINANT_SHARE * counts[touched]).any(axis=1)]
 
 
 def find_hot(
     blocks: Iterable[Block], listed: np.ndarray, resolution: int, duplication: float
 ) -> HotPixels | None:
-    """In the region whose blacklisted bins are ``listed``. ``blocks`` is read up to five times."""
+    """In the contig whose blacklisted bins are ``listed``. ``blocks`` is read up to five times."""
     least = _LEAST_READS * duplication
 
     def lone(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -17,10 +17,10 @@ from coolerdiff.io.cool.writer import Segment, create_mcool, write_level
 from coolerdiff.io.text.tables import append_table
 from coolerdiff.jit import kernel
 from coolerdiff.normalization.balance import TOLERANCE
-from coolerdiff.normalization.level import FittedLevel
 from coolerdiff.normalization.model import MODEL, Model
+from coolerdiff.normalization.zoom import Zoom
 from coolerdiff.plan.context import Context
-from coolerdiff.plan.spans import Span
+from coolerdiff.plan.shards import Shard
 from coolerdiff.result.files import File
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
 
@@ -29,13 +29,13 @@ _PACKED = Key[bytes]("map")
 
 @dataclass(frozen=True)
 class Depths:
-    """Each sample's factor for pixels outside the fitted regions, in cis and in trans."""
+    """Each sample's factor for pixels outside the fitted contigs, in cis and in trans."""
 
     cis: np.ndarray
     trans: np.ndarray
 
     @classmethod
-    def of(cls, level: FittedLevel, context: Context) -> "Depths":
+    def of(cls, zoom: Zoom, context: Context) -> "Depths":
         def relative(reads: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
             if context.settings.normalize == "none" or not reads.all():
                 return otherwise
@@ -46,15 +46,15 @@ class Depths:
 
         if context.size_factors is not None:
             return cls(context.size_factors, context.size_factors)
-        cis = relative(level.tally.cis, np.ones(len(context.names)))
-        return cls(cis, relative(level.tally.trans, cis))
+        cis = relative(zoom.tally.cis, np.ones(len(context.names)))
+        return cls(cis, relative(zoom.tally.trans, cis))
 
 
 @dataclass(frozen=True)
 class Run:
-    """The rows ``first:stop`` of a span, which begin at ``positions`` in the groups' maps."""
+    """The rows ``first:stop`` of a shard, which begin at ``positions`` in the groups' maps."""
 
-    span: Span
+    shard: Shard
     first: int
     stop: int
     positions: list[int]
@@ -62,64 +62,64 @@ class Run:
 
     @property
     def key(self) -> str:
-        return f"{self.span.resolution}-{self.first}"
+        return f"{self.shard.resolution}-{self.first}"
 
 
-def _runs(level: FittedLevel) -> Iterator[Run]:
-    origin = 0 * level.reports[0].tally.group_pixels
-    for span, report in zip(level.spans, level.reports, strict=True):
+def _runs(zoom: Zoom) -> Iterator[Run]:
+    origin = 0 * zoom.reports[0].tally.group_pixels
+    for shard, report in zip(zoom.shards, zoom.reports, strict=True):
         for (first, before), (stop, after) in pairwise(
-            [(span.filled[0], 0 * origin), *report.marks]
+            [(shard.filled[0], 0 * origin), *report.marks]
         ):
-            yield Run(span, first, stop, (origin + before).tolist(), int(np.sum(after - before)))
+            yield Run(shard, first, stop, (origin + before).tolist(), int(np.sum(after - before)))
         origin = origin + report.tally.group_pixels
 
 
-def packing_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
+def packing_jobs(zooms: list[Zoom], context: Context) -> list[Job]:
     """Write the trend tables, and pack the maps."""
-    jobs = [level.job(Key("trend"), _write_trend, context) for level in levels]
-    for level in levels if context.settings.maps else []:
-        args = context, Depths.of(level, context), map_dtypes(level), range(len(context.groups))
+    jobs = [zoom.job(Key("trend"), _write_trend, context) for zoom in zooms]
+    for zoom in zooms if context.settings.maps else []:
+        args = context, Depths.of(zoom, context), map_dtypes(zoom), range(len(context.maps))
         jobs += [
-            Job(Key("pack").of(run), run.span.label, pack_run, (run, *args), run.size)
-            for run in _runs(level)
+            Job(Key("pack").of(run), run.shard.label, pack_run, (run, *args), run.size)
+            for run in _runs(zoom)
         ]
     return jobs
 
 
-def map_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
+def map_jobs(zooms: list[Zoom], context: Context) -> list[Job]:
     key = Key[None]("assemble-map")
     return [
-        Job(key.of(k), File.MAP.at(group.stem), assemble_map, (levels, context, k), 1)
-        for k, group in enumerate(context.groups if context.settings.maps else [])
+        Job(key.of(k), File.MAP.at(group.stem), assemble_map, (zooms, context, k), 1)
+        for k, group in enumerate(context.maps if context.settings.maps else [])
     ]
 
 
-def _write_trend(level: FittedLevel, context: Context) -> None:
-    with context.scratch.opened(context.output() / File.TREND.at(level.resolution)) as file:
-        for span, report in zip(level.spans, level.reports, strict=True):
-            model, regions = (
-                context.scratch.load(MODEL.of(span)),
+def _write_trend(zoom: Zoom, context: Context) -> None:
+    with context.scratch.opened(context.output() / File.TREND.at(zoom.resolution)) as file:
+        for shard, report in zip(zoom.shards, zoom.reports, strict=True):
+            model, contigs = (
+                context.scratch.load(MODEL.of(shard)),
                 [r["name"] for r in report.fitted],
             )
-            table = model.trend_table(context.names, regions, level.resolution)
-            append_table(table, file, header=span.first == 0, exact=True)
+            table = model.trend_table(context.names, contigs, zoom.resolution)
+            append_table(table, file, header=shard.first == 0, exact=True)
 
 
-def map_dtypes(level: FittedLevel) -> dict[str, type]:
-    return {"count": np.float32, "count_raw": level.tally.raw_dtype}
+def map_dtypes(zoom: Zoom) -> dict[str, type]:
+    return {"count": np.float32, "count_raw": zoom.tally.raw_dtype}
 
 
 def pack_run(
     run: Run, context: Context, depths: Depths, dtypes: dict[str, type], groups: Iterable[int]
 ) -> None:
     """Pack the run's rows of these groups' maps."""
-    scratch, span = context.scratch, run.span
-    model = scratch.load(MODEL.of(span))
+    scratch, shard = context.scratch, run.shard
+    model = scratch.load(MODEL.of(shard))
     with ExitStack() as stack:
         writers = []
         for index in groups:
-            group = context.groups[index]
+            group = context.maps[index]
             file = stack.enter_context(scratch.opened(_PACKED.of(index, run)))
             segment = Segment(file, run.positions[index], dtypes)
             stack.callback(segment.close)
@@ -127,13 +127,13 @@ def pack_run(
             rest = float(depths.cis[members].sum()), float(depths.trans[members].sum())
             writers.append((segment, members, group_factor(model, group), rest))
         blocks = read_blocks(
-            span.sources, span.bins, run.first, run.stop, context.chunksize, verify=False
+            shard.sources, shard.bins, run.first, run.stop, context.chunksize, verify=False
         )
         for block in pieces(blocks):
             factors = model.block_factors(block)
             rows = np.arange(block.first, block.stop)
-            chrom_ends = span.bins.offsets[span.bins.chrom_of(rows) + 1]
-            ends = model.first, model.region_stop[rows - model.first], chrom_ends
+            chrom_ends = shard.bins.offsets[shard.bins.chrom_of(rows) + 1]
+            ends = model.first, model.contig_stop[rows - model.first], chrom_ends
             for segment, members, in_weights, rest in writers:
                 raw: np.ndarray = np.empty(len(block.cols) + 1, dtypes["count_raw"])
                 bin1, bin2, values = _normalize(
@@ -149,26 +149,26 @@ def pack_run(
                 )
 
 
-def assemble_map(levels: list[FittedLevel], context: Context, index: int) -> None:
-    group, scratch = context.groups[index], context.scratch
+def assemble_map(zooms: list[Zoom], context: Context, index: int) -> None:
+    group, scratch = context.maps[index], context.scratch
     metadata = {"samples": [context.names[k] for k in group.members]}
     with (
         scratch.writing(context.output() / File.MAP.at(group.stem)) as path,
         create_mcool(path) as file,
     ):
-        for level in levels:
-            dtypes = map_dtypes(level)
-            with write_level(file, level.bins, dtypes, level.assembly, metadata) as out:
-                for run in _runs(level):
+        for zoom in zooms:
+            dtypes = map_dtypes(zoom)
+            with write_level(file, zoom.bins, dtypes, zoom.assembly, metadata) as out:
+                for run in _runs(zoom):
                     # Each run is deleted once it is copied, or the maps would need twice their
                     # space. If this job was cut short before, those runs are packed again.
                     if not (packed := scratch.path(_PACKED.of(index, run))).exists():
-                        pack_run(run, context, Depths.of(level, context), dtypes, [index])
+                        pack_run(run, context, Depths.of(zoom, context), dtypes, [index])
                     out.add_segment(packed)
                     packed.unlink(missing_ok=True)
-                parts = (weights(model, group) for model in level.models(scratch))
+                parts = (weights(model, group) for model in zoom.models(scratch))
                 out.add_bin_column(
-                    "weight", level.by_bin(parts, np.array(np.nan)), weight_attrs(level)
+                    "weight", zoom.by_bin(parts, np.array(np.nan)), weight_attrs(zoom)
                 )
 
 
@@ -178,9 +178,9 @@ def weights(model: Model, group: Group) -> np.ndarray:
     return model.weight / group_factor(model, group) / excess
 
 
-def weight_attrs(level: FittedLevel) -> dict[str, Any]:
+def weight_attrs(zoom: Zoom) -> dict[str, Any]:
     """The attributes of ``cooler balance``; cooltools reads some of them."""
-    variance = max((region["balance_variance"] for region in level.fitted), default=0.0)
+    variance = max((contig["balance_variance"] for contig in zoom.fitted), default=0.0)
     return {
         "cis_only": True,
         "converged": variance < TOLERANCE,
@@ -214,7 +214,7 @@ def _normalize(
     raw: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The group's non-empty pixels: its reads over the sum of its members' factors."""
-    (origin, region_ends, chrom_ends), (cis, trans) = ends, rest
+    (origin, contig_ends, chrom_ends), (cis, trans) = ends, rest
     bin1, bin2 = np.empty(len(raw), np.int64), np.empty(len(raw), np.int64)
     values, n = np.empty(len(raw), np.float32), np.uint64(0)
     for r in range(len(indptr) - 1):
@@ -224,7 +224,7 @@ def _normalize(
             for k in members:
                 total += counts[p, np.uint32(k)]
                 factor += factors[p, np.uint32(k)]
-            if j < region_ends[r]:
+            if j < contig_ends[r]:
                 value = total * in_weights[i - origin] * in_weights[np.uint64(j - origin)] / factor
             else:
                 value = total / (cis if j < chrom_ends[r] else trans)

@@ -34,25 +34,25 @@ _BY_BIN = ("segment", "signal", "visibility")
 class Model:
     """The terms of the bins from ``first`` on, in the precision in which results store them.
 
-    A region of n bins has n diagonals, so ``trend`` and ``signal`` keep diagonal d in the row of
-    the region's bin d.
+    A contig of n bins has n diagonals, so ``trend`` and ``signal`` keep diagonal d in the row of
+    the contig's bin d.
 
     Attributes
     ----------
-    region_start, region_stop
-        The fitted region that a bin lies in, or 0 and 0.
+    contig_start, contig_stop
+        The fitted contig that a bin lies in, or 0 and 0.
     trend, bin_factors, inside
         exp f, exp u and exp δ, with a column per sample.
     segment
-        The number of a bin's copy-number segment within its region, or 0.
+        The number of a bin's copy-number segment within its contig, or 0.
     copies
-        Each sample's copy number there, relative to the rest of the region.
+        Each sample's copy number there, relative to the rest of the contig.
     background
         A pixel's extra random ligations in a sample are the product of its two bins' values.
     visibility
-        A bin's reads in all samples, over those of the region's mean bin.
+        A bin's reads in all samples, over those of the contig's mean bin.
     signal
-        The other reads of a mean pixel, in all samples; 0 in regions without extra background.
+        The other reads of a mean pixel, in all samples; 0 in contigs without extra background.
     low, testable
         Whether a bin is nearly empty in each sample, and whether its pixels may be tested.
     variance
@@ -65,8 +65,8 @@ class Model:
     """
 
     first: int
-    region_start: np.ndarray
-    region_stop: np.ndarray
+    contig_start: np.ndarray
+    contig_stop: np.ndarray
     trend: np.ndarray
     bin_factors: np.ndarray
     inside: np.ndarray
@@ -86,8 +86,8 @@ class Model:
         n, shape = stop - first, (stop - first, n_samples)
         return cls(
             first,
-            region_start=np.zeros(n, np.int32),
-            region_stop=np.zeros(n, np.int32),
+            contig_start=np.zeros(n, np.int32),
+            contig_stop=np.zeros(n, np.int32),
             trend=np.ones(shape),
             bin_factors=np.ones(shape, np.float32),
             inside=np.ones(shape, np.float32),
@@ -104,10 +104,10 @@ class Model:
         )
 
     @classmethod
-    def of_region(cls, n_bins: int, n_samples: int) -> "Model":
-        """One region in its own coordinates, with every factor at 1."""
+    def of_contig(cls, n_bins: int, n_samples: int) -> "Model":
+        """One contig in its own coordinates, with every factor at 1."""
         model = cls.blank(0, n_bins, n_samples)
-        model.region_stop[:] = n_bins
+        model.contig_stop[:] = n_bins
         return model
 
     @classmethod
@@ -124,31 +124,31 @@ class Model:
         """Its bins, among those of the genome."""
         return slice(self.first, self.first + len(self.trend))
 
-    def insert(self, region: "Model", start: int) -> None:
-        """Take over the model of the one region that begins at bin ``start``."""
-        n = len(region.trend)
+    def insert(self, contig: "Model", start: int) -> None:
+        """Take over the model of the one contig that begins at bin ``start``."""
+        n = len(contig.trend)
         rows = slice(start - self.first, start - self.first + n)
         for field in fields(self)[3:]:
-            getattr(self, field.name)[rows] = getattr(region, field.name)
-        self.region_start[rows], self.region_stop[rows] = start, start + n
+            getattr(self, field.name)[rows] = getattr(contig, field.name)
+        self.contig_start[rows], self.contig_stop[rows] = start, start + n
 
     @classmethod
     def load(
         cls,
         names: Sequence[str],
-        regions: Sequence[Sequence[int]],
+        contigs: Sequence[Sequence[int]],
         trend: pd.DataFrame,
         columns: Callable[[str], np.ndarray],
         version: int,
     ) -> "Model":
-        """The offsets, from the regions' bins, :meth:`trend_table` and :meth:`bin_columns`."""
+        """The offsets, from the contigs' bins, :meth:`trend_table` and :meth:`bin_columns`."""
         testable = np.isfinite(columns("weight"))
         model = cls.blank(0, len(testable), len(names))
         model.testable[:] = testable
-        for start, stop in regions:
-            model.region_start[start:stop], model.region_stop[start:stop] = start, stop
+        for start, stop in contigs:
+            model.contig_start[start:stop], model.contig_stop[start:stop] = start, stop
         logs = trend[[f"log2_{name}" for name in names]].to_numpy(float)
-        model.trend[model.region_stop > 0] = np.exp2(logs)
+        model.trend[model.contig_stop > 0] = np.exp2(logs)
         # The first format's model had a trend and bin factors alone.
         for field in _BY_SAMPLE if version > 1 else ["bin_factors"]:
             for k, name in enumerate(names):
@@ -157,13 +157,13 @@ class Model:
             getattr(model, field)[:] = columns(field)
         return model
 
-    def trend_table(self, names: Sequence[str], regions: list[str], size: int) -> pd.DataFrame:
-        rows = np.flatnonzero(self.region_stop)
-        distance = self.first + rows - self.region_start[rows]
-        region = pd.Categorical.from_codes(np.cumsum(distance == 0) - 1, regions)
+    def trend_table(self, names: Sequence[str], contigs: list[str], size: int) -> pd.DataFrame:
+        rows = np.flatnonzero(self.contig_stop)
+        distance = self.first + rows - self.contig_start[rows]
+        contig = pd.Categorical.from_codes(np.cumsum(distance == 0) - 1, contigs)
         trends = {f"log2_{name}": np.log2(self.trend[rows, k]) for k, name in enumerate(names)}
         return pd.DataFrame(
-            {"region": region, "dist": distance, "dist_bp": distance * size} | trends
+            {"region": contig, "dist": distance, "dist_bp": distance * size} | trends
         )
 
     def bin_columns(self, names: Sequence[str]) -> dict[str, np.ndarray]:
@@ -178,7 +178,7 @@ class Model:
     def factors(
         self, bin1: np.ndarray, bin2: np.ndarray, counts: np.ndarray | None = None
     ) -> np.ndarray:
-        """What each sample's count is divided by; 1 outside the fitted regions.
+        """What each sample's count is divided by; 1 outside the fitted contigs.
 
         Background matters less to a strong pixel than to a weak one. Without the pixels'
         ``counts``, each is taken to be as strong as is usual at its distance.
@@ -195,12 +195,12 @@ class Model:
         self, rows: np.ndarray, indptr: np.ndarray, cols: np.ndarray, counts: np.ndarray | None
     ) -> np.ndarray:
         out = np.empty((len(cols), self.trend.shape[1]))
-        regions, samples = (self.first, self.region_start, self.region_stop), unrolled(out.shape[1])
+        contigs, samples = (self.first, self.contig_start, self.contig_stop), unrolled(out.shape[1])
         terms = self.trend, self.bin_factors, self.segment, self.inside
-        if _multiply(rows, indptr, cols, samples, regions, terms, self.signal, out):
+        if _multiply(rows, indptr, cols, samples, contigs, terms, self.signal, out):
             totals = np.full(len(out), np.nan) if counts is None else counts.sum(1, dtype=float)
             terms = self.background, self.signal, self.visibility, totals
-            _add_background(np.repeat(rows, np.diff(indptr)), cols, regions, terms, out)
+            _add_background(np.repeat(rows, np.diff(indptr)), cols, contigs, terms, out)
         return out
 
     def offsets(
@@ -222,17 +222,11 @@ class Model:
 
     def factor_ratio(self, contrast: Contrast) -> np.ndarray:
         """log2 of the test side's bin factor over the reference's; NaN where masked."""
-        return np.where(self.testable, side_difference(np.log2(self.bin_factors), contrast), np.nan)
+        return np.where(self.testable, contrast.difference(np.log2(self.bin_factors)), np.nan)
 
 
 MODEL = Key[Model]("model")
-"""``MODEL.of(span)`` covers the span's ``filled`` rows."""
-
-
-def side_difference(logs: np.ndarray, contrast: Contrast) -> np.ndarray:
-    """The mean of the test side's columns, less that of the reference's."""
-    reference, test = (logs[..., list(side.members)].mean(axis=-1) for side in contrast.sides)
-    return test - reference
+"""``MODEL.of(shard)`` covers the shard's ``filled`` rows."""
 
 
 # In the kernels, unsigned indices spare the compiler a test for negative ones.
@@ -244,18 +238,18 @@ def _multiply(
     indptr: np.ndarray,
     cols: np.ndarray,
     samples: Any,
-    regions: tuple[int, np.ndarray, np.ndarray],
+    contigs: tuple[int, np.ndarray, np.ndarray],
     terms: tuple[np.ndarray, ...],
     signal: np.ndarray,
     out: np.ndarray,
 ) -> bool:
     """Fill in exp(f + u + u + δ), and say whether background has to be added."""
-    first, region_start, region_stop = regions
+    first, contig_start, contig_stop = contigs
     trend, bins, segment, inside = terms
     background = False
     for r in range(len(rows)):
         i = np.uint32(rows[r] - first)
-        origin, stop, own = np.uint32(region_start[i] - first), region_stop[i], segment[i]
+        origin, stop, own = np.uint32(contig_start[i] - first), contig_stop[i], segment[i]
         background |= stop > 0 and signal[origin] > 0
         start, end = np.uint64(indptr[r]), np.uint64(indptr[r + 1])
         while end > start and cols[end - np.uint64(1)] >= stop:
@@ -277,22 +271,22 @@ def _multiply(
 def _add_background(
     bin1: np.ndarray,
     bin2: np.ndarray,
-    regions: tuple[int, np.ndarray, np.ndarray],
+    contigs: tuple[int, np.ndarray, np.ndarray],
     terms: tuple[np.ndarray, ...],
     out: np.ndarray,
 ) -> None:
     """Mix the samples' shares of the signal with their background. The factors keep their sum."""
-    first, region_start, region_stop = regions
+    first, contig_start, contig_stop = contigs
     background, signal, visibility, totals = terms
     for p in range(len(bin1)):
         i, j = bin1[p] - first, bin2[p] - first
-        if bin2[p] >= region_stop[i] or not signal[region_start[i] - first]:
+        if bin2[p] >= contig_stop[i] or not signal[contig_start[i] - first]:
             continue
         added = scale = 0.0
         for k in range(out.shape[1]):
             added += background[i, k] * background[j, k]
             scale += out[p, k]
-        own = float(signal[region_start[i] - first + j - i]) * visibility[i] * visibility[j]
+        own = float(signal[contig_start[i] - first + j - i]) * visibility[i] * visibility[j]
         if not np.isnan(totals[p]):
             # The best linear estimate of this pixel's signal, from the usual one and its reads.
             gain = own**2 / (own**2 + _SIGNAL_SHAPE * (own + added))

@@ -1,4 +1,4 @@
-"""What a sample of rows from the whole genome tells the fit of each region."""
+"""What a sample of rows from the whole genome tells the fit of each contig."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,11 +11,11 @@ from coolerdiff.io.cool.reader import read_blocks, row_sizes
 from coolerdiff.normalization.factors import Surroundings
 from coolerdiff.normalization.trans import add_trans
 from coolerdiff.plan.context import Context
-from coolerdiff.plan.spans import Span
+from coolerdiff.plan.shards import Shard
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, Smoother
 
-# A region with fewer bins takes the shape of its trend from the genome.
-SMALL_REGION = 30
+# A contig with fewer bins takes the shape of its trend from the genome.
+SMALL_CONTIG = 30
 # The sample is this many runs of rows, which hold this many stored pixels, or this share of all.
 _STRIPES, _PIXELS, _SHARE = 16, 1_000_000, 0.01
 
@@ -25,19 +25,19 @@ class Overview:
     """All have a column per sample.
 
     ``coverage`` is the cis reads of a mean bin, and ``trend`` f on the first diagonals. ``trans``
-    holds each bin's reads with the sampled rows of earlier chromosomes; a span reads only its own
+    holds each bin's reads with the sampled rows of earlier chromosomes; a shard reads only its own
     rows, which hold those with later ones. It ends at the last bin that the sample reaches.
-    ``trans_level`` is the mean count of a trans pixel.
+    ``trans_mean`` is the mean count of a trans pixel.
     """
 
     coverage: np.ndarray
     trend: np.ndarray | None
     trans: np.ndarray
-    trans_level: np.ndarray
+    trans_mean: np.ndarray
 
-    def of(self, span: Span) -> "Overview":
-        """With the ``trans`` of the span's filled rows."""
-        first, stop = span.filled
+    def of(self, shard: Shard) -> "Overview":
+        """With the ``trans`` of the shard's filled rows."""
+        first, stop = shard.filled
         trans = self.trans[first:stop]
         return replace(self, trans=np.pad(trans, [(0, stop - first - len(trans)), (0, 0)]))
 
@@ -45,31 +45,31 @@ class Overview:
 def surroundings(
     overview: Overview | None, resolution: int, rows: slice, trans: np.ndarray
 ) -> Surroundings:
-    """For the region in these ``rows`` of a model, whose own rows hold the reads ``trans``."""
+    """For the contig in these ``rows`` of a model, whose own rows hold the reads ``trans``."""
     if overview is None:
         return Surroundings(resolution)
-    trend = overview.trend if rows.stop - rows.start < SMALL_REGION else None
+    trend = overview.trend if rows.stop - rows.start < SMALL_CONTIG else None
     by_side = np.stack([overview.trans[rows], trans[rows]])
     return Surroundings(resolution, overview.coverage, trend, by_side)
 
 
-def look_over(span: Span, context: Context) -> Overview:
-    """The overview of the level that ``span`` belongs to."""
-    bins, n_samples = span.bins, len(context.names)
-    n_rows = max(bins.filled(s.pixels_by_chromosome(bins.chromsizes))[1] for s in span.sources)
-    reached = np.r_[0, np.cumsum(row_sizes(span.sources, bins, 0, n_rows))]
+def look_over(shard: Shard, context: Context) -> Overview:
+    """The overview of the zoom that ``shard`` belongs to."""
+    bins, n_samples = shard.bins, len(context.names)
+    n_rows = max(bins.filled(s.pixels_by_chromosome(bins.chromsizes))[1] for s in shard.sources)
+    reached = np.r_[0, np.cumsum(row_sizes(shard.sources, bins, 0, n_rows))]
     trans, labels = np.zeros((len(bins), n_samples)), np.arange(len(bins), dtype=np.int32)
     # The last row gathers all farther diagonals.
-    reads, pixels = np.zeros((SMALL_REGION + 1, n_samples)), np.zeros(SMALL_REGION + 1)
+    reads, pixels = np.zeros((SMALL_CONTIG + 1, n_samples)), np.zeros(SMALL_CONTIG + 1)
     sampled, reach, rows = 0, 0, np.zeros(len(bins.names))
-    for block in _stripes(span, reached, context):
+    for block in _stripes(shard, reached, context):
         sampled += reached[block.stop] - reached[block.first]
         reach = max(reach, int(block.cols.max(initial=-1)) + 1)
         np.add.at(rows, bins.chrom_of(block.first + np.flatnonzero(np.diff(block.indptr))), 1)
         add_trans(block, bins, labels, np.zeros((block.stop - block.first, n_samples)), trans)
         ends = bins.offsets[bins.chrom_of(np.arange(block.first, block.stop)) + 1]
         cis = np.flatnonzero(block.cols < np.repeat(ends, np.diff(block.indptr)))
-        distance = np.minimum((block.cols - block.rows())[cis], SMALL_REGION)
+        distance = np.minimum((block.cols - block.rows())[cis], SMALL_CONTIG)
         pixels += np.bincount(distance, minlength=len(pixels))
         for k in range(n_samples):
             reads[:, k] += np.bincount(distance, block.counts[cis, k], len(pixels))
@@ -89,7 +89,7 @@ def _trans_pixels(rows: np.ndarray, trans: np.ndarray, bins: Bins) -> float:
     return max(float((np.cumsum(rows) - rows)[later] @ np.diff(bins.offsets)[later]), 1)
 
 
-def _stripes(span: Span, reached: np.ndarray, context: Context) -> Iterator[Block]:
+def _stripes(shard: Shard, reached: np.ndarray, context: Context) -> Iterator[Block]:
     """Runs of rows, evenly spread over the stored pixels; ``reached`` counts those before a row."""
     budget = max(_PIXELS, _SHARE * reached[-1])
     n_stripes, last = 1 if reached[-1] <= budget else _STRIPES, 0
@@ -99,5 +99,5 @@ def _stripes(span: Span, reached: np.ndarray, context: Context) -> Iterator[Bloc
         if first < last:
             whole = context.settings.whole_counts
             yield from read_blocks(
-                span.sources, span.bins, first, last, context.chunksize, whole=whole
+                shard.sources, shard.bins, first, last, context.chunksize, whole=whole
             )

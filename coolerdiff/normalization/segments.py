@@ -15,9 +15,9 @@ from scipy import ndimage
 from coolerdiff.normalization.sums import DOWNSTREAM, UPSTREAM
 from coolerdiff.stats.ratios import along, log_ratio, noise_limit, running_median, size
 
-_LEAST_BINS, _LEAST_REGION = 3, 20
+_LEAST_BINS, _LEAST_CONTIG = 3, 20
 # Steps are sought between windows of these many bins, and count as far as they exceed this many
-# of the region's own standard deviations, which include its biology.
+# of the contig's own standard deviations, which include its biology.
 _WINDOWS, _Z = (4, 10, 25, 60, 150), 2.5
 _MAX_EDGES = 40
 # An edge moves by up to _SHIFT bins if, with this share of the other side taken off, the step
@@ -25,9 +25,9 @@ _MAX_EDGES = 40
 _SHIFT, _SHARED, _SHARP, _MARGIN = 12, 0.6, 5, 1.5
 # Natural logs. Three copies against two are 0.41 apart.
 _LEAST_STEP, _LEAST_LEVEL, _LEAST_SCORE = 0.25, 0.15, 0.12
-# A stretch is compared with its flanks, unless it takes up more than this share of the region.
+# A stretch is compared with its flanks, unless it takes up more than this share of the contig.
 _LOCAL = 1 / 8
-# One edge is weak evidence, so a stretch that runs to the end of the region needs this many bp.
+# One edge is weak evidence, so a stretch that runs to the end of the contig needs this many bp.
 _SHORTEST_AT_END = 2_000_000
 
 
@@ -66,7 +66,7 @@ def find_stretches(
 ) -> list[Stretch]:
     """From reads by side, bin and sample: as observed, and as the trend alone splits them."""
     bins = np.flatnonzero(usable)
-    if len(bins) < _LEAST_REGION:
+    if len(bins) < _LEAST_CONTIG:
         return []
     observed, expected = observed[:, bins], expected[:, bins]
     by_side = log_ratio(observed, expected)
@@ -144,7 +144,7 @@ def _score(
     closing: list[_Edge],
     summed: np.ndarray,
 ) -> tuple[float, Stretch] | None:
-    """How well two edges bound one stretch. An edge that is None is the end of the region."""
+    """How well two edges bound one stretch. An edge that is None is the end of the contig."""
     n = len(summed) - 1
     start, stop = left.at if left else 0, right.at if right else n
     if not _LEAST_BINS <= stop - start < n or (left and right and left.step @ right.step >= 0):

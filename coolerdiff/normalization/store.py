@@ -28,7 +28,7 @@ from coolerdiff.io.cool.hdf5 import open_for_reading, open_for_writing
 from coolerdiff.io.cool.source import Source
 from coolerdiff.io.cool.writer import write_column
 from coolerdiff.normalization import maps
-from coolerdiff.normalization.level import FittedLevel
+from coolerdiff.normalization.zoom import Zoom
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs, file_state
 from coolerdiff.units import format_bp
@@ -90,15 +90,15 @@ class ColumnStore:
             if (missed := sorted(set(sample.levels) ^ set(self._resolutions)))
         ]
 
-    def write(self, levels: list[FittedLevel], context: Context) -> None:
-        by_size = {level.resolution: level for level in levels}
+    def write(self, zooms: list[Zoom], context: Context) -> None:
+        by_size = {zoom.resolution: zoom for zoom in zooms}
         for path, targets in track(list(self._targets.items()), "Storing"):
             copy = self._stages[path].path
             copy.touch(0o600)
             shutil.copyfile(path, copy)
             with open_for_writing(copy, "r+") as file:
-                # One name must not hold two normalizations, so every level loses the old one.
-                for source in self._all_levels(targets):
+                # One name must not hold two normalizations, so every zoom loses the old one.
+                for source in self._all_zooms(targets):
                     for column in self._columns():
                         if column in file[source.group]:
                             del file[source.group][column]
@@ -121,28 +121,26 @@ class ColumnStore:
         with open_for_reading(path) as file:
             return {
                 f"{source} already has {column}": file[source.group][column].attrs.get(_STAMP)
-                for source in self._all_levels(targets)
+                for source in self._all_zooms(targets)
                 for column in self._columns()
                 if column in file[source.group]
             }
 
-    def _all_levels(self, targets: list[tuple[int, Source]]) -> list[Source]:
+    def _all_zooms(self, targets: list[tuple[int, Source]]) -> list[Source]:
         return [source for k in dict(targets) for source in self._samples[k].levels.values()]
 
     def _columns(self) -> tuple[str, str]:
         return f"pixels/{self._name}", f"bins/{self._name}_weight"
 
-    def _add(
-        self, group: h5py.Group, source: Source, k: int, level: FittedLevel, context: Context
-    ) -> None:
-        moved = bin_map(source.bins, level.bins)
-        model, depths = level.model(context.scratch), maps.Depths.of(level, context)
-        weights = np.where(moved >= 0, maps.weights(model, context.groups[k])[moved], np.nan)
+    def _add(self, group: h5py.Group, source: Source, k: int, zoom: Zoom, context: Context) -> None:
+        moved = bin_map(source.bins, zoom.bins)
+        model, depths = zoom.model(context.scratch), maps.Depths.of(zoom, context)
+        weights = np.where(moved >= 0, maps.weights(model, context.maps[k])[moved], np.nan)
         with source.open() as tables:
             weights = weights[tables.stored_bins]
-        write_column(group, self._columns()[1], weights).attrs.update(maps.weight_attrs(level))
+        write_column(group, self._columns()[1], weights).attrs.update(maps.weight_attrs(zoom))
 
-        in_weights = maps.group_factor(model, context.groups[k])
+        in_weights = maps.group_factor(model, context.maps[k])
         chrom = source.bins.chrom_of(np.arange(len(source.bins)))
         values = Column(group, self._columns()[0], np.dtype(np.float32))
         with source.open() as tables:
@@ -151,7 +149,7 @@ class ColumnStore:
                 bin1, bin2 = tables.bin_ids(1, start, stop), tables.bin_ids(2, start, stop)
                 factors = np.where(chrom[bin1] == chrom[bin2], depths.cis[k], depths.trans[k])
                 i, j = np.minimum(moved[bin1], moved[bin2]), np.maximum(moved[bin1], moved[bin2])
-                fitted = (i >= 0) & (j < model.region_stop[i])
+                fitted = (i >= 0) & (j < model.contig_stop[i])
                 i, j = i[fitted], j[fitted]
                 factors[fitted] = model.factors(i, j)[:, k] / (in_weights[i] * in_weights[j])
                 values.append(tables.counts(start, stop) / factors)

@@ -1,4 +1,4 @@
-"""Sums of a region's pixels by bin, by diagonal and by tile. Each is one pass over the blocks.
+"""Sums of a contig's pixels by bin, by diagonal and by tile. Each is one pass over the blocks.
 
 Pixels are added in table order, so the sums do not depend on where the blocks are cut.
 """
@@ -18,7 +18,7 @@ from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, distance_groups, group_su
 # A bin's reads are kept apart by the side on which its partners lie, and by zone of distance.
 UPSTREAM, DOWNSTREAM = 0, 1
 NEAR, MIDDLE, FAR, _ARTEFACTS = range(4)
-# The shares of a region's reads at which the near and the middle zone end.
+# The shares of a contig's reads at which the near and the middle zone end.
 _ZONE_ENDS = (0.35, 0.7)
 # Domains and compartments seldom exceed this multiple of the mean count at their distance.
 _HOT = 6

@@ -8,8 +8,8 @@ import numpy as np
 from coolerdiff.block import Block, unrolled
 from coolerdiff.io.bins import Bins
 from coolerdiff.jit import kernel
-from coolerdiff.normalization.level import FittedLevel
 from coolerdiff.normalization.model import Model
+from coolerdiff.normalization.zoom import Zoom
 from coolerdiff.stats.ratios import centred
 
 # A chromosome's factor is drawn towards the genome's by this many reads.
@@ -39,20 +39,20 @@ class TransModel:
     testable: np.ndarray
 
     @classmethod
-    def of(cls, level: FittedLevel, model: Model, normalize: str | None) -> "TransModel":
-        """From the ``model`` of the whole level."""
-        reads = np.sum([report.trans for report in level.reports], axis=0)
-        chrom = level.bins.chrom_of(np.arange(len(level.bins)))
+    def of(cls, zoom: Zoom, model: Model, normalize: str | None) -> "TransModel":
+        """From the ``model`` of the whole zoom."""
+        reads = zoom.trans
+        chrom = zoom.bins.chrom_of(np.arange(len(zoom.bins)))
         terms = np.zeros(reads.shape)
         if normalize == "given":  # The trend then holds the size factors, in every row.
-            terms += np.log(model.trend[model.region_stop.argmax()]) / 2
+            terms += np.log(model.trend[model.contig_stop.argmax()]) / 2
         elif normalize != "none" and reads.any(axis=0).all():
             terms += centred(np.log(reads.sum(axis=0))) / 2
         elsewhere = np.sum(np.log(model.inside) * np.log(model.copies), axis=1, keepdims=True) > 0
         factors = model.bin_factors * np.where(elsewhere, model.inside, 1).astype(float)
         if normalize == "joint" and reads.any(axis=0).all():
             weights = model.testable * model.visibility / factors.mean(axis=1)
-            summed = np.add.reduceat(weights[:, None] * factors, level.bins.offsets[:-1])
+            summed = np.add.reduceat(weights[:, None] * factors, zoom.bins.offsets[:-1])
             fitted = summed.all(axis=1)
             terms[fitted] = centred(np.log(_margin_factors(reads)[fitted] / summed[fitted]))
         return cls(np.log(factors) + terms[chrom], terms, model.testable)

@@ -6,7 +6,6 @@ import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -21,8 +20,8 @@ from coolerdiff.io.text.genes import read_genes
 from coolerdiff.io.text.intervals import read_blacklist, read_view
 from coolerdiff.plan import screening, survey
 from coolerdiff.plan.resolutions import default_resolutions, requested_resolutions, sizes_on_offer
-from coolerdiff.plan.spans import Span, cut_spans
-from coolerdiff.settings import METHODS, TABLES, Settings
+from coolerdiff.plan.shards import Shard, cut_shards
+from coolerdiff.settings import FILES, METHODS, Settings
 from coolerdiff.stats.noise import Pair
 from coolerdiff.units import format_bp
 
@@ -33,7 +32,7 @@ class Inputs:
 
     ``pairs`` is that of the ``Context``. ``failed`` gives the reads of the samples that had too
     few, and that the ``experiment`` no longer holds. Every reader of a file takes
-    ``chromosomes``, and leaves its ``notes`` there.
+    ``chromosomes``, and leaves its ``notes`` there. Some of those are ``gene_notes``.
     """
 
     experiment: Experiment
@@ -43,13 +42,15 @@ class Inputs:
     view: pd.DataFrame | None
     blacklist: pd.DataFrame | None
     genes: pd.DataFrame | None
+    gene_notes: list[str]
     resolutions: list[int]
-    pairs: dict[int, dict[Pair, float]]
+    pairs: dict[Pair, float]
     failed: dict[str, int]
     _depths: dict[int, float] = field(default_factory=dict, init=False)
 
     @classmethod
     def check(cls, experiment: Experiment, settings: Settings) -> "Inputs":
+        experiment.size_factors(settings)
         experiment.check(settings)
         named = Chromosomes(experiment.samples[0].finest.bins.chromsizes)
         named = with_aliases(named, settings.chrom_alias)
@@ -66,14 +67,13 @@ class Inputs:
             samples, genome = experiment.samples, shared_genome(experiment.samples)
             screening.refuse_copies(samples, genome)
         chromosomes = genome.chromosomes(samples, named)
-        view, blacklist, genes = (
+        view, blacklist = (
             None if source is None else read(source, chromosomes)
-            for read, source in (
-                (read_view, settings.view),
-                (read_blacklist, settings.blacklist),
-                (read_genes, settings.genes),
-            )
+            for read, source in ((read_view, settings.view), (read_blacklist, settings.blacklist))
         )
+        n_notes = len(chromosomes.notes)
+        genes = None if settings.genes is None else read_genes(settings.genes, chromosomes)
+        gene_notes = chromosomes.notes[n_notes:]
         if settings.circular is not None:
             settings = replace(settings, circular=_known(settings.circular, chromosomes))
         if ends := [(name, at, genome.chromsizes[name]) for name, at in genome.cut_short.items()]:
@@ -94,7 +94,7 @@ class Inputs:
                 for source in survey.sources_at(samples, resolution):
                     if source.bins.resolution == resolution or resolution == resolutions[0]:
                         survey.require_whole_counts(source)
-        pairs = screening.duplications(experiment, genome) if testing else {}
+        pairs = screening.duplications(samples, genome) if testing else {}
         return cls(
             experiment,
             settings,
@@ -103,6 +103,7 @@ class Inputs:
             view,
             blacklist,
             genes,
+            gene_notes,
             resolutions,
             pairs,
             failed,
@@ -113,15 +114,8 @@ class Inputs:
         """What the readers of the user's files have dropped or guessed so far."""
         return self.chromosomes.notes
 
-    @property
-    def duplication(self) -> float:
-        return fmean([phi for own in self.pairs.values() for phi in own.values()] or [1.0])
-
-    def spans(self, resolution: int) -> list[Span]:
-        return cut_spans(self.experiment, self.genome, resolution, self.view, self.blacklist)
-
-    def asks_for(self, analysis: str) -> bool:
-        return analysis in self.settings.analyses
+    def shards(self, resolution: int) -> list[Shard]:
+        return cut_shards(self.experiment, self.genome, resolution, self.view, self.blacklist)
 
     def bin_size(self, analysis: str, smallest: int, reads: float) -> int:
         """The size that ``--at`` gives, or else the finest from ``smallest`` on at which a pixel
@@ -144,13 +138,8 @@ class Inputs:
 
     def paths(self) -> list[Path]:
         sheet = self.experiment.sheet
-        given = [
-            sheet.source if sheet else None,
-            *(getattr(self.settings, name) for name in TABLES),
-        ]
-        named = (os.fspath(source) for source in given if isinstance(source, str | os.PathLike))
-        tables = [Path(name.partition("::")[0]) for name in named]
-        return [sample.finest.path for sample in libraries(self.experiment.samples)] + tables
+        files = paths_of(sheet and sheet.source, *(getattr(self.settings, name) for name in FILES))
+        return [sample.finest.path for sample in libraries(self.experiment.samples)] + files
 
     def identity(self, analyses: Sequence[Any]) -> dict[str, Any]:
         """What must be unchanged for the work of an earlier run to be valid."""
@@ -158,7 +147,7 @@ class Inputs:
         samples = libraries(self.experiment.samples)
         factors = self.experiment.size_factors(self.settings)
         return {
-            **vars(self.settings.without_tables()),
+            **vars(self.settings.without_files()),
             **{
                 name: hashlib.sha256(pickle.dumps(plan)).hexdigest() for name, plan in plans.items()
             },
@@ -174,6 +163,12 @@ class Inputs:
                 for c in self.experiment.contrasts
             ],
         }
+
+
+def paths_of(*given: Any) -> list[Path]:
+    """The files among these inputs."""
+    named = (os.fspath(source) for source in given if isinstance(source, str | os.PathLike))
+    return [Path(name.partition("::")[0]) for name in named]
 
 
 def _known(circular: Sequence[str] | str, chromosomes: Chromosomes) -> list[str]:

@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 
 from coolerdiff.errors import InputError
-from coolerdiff.experiment.contrasts import Contrast, Experiment
+from coolerdiff.experiment.contrasts import Experiment
 from coolerdiff.experiment.samples import Genome, Sample, libraries
 from coolerdiff.plan import survey
 from coolerdiff.stats.duplicates import sparse_duplication
@@ -21,8 +21,8 @@ _FAILED = ((1 / 200, 50_000), (1 / 20, 2_000))
 # Stored pixels that are read to find suspected copies, and to confirm one.
 _PIXELS_TO_SUSPECT, _PIXELS_TO_CONFIRM = 100_000, 4_000_000
 _PIXELS_FOR_NOISE, _LEAST_PIXELS_FOR_NOISE, _SQUARES_PER_OCTAVE = 1_200_000, 300_000, 4000
-# With replicates the noise of pairs only sets a floor, so a few of them will do.
-_MOST_PAIRS = 4
+# With replicates the noise of pairs only sets a floor, so among many samples some will do.
+_FEW_SAMPLES, _MOST_PAIRS = 4, 8
 # If the squares leave a larger relative error in φ, the sparse pixels know better.
 _PRECISE = 0.1
 
@@ -64,30 +64,22 @@ def without_failed(experiment: Experiment, genome: Genome) -> tuple[Experiment, 
         ) from None
 
 
-def noise_pairs(samples: Sequence[Sample], contrast: Contrast) -> list[Pair]:
-    """The pairs of samples in which a contrast's noise is measured: replicates, if it has any."""
-    groups = [group.members for group in contrast.groups if len(group.members) > 1]
-    groups = groups or [tuple(group.members[0] for group in contrast.groups)]
-
-    def rank(k: int) -> tuple[int, str]:  # Not by position, so that the order does not matter.
-        return samples[k].finest.n_pixels, samples[k].uri
-
-    pairs = [pair for members in groups for pair in pairwise(sorted(members, key=rank))]
-    pairs.sort(key=lambda pair: rank(pair[0]))
+def noise_pairs(samples: Sequence[Sample]) -> list[Pair]:
+    """The pairs of samples in which noise is measured: all of a few, or neighbours in depth."""
+    # Not by position, so that the order does not matter.
+    ranked = sorted(range(len(samples)), key=lambda k: (samples[k].finest.n_pixels, samples[k].uri))
+    pairs = list(combinations(ranked, 2) if len(samples) <= _FEW_SAMPLES else pairwise(ranked))
     picks = np.linspace(0, len(pairs) - 1, min(len(pairs), _MOST_PAIRS)).round().astype(int)
     return [pairs[k] for k in picks]
 
 
-def duplications(experiment: Experiment, genome: Genome) -> dict[int, dict[Pair, float]]:
-    """φ of each contrast's pairs, at the finest resolution that both samples can give."""
-    samples = experiment.samples
-    pairs = {contrast.key: noise_pairs(samples, contrast) for contrast in experiment.contrasts}
-    distinct = {pair for own in pairs.values() for pair in own}
-    found = {}
-    for pair in distinct:
-        budget = _PIXELS_FOR_NOISE if len(samples) == 2 else _LEAST_PIXELS_FOR_NOISE
-        found[pair] = _duplication([samples[k] for k in pair], genome, budget)
-    return {key: {pair: found[pair] for pair in own} for key, own in pairs.items()}
+def duplications(samples: Sequence[Sample], genome: Genome) -> dict[Pair, float]:
+    """φ of those pairs, at the finest resolution that both samples can give."""
+    budget = _PIXELS_FOR_NOISE if len(samples) == 2 else _LEAST_PIXELS_FOR_NOISE
+    return {
+        pair: _duplication([samples[k] for k in pair], genome, budget)
+        for pair in noise_pairs(samples)
+    }
 
 
 def _duplication(pair: list[Sample], genome: Genome, budget: int) -> float:

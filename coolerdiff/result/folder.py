@@ -1,6 +1,7 @@
 """Reading a result folder."""
 
 import json
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -12,25 +13,27 @@ import numpy as np
 import pandas as pd
 
 from coolerdiff.engine.folder import PathLike
-from coolerdiff.errors import InputError
+from coolerdiff.errors import InputError, OutdatedResult
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.chunks import read_range
 from coolerdiff.io.cool.hdf5 import open_for_reading
 from coolerdiff.io.text.intervals import parse_range
 from coolerdiff.io.text.tables import load_table
 from coolerdiff.normalization.model import Model
+from coolerdiff.result import tables
 from coolerdiff.result.files import File
 from coolerdiff.result.genes import GeneIndex
 from coolerdiff.result.record import (
     FORMAT_VERSION,
-    LevelRecord,
     Record,
     Role,
     Side,
+    ZoomRecord,
     findings,
     side_name,
 )
 from coolerdiff.result.segments import mark_segments
+from coolerdiff.result.tables import UNCHANGED, Table
 from coolerdiff.units import format_bp, parse_bp
 
 # HiGlass cannot tell 0 from an absent pixel, so a log2 fold change of 0 is stored as this.
@@ -38,14 +41,21 @@ STORED_ZERO = np.float32(1e-4)
 _ROWS_AT_ONCE = 1_000_000
 
 
+def intervals(bins: Bins, first: np.ndarray, stop: np.ndarray | None = None) -> dict[str, Any]:
+    """The three BED columns of the bins ``first``, or of the runs ``first:stop``."""
+    chrom, start, end = bins.locate(first)
+    names = pd.Categorical.from_codes(chrom, dtype=bins.categories)
+    return {
+        "chrom": names,
+        "start": start,
+        "end": end if stop is None else bins.locate(stop - 1)[2],
+    }
+
+
 def coordinates(bins: Bins, bin1: np.ndarray, bin2: np.ndarray) -> dict[str, Any]:
     """The six BEDPE columns of pixels."""
-    columns: dict[str, Any] = {}
-    for side, ids in (("1", bin1), ("2", bin2)):
-        chrom, start, end = bins.locate(ids)
-        columns[f"chrom{side}"] = pd.Categorical.from_codes(chrom, dtype=bins.categories)
-        columns[f"start{side}"], columns[f"end{side}"] = start, end
-    return columns
+    ends = {"1": intervals(bins, bin1), "2": intervals(bins, bin2)}
+    return {name + end: values for end, own in ends.items() for name, values in own.items()}
 
 
 def pixel_table(
@@ -66,12 +76,30 @@ def pixel_table(
             **coordinates(bins, bin1, bin2),
             "log2fc": np.where(np.abs(log2fc) == STORED_ZERO, np.float32(0), log2fc),
             **{f"log2fc_{name}": pixels[f"log2fc_{stem}"] for name, stem in levels[1:]},
+            **({"se": pixels["se"]} if "se" in pixels else {}),  # Format 3 added it.
             "pvalue": 10.0 ** -pixels["neglog10_p"].astype(float),
             "qvalue": 10.0 ** -pixels["neglog10_q"].astype(float),
             **{f"raw_{name}": pixels[f"raw_{name}"] for name in names},
             **{f"normalized_{n}": pixels[f"raw_{n}"] / factors[:, k] for k, n in enumerate(names)},
         }
     )
+
+
+def read_record(path: PathLike, *kinds: str) -> Record:
+    """The ``run.json`` of a folder, which must be of one of these kinds."""
+    try:
+        record = json.loads(Path(path, File.RECORD).read_text("utf-8"))
+        version, kind = record["format_version"], record["kind"]
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is not a result of `coolerdiff compare`") from None
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} was written by a newer coolerdiff; upgrade to read it")
+    if kind == "contrasts" and kind not in kinds:
+        folders = ", ".join(str(Path(path, name)) for name in record["contrasts"])
+        raise InputError(f"{path} holds several comparisons; name one of {folders}")
+    if kind not in kinds:
+        raise InputError(f"{path} is the output of `coolerdiff {kind}`, not of `compare`")
+    return record
 
 
 class ResultFolder:
@@ -87,18 +115,14 @@ class ResultFolder:
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).absolute()
-        try:
-            self.info: Record = json.loads((self.path / File.RECORD).read_text("utf-8"))
-            version, kind = self.info["format_version"], self.info["kind"]
-        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
-            raise InputError(f"{path} is not a result of `coolerdiff compare`") from None
-        if version > FORMAT_VERSION:
-            raise InputError(f"{path} was written by a newer coolerdiff; upgrade to read it")
-        if kind == "contrasts":
-            folders = ", ".join(str(Path(path, name)) for name in self.info["contrasts"])
-            raise InputError(f"{path} holds several comparisons; name one of {folders}")
-        if kind != "compare":
-            raise InputError(f"{path} is the output of `coolerdiff {kind}`, not of `compare`")
+        self.info = read_record(path, "compare")
+        if self.info["format_version"] == 1 and self.info["settings"]["normalize"] == "joint":
+            warnings.warn(
+                f"{path} was written by coolerdiff 0.1.0, whose effect sizes can be wrong where "
+                "compartments or copy number differ; run compare again",
+                OutdatedResult,
+                stacklevel=2,
+            )
 
     @property
     def samples(self) -> list[str]:
@@ -149,7 +173,7 @@ class ResultFolder:
         return self.info["term"]["levels"] if "term" in self.info else []
 
     @property
-    def span(self) -> float:
+    def slope_range(self) -> float:
         """What makes a slope a change over its column's whole range. For other effects it is 1."""
         return self.info["term"]["span"] if "term" in self.info else 1.0
 
@@ -160,17 +184,17 @@ class ResultFolder:
             raise InputError(f"{self.path} has no resolution {format_bp(size)}, only {stored}")
         return Bins(self.chromsizes, size)
 
-    def level(self, resolution: int | str | None = None) -> LevelRecord:
+    def level(self, resolution: int | str | None = None) -> ZoomRecord:
         """What ``run.json`` says of one resolution."""
         return self.info["resolutions"][str(self.bins(resolution).resolution)]
 
     def calls(self, resolution: int | str | None = None) -> pd.DataFrame:
         """The significant pixels."""
-        return self._read(File.CALLS, resolution)
+        return self.read(tables.PIXELS, resolution)
 
     def regions(self, resolution: int | str | None = None) -> pd.DataFrame:
         """The patches of the map that changed."""
-        return self._read(File.REGIONS, resolution)
+        return self.read(tables.REGIONS, resolution)
 
     def strongest_regions(
         self, most: int | None, resolution: int | str | None = None
@@ -185,7 +209,7 @@ class ResultFolder:
         """The rectangles given as ``features``, with their tests."""
         if self.info["settings"]["features"] is None:
             raise InputError(f"{self.path} was made without --features")
-        return self._read(File.FEATURES, resolution)
+        return self.read(tables.FEATURES, resolution)
 
     def trend(self, resolution: int | str | None = None) -> pd.DataFrame:
         """The log2 factor that was removed from each sample, by region and distance."""
@@ -224,7 +248,7 @@ class ResultFolder:
                 end = min(at + _ROWS_AT_ONCE, stop)
                 pixels = {name: read_range(data, at, end) for name, data in group["pixels"].items()}
                 inside = pixels["bin2_id"] < np.minimum(
-                    extent[1], model.region_stop[pixels["bin1_id"]]
+                    extent[1], model.contig_stop[pixels["bin1_id"]]
                 )
                 if among is not None:
                     keys = pixels["bin1_id"].astype(np.int64) * len(bins) + pixels["bin2_id"]
@@ -254,59 +278,67 @@ class ResultFolder:
         """What ``run.json`` says of an analysis, or None if it was skipped or not asked for."""
         return findings(self.info, analysis)
 
-    def load(self, file: File) -> pd.DataFrame:
+    def path_of(self, table: Table, resolution: int | str | None = None) -> Path:
+        return self.path / table.at(self.bins(resolution).resolution)
+
+    def read(self, table: Table, resolution: int | str | None = None) -> pd.DataFrame:
         """The table of an analysis. It has no rows if the maps could not support that."""
-        if not (self.path / file).exists():
-            raise InputError(f"{self.path} was made without the analysis that writes {file}")
-        return load_table(self.path / file)
+        return load_table(self._existing(self.path_of(table, resolution)), types=self._types(table))
+
+    def changed(
+        self, table: Table, resolution: int | str | None = None, columns: Sequence[str] = ()
+    ) -> pd.DataFrame:
+        """The called rows of a table, or some of their columns. The others are never all held."""
+        path = self._existing(self.path_of(table, resolution))
+        return load_table(path, columns, self._types(table), leaving=UNCHANGED)
 
     def scaling(self) -> pd.DataFrame:
         """P(s): each sample's share of its reads and its slope by band of distance, tested."""
-        return self.load(File.DECAY)
+        return self.read(tables.DECAY)
 
     def compartments(self) -> pd.DataFrame:
         """Each bin's compartment score in each sample, and the test of its change."""
-        return self.load(File.COMPARTMENTS)
+        return self.read(tables.COMPARTMENTS)
 
     def compartment_strength(self) -> pd.DataFrame:
         """One row: each sample's compartment strength, and the test of its change."""
-        return self.load(File.COMPARTMENT_STRENGTH)
+        return self.read(tables.COMPARTMENT_STRENGTH)
 
     def saddle(self) -> pd.DataFrame:
         """Observed over expected between classes of bins, from the most B to the most A."""
-        return self.load(File.SADDLE)
+        return self.read(tables.SADDLE)
 
     def boundaries(self) -> pd.DataFrame:
         """Each boundary, with both sides' insulation and the test of their difference."""
-        return self.load(File.BOUNDARIES)
+        return self.read(tables.BOUNDARIES)
 
     def domains(self) -> pd.DataFrame:
         """Each domain, with the test of the contacts within it."""
-        return self.load(File.DOMAINS)
+        return self.read(tables.DOMAINS)
 
     def loops(self) -> pd.DataFrame:
         """Each loop, with the test of its enrichment over its surroundings."""
-        return self.load(File.LOOPS)
+        return self.read(tables.LOOPS)
 
     def pileups(self) -> pd.DataFrame:
         """Each side's mean observed over expected around the gained, lost and other loops."""
-        return self.load(File.PILEUPS)
+        return self.read(tables.PILEUPS)
 
     def trans(self) -> pd.DataFrame:
         """Each tested pair of bins on different chromosomes."""
-        return self.load(File.TRANS)
+        return self.read(tables.TRANS)
 
     def chromosome_pairs(self) -> pd.DataFrame:
         """Each pair of chromosomes, with the test of all the contacts between them."""
-        return self.load(File.CHROMOSOME_PAIRS)
+        return self.read(tables.CHROMOSOME_PAIRS)
 
     def copy_number(self) -> pd.DataFrame:
         """The segments and chromosomes whose copy number differs between the sides."""
-        return self.load(File.COPY_NUMBER)
+        return self.read(tables.COPY_NUMBER)
 
     def rearrangements(self) -> pd.DataFrame:
         """Likely translocations and hot pixels, with the side that has them."""
-        return self.load(File.REARRANGEMENTS)
+        return self.read(tables.REARRANGEMENTS)
 
     def marked(self, table: pd.DataFrame) -> pd.DataFrame:
         """With the column that marks the rows in segments of changed copy number."""
@@ -314,11 +346,11 @@ class ResultFolder:
 
     def genes(self) -> pd.DataFrame:
         """What changed at each gene, ranked. It needs a run with ``genes``."""
-        return self.load(File.GENES)
+        return self.read(tables.GENES)
 
     def gene_track(self) -> pd.DataFrame:
         """The genes as BED rows. Those that rank highest in :meth:`genes` score 1000."""
-        return self.load(File.GENE_TRACK).rename(columns={"#chrom": "chrom"})
+        return load_table(self._existing(tables.GENES.track)).rename(columns={"#chrom": "chrom"})
 
     def gene_names(self, table: pd.DataFrame, end: str = "") -> list[str]:
         """The genes at each row's locus, or at its anchor ``"1"`` or ``"2"``, if any were given."""
@@ -328,7 +360,16 @@ class ResultFolder:
 
     @cached_property
     def _gene_index(self) -> GeneIndex:
-        return GeneIndex(load_table(self.path / File.GENES, ("gene", "chrom", "tss")))
+        return GeneIndex(load_table(self.path / tables.GENES.file, ("gene", "chrom", "tss")))
+
+    def _types(self, table: Table) -> dict[str, str]:
+        return table.types(self.samples, [level["name"] for level in self.levels[1:]])
+
+    def _existing(self, file: Path | str) -> Path:
+        if not (path := self.path / file).exists():
+            name = path.relative_to(self.path)
+            raise InputError(f"{self.path} was made without the analysis that writes {name}")
+        return path
 
     def _read(self, file: File, resolution: int | str | None) -> pd.DataFrame:
         return load_table(self.path / file.at(self.bins(resolution).resolution))

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Role = Literal["reference", "test"]
 ROLES: tuple[Role, Role] = ("reference", "test")
 _NAMED = 3
@@ -49,7 +49,7 @@ class SampleRecord(TypedDict):
     summed: NotRequired[list[str]]
 
 
-class LevelRecord(TypedDict, total=False):
+class ZoomRecord(TypedDict, total=False):
     """One resolution. The keys after the first two are those of a comparison."""
 
     fitted: list[dict[str, Any]]
@@ -82,11 +82,15 @@ class Record(TypedDict, total=False):
     settings: dict[str, Any]
     chromosomes: dict[str, int]
     chromosomes_left_out: dict[str, list[str]]
+    viewed_chromosomes: list[str]
     chromosome_aliases: dict[str, str]
     stored_resolution: int
     input_notes: list[str]
-    resolutions: dict[str, LevelRecord]
+    resolutions: dict[str, ZoomRecord]
     contrasts: list[str]
+    question: dict[str, Any]
+    maps: dict[str, list[str]]
+    assumed: dict[str, dict[str, Any]]
     reference: Side
     test: Side
     design: str | None
@@ -100,6 +104,7 @@ class Record(TypedDict, total=False):
     leading_resolution: int
     failed_samples: dict[str, int]
     sample_warnings: list[str]
+    map_warnings: list[str]
     warnings: list[str]
     analyses: dict[str, dict[str, Any]]
 
@@ -125,8 +130,8 @@ def findings(record: Record, analysis: str) -> dict[str, Any] | None:
 
 def closer_to(record: Record) -> dict[str, str]:
     """The samples that resemble another group more than their own, at any resolution."""
-    levels = record["resolutions"].values()
-    return {name: group for own in levels for name, group in own.get("closer_to", {}).items()}
+    zooms = record["resolutions"].values()
+    return {name: group for own in zooms for name, group in own.get("closer_to", {}).items()}
 
 
 def other_warnings(record: Record) -> list[str]:

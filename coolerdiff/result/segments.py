@@ -28,6 +28,6 @@ def mark_segments(table: pd.DataFrame, segments: pd.DataFrame) -> pd.DataFrame:
         ratio[inside] = segments["log2_ratio"].to_numpy()[found[inside]]
     table = table.copy(deep=False)
     table.insert(
-        table.columns.get_loc("pvalue") if "change" in table else table.shape[1], COLUMN, ratio
+        table.columns.get_loc("se") if "change" in table else table.shape[1], COLUMN, ratio
     )
     return table

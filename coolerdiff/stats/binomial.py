@@ -11,13 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.noise import CUT, CUT_MEAN, CUT_SD
 from coolerdiff.stats.observations import EvenDraw, Observations
 from coolerdiff.stats.padding import PRIOR_READS, shortfall
 
-# Two maps cannot tell a coherent change from coherent noise. So ρ / p(1 − p), the variance of the
-# log ratio, is held below what replicates show, unless the maps vary more from pixel to pixel.
-USUAL_RATIO_VARIANCE = 0.012
 _CANDIDATES = np.linspace(0, 1, 25)
 
 
@@ -25,7 +23,6 @@ _CANDIDATES = np.linspace(0, 1, 25)
 class BinomialTest:
     """``duplication`` is φ; ``ratio_variance`` is by octave of distance, unless ``rho`` is set."""
 
-    reference: int
     duplication: float
     ratio_variance: np.ndarray
     rho: float | None
@@ -34,15 +31,15 @@ class BinomialTest:
     def fit(
         cls,
         draw: EvenDraw,
-        reference: int,
         duplication: float,
         rho: float | None = None,
         roughness: float = 0,
     ) -> "BinomialTest":
         """``roughness`` is the variance of the log ratio from one pixel to the next."""
-        most = max(USUAL_RATIO_VARIANCE, roughness)
+        # Two maps cannot tell a coherent change from coherent noise, so the variance is bounded.
+        most = max(Assumed.PIXEL_RATIO_VARIANCE.size, roughness)
         pixels = draw.pixels
-        x, n, logit = _split(pixels, reference)
+        x, n, logit = _split(pixels)
         deviance = _signed_root(x, n, logit) ** 2
         counting, depth = _variance_terms(pixels, n, logit, duplication)
         octave = pixels.position()[1].astype(np.int64)
@@ -50,11 +47,11 @@ class BinomialTest:
         for index in np.unique(octave):
             own = octave == index
             variances[index] = _ratio_variance(deviance[own], counting[own], depth[own], most)
-        return cls(reference, duplication, variances, rho)
+        return cls(duplication, variances, rho)
 
-    def __call__(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
-        """log2 fold change, and -log10 p against changes of at most ``min_lfc``."""
-        x, n, logit = _split(pixels, self.reference)
+    def __call__(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, ...]:
+        """log2 fold change, its standard error, and -log10 p against changes up to ``min_lfc``."""
+        x, n, logit = _split(pixels)
         prior = PRIOR_READS * np.exp(np.abs(logit) / 2)
         log_fc = np.log((x * np.exp(-logit / 2) + prior) / ((n - x) * np.exp(logit / 2) + prior))
         least = n * special.expit(-np.abs(logit))
@@ -69,12 +66,13 @@ class BinomialTest:
             log_p = np.logaddexp(special.log_ndtr(-near), special.log_ndtr(-far))
         else:
             log_p = np.log(2) + special.log_ndtr(-np.abs(_signed_root(x, n, logit)) / spread)
-        return log_fc / np.log(2), np.maximum(0, -log_p / np.log(10))
+        se = spread * np.sqrt(1 / (x + PRIOR_READS) + 1 / (n - x + PRIOR_READS))
+        return log_fc / np.log(2), se / np.log(2), np.maximum(0, -log_p / np.log(10))
 
     def variation(self, pixels: Observations) -> np.ndarray:
         """The coefficient of variation between libraries that the test allows each pixel."""
         if self.rho is not None:
-            p = special.expit(_split(pixels, self.reference)[2])
+            p = special.expit(_split(pixels)[2])
             return np.sqrt(self.rho / (p * (1 - p)) / 2)
         return np.sqrt(self._ratio_variance_at(pixels) / 2)
 
@@ -83,11 +81,11 @@ class BinomialTest:
         return np.interp(pixels.position()[1], centres, self.ratio_variance)
 
 
-def _split(pixels: Observations, reference: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The test sample's reads, the total, and the log odds of the expected share."""
-    x = pixels.counts[:, 1 - reference].astype(float)
-    logit = pixels.offsets[:, 1 - reference] - pixels.offsets[:, reference]
-    return x, x + pixels.counts[:, reference], logit
+def _split(pixels: Observations) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The second sample's reads, the total, and the log odds of the expected share."""
+    x = pixels.counts[:, 1].astype(float)
+    logit = pixels.offsets[:, 1] - pixels.offsets[:, 0]
+    return x, x + pixels.counts[:, 0], logit
 
 
 def _signed_root(x: np.ndarray, n: np.ndarray, logit: np.ndarray) -> np.ndarray:

@@ -10,11 +10,20 @@ _THINNING = 64
 
 
 def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
-    """As ``scipy.stats.false_discovery_control``, whose import takes 0.4 s in each process."""
-    order = np.argsort(p)[::-1]
-    q = np.empty(len(p))
-    q[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
+    """The q values of a table. A row whose p is NaN was not tested, and does not count."""
+    from statsmodels.stats.multitest import fdrcorrection  # Its import takes half a second.
+
+    tested, q = np.isfinite(p), np.full(len(p), np.nan)
+    q[tested] = fdrcorrection(p[tested])[1]
     return q
+
+
+def q_of_expected(strength: np.ndarray) -> np.ndarray:
+    """The q values of the best of many tests, whose weak ones were not kept.
+
+    ``strength`` is -log10 of the number of unchanged tests that are expected to look as strong.
+    """
+    return 10.0 ** -fdr_steps(lambda: [strength], weight=1)(strength)
 
 
 @dataclass(frozen=True)
@@ -31,10 +40,11 @@ class Steps:
         return q
 
 
-def fdr_steps(parts: Callable[[], Iterable[np.ndarray]]) -> Steps:
+def fdr_steps(parts: Callable[[], Iterable[np.ndarray]], weight: int | None = None) -> Steps:
     """The exact q values of all the -log10 p that ``parts()`` yields, each time it is called.
 
-    The values are sorted one slab at a time, from the weakest up.
+    The values are sorted one slab at a time, from the weakest up. Each p is multiplied by
+    ``weight``, which is by default their number.
     """
     total, thinned = 0, [np.zeros(0)]
     for part in parts():
@@ -46,7 +56,7 @@ def fdr_steps(parts: Callable[[], Iterable[np.ndarray]]) -> Steps:
     for low, high in zip([-np.inf, *cuts], [*cuts, np.inf], strict=True):
         slab = np.concatenate([np.zeros(0), *(v[(v >= low) & (v < high)] for v in parts())])
         slab.sort()
-        bounds = np.r_[best, slab + np.log10((rank - np.arange(len(slab))) / total)]
+        bounds = np.r_[best, slab + np.log10((rank - np.arange(len(slab))) / (weight or total))]
         np.maximum.accumulate(bounds, out=bounds)
         rises = np.flatnonzero(np.diff(bounds))
         p_steps.append(slab[rises])

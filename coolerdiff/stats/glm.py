@@ -56,6 +56,14 @@ def adjusted_likelihood(
     return likelihood - np.log(pivots).sum(axis=1)
 
 
+def covariance(weights: np.ndarray, design: np.ndarray, n_last: int) -> np.ndarray:
+    """For each row of ``weights``, the part of (X'WX)⁻¹ that belongs to the last columns."""
+    if n_last == 1:
+        return _pivots(np.ascontiguousarray(weights), *_blocked(design))[:, -1:, None] ** -2.0
+    products = np.einsum("ik,ka,kb->iab", weights, design, design, optimize=True)
+    return np.linalg.inv(products + _RIDGE * np.eye(design.shape[1]))[:, -n_last:, -n_last:]
+
+
 def split_blocks(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The columns of the blocks, and the others."""
     (covered,) = np.nonzero((np.cumsum(design, axis=1) == 1).all(axis=0))

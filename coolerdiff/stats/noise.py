@@ -1,29 +1,31 @@
 """Noise that is independent from pixel to pixel, which two maps can measure without replicates.
 
 In a square of 2 × 2 pixels, let y be one map's share of each pixel's n reads, and p its share of
-all four. The twist y₁₁ − y₁₂ − y₂₁ + y₂₂ is free of bin factors and of any smooth change. Over its
-binomial variance, its square has the mean φ + v·n·p(1 − p), with n the harmonic mean.
+all four. The interaction y₁₁ − y₁₂ − y₂₁ + y₂₂ is free of bin factors and of any smooth change.
+Over its binomial variance, its square has the mean φ + v·n·p(1 − p), with n the harmonic mean.
 
-A changed pixel twists its square, but it also tilts it: one row, and one column, differs from the
-other. Under noise alone, twist and tilt are independent. So only squares with little tilt are used,
-which passes over loops, hot pixels and the edges of domains without making the noise look smaller.
+A changed pixel gives its square an interaction, but also unequal margins: one row, and one column,
+differs from the other. Under noise alone the two are independent. So only squares with nearly equal
+margins are used, which passes over loops, hot pixels and the edges of domains without making the
+noise look smaller.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from coolerdiff.block import Block, counts_at
+from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
 
 Pair = tuple[int, int]
 # Squared z is cut off here, so that changed pixels do not pass for noise. For a standard normal,
 # what is left has this mean and standard deviation.
 CUT, CUT_MEAN, CUT_SD = 4.0, 0.9205, 1.110
-# Noise alone leaves 70% of the squares below this tilt, a chi-squared with 2 degrees of freedom.
-_LEVEL = 2.4
-# With n·p(1 − p) below this many independent reads, the twist is too far from normal.
+# Noise alone leaves 70% of the margins below this, a chi-squared with 2 degrees of freedom.
+_QUIET = 2.4
+# With n·p(1 − p) below this many independent reads, the interaction is too far from normal.
 _LEAST_DEPTH = 1.5
 # An excess this small is within the bias of the estimate.
 _SLACK = 1.05
@@ -34,7 +36,7 @@ _ROWS, _COLUMNS = np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1])
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Noise:
     """φ, the factor on the counting variance, and v, the variance of a pixel's natural log ratio
     that no depth removes. ``error`` is the standard error of φ.
@@ -56,6 +58,19 @@ class Noise:
     def mean(cls, each: Sequence["Noise"]) -> "Noise":
         values = [(own.duplication, own.ratio_variance, own.error) for own in each]
         return cls(*np.mean(values, axis=0).tolist()) if each else cls()
+
+    @classmethod
+    def of(cls, contrast: Contrast, by_pair: Mapping[Pair, "Noise"]) -> "Noise":
+        """A contrast's noise: that of its replicates, if it has any, and else that of its sides."""
+        compared = {k for group in contrast.groups for k in group.members}
+        groups = [set(g.members) for g in contrast.groups if len(g.members) > 1] or [compared]
+        if own := [x for pair, x in by_pair.items() if any(g >= set(pair) for g in groups)]:
+            return cls.mean(own)
+        # Among many samples not every pair is measured. A sample has at most the noise of the
+        # quietest pair that holds it.
+        each = [[x for pair, x in by_pair.items() if k in pair] for k in sorted(compared)]
+        bounds = [min(own) for own in each if own]
+        return max(bounds) if bounds else cls.mean(list(by_pair.values()))
 
 
 def draw_squares(
@@ -87,7 +102,7 @@ def draw_squares(
 
 
 def measure(counts: np.ndarray) -> np.ndarray:
-    """Rows of squared twist, tilt and n·p(1 − p), for the squares in which two maps have reads."""
+    """Rows of squared interaction, margins and n·p(1 − p), where both maps have reads."""
     first, second = counts.T
     kept = (first + second).all(axis=0) & first.any(axis=0) & second.any(axis=0)
     difference, n = (second - first)[:, kept], (second + first)[:, kept]
@@ -95,22 +110,22 @@ def measure(counts: np.ndarray) -> np.ndarray:
     y, total = difference / n, n.sum(axis=0)
     mean = difference.sum(axis=0) / total
     spread, harmonic = (1 - mean**2) * total / (total - 1), 4 / np.sum(1 / n, axis=0)
-    twist = (y[0] - y[1] - y[2] + y[3]) ** 2 * harmonic / 4 / spread
-    tilt = np.sum(n * (y - mean) ** 2, axis=0) / spread - twist
-    squares = np.column_stack([twist, tilt, harmonic * spread / 4])
+    interaction = (y[0] - y[1] - y[2] + y[3]) ** 2 * harmonic / 4 / spread
+    margins = np.sum(n * (y - mean) ** 2, axis=0) / spread - interaction
+    squares = np.column_stack([interaction, margins, harmonic * spread / 4])
     return squares[squares[:, 2] >= _LEAST_DEPTH].astype(np.float32)
 
 
 def _fit(squares: np.ndarray, known: float, fixed: bool) -> Noise:
-    """Regress the twists on depth, again and again, starting from counting noise alone."""
-    twist, tilt, depth = squares.astype(float).T
+    """Regress the interactions on depth, again and again, starting from counting noise alone."""
+    interaction, margins, depth = squares.astype(float).T
     phi, v, error = known, 0.0, np.inf
     for _ in range(_STEPS):
         variance = phi + v * depth
-        kept = (tilt < _LEVEL * variance) & (depth >= _LEAST_DEPTH * phi)
+        kept = (margins < _QUIET * variance) & (depth >= _LEAST_DEPTH * phi)
         if kept.sum() < _LEAST_SQUARES:
             break
-        y = np.minimum(twist[kept] / variance[kept], CUT) / CUT_MEAN
+        y = np.minimum(interaction[kept] / variance[kept], CUT) / CUT_MEAN
         x = np.stack([np.ones(len(y)), depth[kept]]) / variance[kept]
         products, moments = x @ x.T, x @ y
         inverse = np.linalg.pinv(products, hermitian=True)

@@ -1,11 +1,11 @@
 """What a count test needs to know about each pixel, and an even draw of such pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from coolerdiff.stats.rows import join_rows, take_rows
+from coolerdiff.stats.rows import Rows
 
 # Noise is learnt in cells of half an octave of abundance by one octave of distance.
 N_ABUNDANCES, N_DISTANCES = 64, 32
@@ -14,7 +14,7 @@ _VALUES_PER_CELL, _LEAST_PER_CELL, _FEW_PER_CELL = 16_000, 100, 600
 
 
 @dataclass(frozen=True)
-class Observations:
+class Observations(Rows):
     """Pixels, or windows of pixels.
 
     ``counts`` and ``offsets`` have a column a sample. ``factor_variance`` is the sampling
@@ -27,16 +27,6 @@ class Observations:
     distance: np.ndarray
     factor_variance: np.ndarray
     key: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.counts)
-
-    def __getitem__(self, which: np.ndarray) -> "Observations":
-        return take_rows(self, which)
-
-    @classmethod
-    def join(cls, parts: Sequence["Observations"]) -> "Observations":
-        return join_rows(cls, parts)
 
     def mean_count(self) -> np.ndarray:
         return self.counts @ np.full(self.counts.shape[1], 1 / self.counts.shape[1])
@@ -73,7 +63,17 @@ class EvenDraw:
         return cls._thinned(pixels, cells, np.bincount(cells, minlength=N_ABUNDANCES * N_DISTANCES))
 
     @classmethod
-    def join(cls, parts: Sequence["EvenDraw"]) -> "EvenDraw":
+    def join(cls, parts: Iterable["EvenDraw | None"]) -> "EvenDraw | None":
+        """None if there is no part. Those that wait take no more memory than the draw itself."""
+        held: list[EvenDraw] = []
+        for part in filter(None, parts):
+            held.append(part)
+            if sum(len(draw.pixels) for draw in held[1:]) > len(held[0].pixels):
+                held = [cls._joined(held)]
+        return cls._joined(held) if held else None
+
+    @classmethod
+    def _joined(cls, parts: list["EvenDraw"]) -> "EvenDraw":
         pixels = Observations.join([part.pixels for part in parts])
         return cls._thinned(pixels, pixels.cells(), np.sum([p.cell_sizes for p in parts], axis=0))
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coolerdiff.jit import kernel
-from coolerdiff.stats.rows import take_rows
+from coolerdiff.stats.rows import Rows
 
 # Two like squares that meet at a corner fill half of their box, and are two things.
 _LEAST_FILL = 0.6
@@ -23,7 +23,7 @@ _LOOP_CELLS = 9
 
 
 @dataclass(frozen=True)
-class Tiles:
+class Tiles(Rows):
     """Squares of ``side`` bins whose first pixel is (``top``, ``left``). The grid begins at the
     bin ``origin``, and ends before ``stop``.
     """
@@ -39,9 +39,6 @@ class Tiles:
     @property
     def gained(self) -> np.ndarray:
         return self.effect > 0
-
-    def __getitem__(self, which: np.ndarray) -> "Tiles":
-        return take_rows(self, which)
 
     def boxes(self) -> np.ndarray:
         """A row of top, bottom, left and right for each."""
@@ -60,20 +57,6 @@ class Tiles:
                 (keys[at] == wanted) & (self.origin[own[at]] == origin), own[at], found
             )
         return found
-
-
-def least_strength(strength: np.ndarray, fdr: float) -> float:
-    """The Benjamini-Hochberg threshold over the tiles, of which the weak ones may be left out."""
-    ranked = -np.sort(-strength)
-    passing = ranked[10.0**-ranked <= fdr * np.arange(1, len(ranked) + 1)]
-    return float(passing.min(initial=np.inf))
-
-
-def patch_qvalues(strength: np.ndarray) -> np.ndarray:
-    """From the strength of each patch's strongest tile."""
-    order, q = np.argsort(strength), np.empty(len(strength))
-    q[order] = np.minimum.accumulate(10.0 ** -strength[order] / np.arange(len(q), 0, -1))
-    return np.minimum(q, 1)
 
 
 def choose(tiles: Tiles, threshold: float, called: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

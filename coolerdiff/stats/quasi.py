@@ -17,11 +17,10 @@ _UNDERFLOW = 1e-300
 
 @dataclass(frozen=True)
 class QuasiLikelihoodTest:
-    """The last ``n_tested`` columns of ``design`` are tested. They compare the ``sides``."""
+    """The last ``n_tested`` columns of ``design`` are tested."""
 
     design: np.ndarray
     n_tested: int
-    sides: Sides
     trend: DispersionTrend
     prior: VariancePrior
 
@@ -30,7 +29,6 @@ class QuasiLikelihoodTest:
         cls,
         draw: EvenDraw,
         design: np.ndarray,
-        sides: Sides,
         n_tested: int = 1,
     ) -> "QuasiLikelihoodTest":
         pixels = draw.pixels
@@ -42,14 +40,10 @@ class QuasiLikelihoodTest:
         prior = VariancePrior.fit(
             fit.deviance[full] / df, df, pixels.position()[0][full], draw.weights()[full]
         )
-        return cls(design, n_tested, sides, trend, prior)
+        return cls(design, n_tested, trend, prior)
 
-    def __call__(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
-        """The last coefficient in log2, and -log10 p against changes of at most ``min_lfc``."""
-        fit = padded_fit(pixels, self.design, self.sides, self.dispersion(pixels))[1]
-        return fit.coefficients[:, -1] / np.log(2), self.significance(pixels, min_lfc)
-
-    def significance(self, pixels: Observations, min_lfc: float) -> np.ndarray:
+    def significance(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
+        """-log10 p against changes of at most ``min_lfc``, and each pixel's σ²."""
         counts, phi = pixels.counts.astype(float), self.dispersion(pixels)
         fit = fit_glm(counts, pixels.offsets, self.design, phi)
         df = residual_df(counts, fit, self.design)
@@ -58,7 +52,7 @@ class QuasiLikelihoodTest:
         )
         # Replicates may agree by luck, but counts are never more exact than Poisson.
         variance = np.maximum(variance, 1 / (1 + phi * pixels.mean_count()))
-        return f_test(pixels, self.design, self.n_tested, phi, fit, variance, df, min_lfc)
+        return f_test(pixels, self.design, self.n_tested, phi, fit, variance, df, min_lfc), variance
 
     def dispersion(self, pixels: Observations) -> np.ndarray:
         return self.trend(pixels)

@@ -33,5 +33,18 @@ def noise_limit(logs: np.ndarray, z: float) -> float:
     return float(np.median(size(logs)) * np.sqrt(rare / usual))
 
 
+def split_signal(log2fc: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The reference's and the test's normalized count that a fold change and a mean imply."""
+    ratio = np.exp2(log2fc, dtype=float)
+    reference = 2 * mean / (1 + ratio)
+    return reference, reference * ratio
+
+
+def rounded(values: np.ndarray, bits: int) -> np.ndarray:
+    """In single precision, with only so many bits after the first. The rest then compress."""
+    fraction, exponent = np.frexp(values.astype(np.float32))
+    return np.ldexp(np.rint(fraction * 2 ** (bits + 1)), exponent - bits - 1)
+
+
 def running_median(logs: np.ndarray, width: int) -> np.ndarray:
     return np.column_stack([ndimage.median_filter(y, width, mode="mirror") for y in logs.T])

@@ -10,7 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.stats.glm import split_blocks
+from coolerdiff.stats.outcome import Outcome
+from coolerdiff.stats.rows import Rows
 
 # Fewer scores than this cannot teach a prior. The assumed τ then stands in, with little weight.
 _LEAST_FOR_PRIOR, _ASSUMED_DF = 30, 4.0
@@ -24,10 +27,55 @@ _SD_RANGE, _HALVINGS = (1e-4, 4.0), 12
 
 
 @dataclass(frozen=True)
+class Scores(Rows):
+    """Values in log2, and their variance as Poisson counts, with a column per sample."""
+
+    values: np.ndarray
+    variance: np.ndarray
+
+    def __sub__(self, other: "Scores") -> "Scores":
+        """The log2 ratio of two sums that share no reads."""
+        return Scores(self.values - other.values, self.variance + other.variance)
+
+    def where(self, kept: np.ndarray) -> "Scores":
+        """With NaN in the other rows, which are then not tested."""
+        return Scores(np.where(kept[:, None], self.values, np.nan), self.variance)
+
+
+def compare_scores(
+    scores: Scores, contrast: Contrast, assumed_sd: float, duplication: float = 1, limit: float = 0
+) -> Outcome:
+    """Test each row that holds no NaN, against changes of at most ``limit``.
+
+    ``assumed_sd`` is how much real replicates vary in such a score, and ``duplication`` the factor
+    by which reads that come in clumps raise the counting variance.
+    """
+    design, term = contrast.design, contrast.term
+    values, variance = scores.values, duplication * scores.variance
+    if design is None:
+        pair = [side.members[0] for side in contrast.sides]
+        values, variance, design = values[:, pair], variance[:, pair], np.tri(2)
+    usable = np.isfinite(values + variance).all(axis=1)
+    values, variance = values[usable], variance[usable]
+    fit = fit_scores(values, variance, design, assumed_sd, contrast.n_tested, limit / contrast.unit)
+    levels = values
+    if term and contrast.design is not None:
+        weights = 1 / (variance + fit.biological_sd**2)
+        adjusted = values - fit.all_coefficients @ term.nuisance.T
+        levels = term.sums(weights * adjusted) / term.sums(weights)
+    outcome = Outcome.untested(len(usable), contrast)
+    outcome[usable] = Outcome.of(contrast, fit.coefficients, fit.covariance, levels, fit.neglog10_p)
+    return outcome
+
+
+@dataclass(frozen=True)
 class ScoreFit:
-    """For each score: the tested coefficients, and -log10 p. ``biological_sd`` is τ."""
+    """For each score: the tested coefficients, their covariance and -log10 p.
+    ``biological_sd`` is τ.
+    """
 
     coefficients: np.ndarray
+    covariance: np.ndarray
     neglog10_p: np.ndarray
     biological_sd: float
     all_coefficients: np.ndarray
@@ -69,7 +117,7 @@ def fit_scores(
             if df
             else special.chdtrc(n_tested, wald)
         )
-    return ScoreFit(tested, -np.log10(np.clip(p, 1e-300, 1)), sd, coefficients)
+    return ScoreFit(tested, covariance, -np.log10(np.clip(p, 1e-300, 1)), sd, coefficients)
 
 
 def _least_squares(

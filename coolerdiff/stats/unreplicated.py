@@ -43,16 +43,17 @@ class UnreplicatedTest:
         # Pairs go by depth, so that the order of the samples does not matter.
         order = np.argsort(draw.pixels.counts.sum(axis=0), kind="stable").tolist()
         pairs = {
-            pair: BinomialTest.fit(draw_of_pair(draw, pair), 0, duplication, rho, roughness)
+            pair: BinomialTest.fit(draw_of_pair(draw, pair), duplication, rho, roughness)
             for pair in pairwise(order)
         }
         return cls(design, n_tested, duplication, pairs)
 
-    def significance(self, pixels: Observations, min_lfc: float) -> np.ndarray:
+    def significance(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
+        """-log10 p, and the factor on each pixel's variance."""
         phi = self.dispersion(pixels)
         fit = fit_glm(pixels.counts, pixels.offsets, self.design, phi)
         variance, df = np.full(len(phi), self.duplication), np.full(len(phi), _KNOWN_DF)
-        return f_test(pixels, self.design, self.n_tested, phi, fit, variance, df, min_lfc)
+        return f_test(pixels, self.design, self.n_tested, phi, fit, variance, df, min_lfc), variance
 
     def dispersion(self, pixels: Observations) -> np.ndarray:
         between = self.variation(pixels) ** 2

@@ -11,9 +11,9 @@ from scipy import signal
 from support import refusal, run
 
 from coolerdiff import plot
-from coolerdiff.analyses.boundaries.domains import between
-from coolerdiff.analyses.boundaries.insulation import prominent_minima
+from coolerdiff.analyses.domains import between
 from coolerdiff.errors import InputError
+from coolerdiff.measure.insulation import prominent_minima
 
 EDGES = [0, 40, 75, 120, 150, 200, 240, 285, 320, 360, 400]
 

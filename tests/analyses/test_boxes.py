@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
 
-from coolerdiff.analyses.boxes import Boxes, Reads
+from coolerdiff.measure.boxes import Boxes, Reads
 
 
 @given(st.integers(0, 10**6), st.integers(0, 400))
@@ -26,4 +26,4 @@ def test_a_squared_score_is_the_poisson_deviance():
     observed = np.array([[3.0, 5, 15, 20, 30]])
     reads = Reads(observed, np.full((1, 5), 10.0))
     deviance = 2 * special.kl_div(observed, 10)
-    assert reads.log2_ratio() ** 2 / reads.variance() == pytest.approx(deviance, rel=0.05)
+    assert reads.scores().values ** 2 / reads.scores().variance == pytest.approx(deviance, rel=0.05)

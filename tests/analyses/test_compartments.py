@@ -10,10 +10,10 @@ from plaid import DISTANCE, SIZE, N, means, pattern, track
 from support import refusal, run
 
 import coolerdiff
-from coolerdiff.analyses.compartments.eigenvector import find_pattern
-from coolerdiff.analyses.compartments.expected import fit_expected
-from coolerdiff.analyses.compartments.scores import score_bins
 from coolerdiff.block import Block
+from coolerdiff.measure.compartments.eigenvector import find_pattern
+from coolerdiff.measure.compartments.expected import fit_expected
+from coolerdiff.measure.compartments.scores import score_bins
 
 STATES = pattern()
 STRETCH = np.cumsum(np.diff(STATES, prepend=STATES[0]) != 0)
@@ -130,19 +130,20 @@ def test_arms_are_not_taken_for_compartments_even_without_a_track():
     counts = draw(means(STATES, strength=0.25, arms=0.8), 0)
     blocks = [block_of(counts)]
     expected = fit_expected(blocks, np.ones(N, bool), 1, 10)[0]
-    found = find_pattern(blocks, expected, np.ones(1), np.full(N, np.nan))
+    found = find_pattern(blocks, expected, np.full(N, np.nan))
     plain = over_expected(counts)
     assert abs(np.corrcoef(np.linalg.eigh(plain - 1)[1][:, -1], STATES)[0, 1]) < 0.5
     assert abs(np.corrcoef(found.values, STATES)[0, 1]) > 0.9
-    assert found.correlation == 0
+    assert found.correlation(np.full(N, np.nan)) == 0
 
 
 def test_the_track_chooses_among_patterns():
     other = pattern(5)
     blocks = [block_of(draw(means(STATES, 0.3) * np.exp(0.45 * np.outer(other, other)), 0))]
     expected = fit_expected(blocks, np.ones(N, bool), 1, 10)[0]
-    found = find_pattern(blocks, expected, np.ones(1), -GC["GC"].to_numpy())
-    assert np.corrcoef(found.values, STATES)[0, 1] < -0.85
+    found = find_pattern(blocks, expected, -GC["GC"].to_numpy())
+    signed = found.values * found.correlation(-GC["GC"].to_numpy())
+    assert np.corrcoef(signed, STATES)[0, 1] < -0.85
 
 
 @pytest.mark.parametrize("values", [None, np.random.default_rng(1).random(N)], ids=["no", "noise"])
@@ -220,10 +221,10 @@ def test_memory_is_linear_in_the_bins():
     expected = fit_expected(blocks, np.ones(n, bool), 1, 10)[0]
     expected.sums(blocks, *np.zeros((2, n), np.int64))  # Compiling takes memory too.
     tracemalloc.start()
-    found = find_pattern(blocks, expected, np.ones(1), states)
+    found = find_pattern(blocks, expected, states)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert np.corrcoef(found.values, states)[0, 1] > 0.9
+    assert np.corrcoef(found.values * found.correlation(states), states)[0, 1] > 0.9
     assert peak < n * n / 10
 
 

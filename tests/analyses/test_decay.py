@@ -8,7 +8,7 @@ from plaid import DISTANCE, SIZE, means, pattern
 from support import refusal, run
 
 import coolerdiff
-from coolerdiff.analyses.decay.background import missing_background
+from coolerdiff.measure.background import missing_background
 
 FLAT = means(pattern(), strength=0)
 DIP = 1 - 0.5 * np.exp(-(np.log(np.maximum(DISTANCE, 1) / 11) ** 2) / 0.3)

@@ -153,7 +153,7 @@ def test_a_peak_is_judged_against_its_own_chromosome():
     model = Model.blank(0, 100, 2)
     model.testable[:], model.bin_factors[:] = True, rng.lognormal(0, 0.1, (100, 2))
     model.visibility[:] = rng.lognormal(0, 0.3, 100) * np.repeat([1, 9, 1], np.diff(edges))
-    model.region_start[:] = np.repeat(edges[:-1], np.diff(edges))
+    model.contig_start[:] = np.repeat(edges[:-1], np.diff(edges))
     coverage = model.visibility[:, None] * model.bin_factors / model.bin_factors.mean(1)[:, None]
     heights = []
     for own in np.split(coverage, edges[1:-1]):

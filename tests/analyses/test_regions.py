@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from maps import draw, intensity, sparse, thin, write_cool
 
 import coolerdiff
-from coolerdiff.analyses.regions import analysis, sums
+from coolerdiff.measure.tiles import SIDES
 from coolerdiff.stats import patches
+from coolerdiff.stats.fdr import q_of_expected
 
 QUICK = {"analyses": "pixels", "maps": False, "report": False}
 
@@ -45,9 +47,7 @@ def test_pieces_within_the_box_of_a_patch_belong_to_it():
 
 
 def test_q_counts_patches_and_not_tiles():
-    assert patches.patch_qvalues(-np.log10([0.03, 0.001, 0.9])) == pytest.approx(
-        [0.015, 0.001, 0.3]
-    )
+    assert q_of_expected(-np.log10([0.03, 0.001, 0.9])) == pytest.approx([0.015, 0.001, 0.3])
 
 
 def maps_with(change, depth, folder):
@@ -58,23 +58,13 @@ def maps_with(change, depth, folder):
     ]
 
 
-def test_tiles_hold_the_sums_of_the_dense_map(tmp_path, monkeypatch):
-    kept = []
-
-    def keep(*args):
-        kept.extend(sums.sum_tiles(*args))
-        return kept
-
-    monkeypatch.setattr(analysis, "sum_tiles", keep)
-    coolerdiff.compare(*maps_with(1, 1, tmp_path), resolutions="10kb", **QUICK)
+def test_the_stored_tiles_hold_the_sums_of_the_dense_map(tmp_path):
+    result = coolerdiff.compare(*maps_with(1, 1, tmp_path), resolutions="10kb", **QUICK)
+    tiles = pd.read_parquet(result.path / "measurements/tiles")
     dense = np.triu(draw(intensity({"chr1": 4_000_000}, 300), 0), 2)
-    assert [own.side for own in kept if len(own.sums)] == list(sums.SIDES)
-    for own in kept:
-        top, left = np.divmod(own.sums.key, 2**32)
-        plain = [
-            dense[i : i + own.side, j : j + own.side].sum() for i, j in zip(top, left, strict=True)
-        ]
-        assert own.sums.counts[:, 0].tolist() == plain
+    assert list(tiles["side"].unique()) == list(SIDES)
+    plain = [dense[i : i + n, j : j + n].sum() for i, j, n in tiles[["top", "left", "side"]].values]
+    assert [counts[0] for counts in tiles["counts"]] == plain
 
 
 def test_a_change_too_thin_for_any_pixel_is_one_region(tmp_path):

@@ -99,7 +99,7 @@ def test_a_bin_size_of_its_own_gets_a_level_of_its_own(changed):
 def test_neither_the_chunks_nor_the_order_of_the_sides_matter(changed, monkeypatch):
     result, pair, options = changed
     options = options | {"maps": False, "report": False}
-    monkeypatch.setattr("coolerdiff.plan.spans._SPAN_PIXELS", 50_000)
+    monkeypatch.setattr("coolerdiff.plan.shards._SHARD_PIXELS", 50_000)
     assert contents(
         (again := coolerdiff.compare(*pair, chunksize=9000, **options)).path
     ) == contents(result.path), again

@@ -13,7 +13,7 @@ from support import refusal, run
 import coolerdiff
 from coolerdiff.comparison import fit, pipeline
 from coolerdiff.engine import spool
-from coolerdiff.plan import spans as plan
+from coolerdiff.plan import shards as plan
 
 AT_10KB = "::resolutions/10000"
 
@@ -116,7 +116,7 @@ def test_how_the_work_is_cut_changes_nothing(result, pair, compare, monkeypatch)
     options = {"resolutions": "10kb,20kb"}
     assert contents(compare(*pair, nproc=2, chunksize=777, **options)) == contents(result)
     monkeypatch.setattr(spool, "MEMORY", 20_000)
-    monkeypatch.setattr(plan, "_SPAN_PIXELS", 10)
+    monkeypatch.setattr(plan, "_SHARD_PIXELS", 10)
     assert contents(compare(*pair, chunksize=1, **options)) == contents(result)
 
 
@@ -157,7 +157,7 @@ def test_empty_chromosomes_change_nothing_in_the_others(
         )
     assert np.isnan(np.delete(found.bin_column("weight"), moved)).all()
     assert (np.delete(found.bin_column("factor_ko"), moved) == 1).all()
-    monkeypatch.setattr(plan, "_SPAN_BINS", 1)
+    monkeypatch.setattr(plan, "_SHARD_BINS", 1)
     assert contents(compare(*paths, **options)) == contents(found)
 
 

@@ -42,7 +42,7 @@ main()
 OPTIONS = ("-r", "10kb,20kb", "--no-report")
 # With one resolution, the pair is a single span, which only threads can share.
 IN_PROCESSES, IN_THREADS = ("-r", "10kb,20kb", "-p", "2"), ("-r", "10kb", "-p", "2")
-FIT = "coolerdiff.comparison.pipeline.fit_span"
+FIT = "coolerdiff.comparison.pipeline.fit_shard"
 ASSEMBLE = "coolerdiff.normalization.maps.assemble_map"
 PUBLISH = "coolerdiff.engine.folder._flush"
 

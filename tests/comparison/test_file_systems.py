@@ -18,7 +18,7 @@ from support import need, refusal, run
 
 import coolerdiff
 from coolerdiff import CoolerdiffError
-from coolerdiff.comparison import run as steps
+from coolerdiff.comparison import answer as steps
 from coolerdiff.engine import scratch
 from coolerdiff.engine.folder import staged_file, staged_folder
 from coolerdiff.errors import IncompleteResult

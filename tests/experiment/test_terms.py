@@ -1,17 +1,15 @@
 """The tests of ``--test`` on counts and scores, against edgeR, statsmodels and planted truth."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from counts import compare_counts
 from edger import stored_edger_p
 
-from coolerdiff.analyses.counting import compare_counts
-from coolerdiff.analyses.outcome import compare_scores
 from coolerdiff.experiment.study import read_study
 from coolerdiff.stats.observations import Observations
+from coolerdiff.stats.scores import Scores, compare_scores
 
 # For each kind of test: the sheet, the formula, the term, and each sample's planted log2 change.
 KINDS = {
@@ -79,8 +77,8 @@ def test_p_follows_edger_and_few_calls_are_false(kind):
     contrast, runs = contrast_of(*design), []
     for seed in range(4):
         pixels, signs = simulate(contrast, planted, seed)
-        outcome = compare_counts(pixels, None, contrast)
-        runs.append((outcome.columns(0.05)["change"] != "none", signs))
+        outcome = compare_counts(pixels, contrast)
+        runs.append((outcome.called(contrast, 0.05)["change"] != "none", signs))
     p = stored_edger_p(pixels.counts, pixels.offsets, contrast.design, contrast.n_tested)
     correlation = np.corrcoef(outcome.neglog10_p, -np.log10(p))[0, 1]
     false, recall = false_share_and_recall(runs)
@@ -104,18 +102,20 @@ def test_planted_effects_are_recovered(kind, effect, by_level):
     *design, planted = KINDS[kind]
     contrast = contrast_of(*design)
     pixels, signs = simulate(contrast, planted, 0)
-    outcome, signs = compare_counts(pixels, None, contrast)[signs != 0], signs[signs != 0]
+    outcome, signs = compare_counts(pixels, contrast)[signs != 0], signs[signs != 0]
     print(f"{kind}: {np.mean(outcome.effect * signs) / effect:.3f} of the planted effect")
     assert np.mean(outcome.effect * signs) == pytest.approx(effect, rel=0.05)
     for level, change in by_level.items():
-        assert np.mean(outcome.by_level[level] * signs) == pytest.approx(change, abs=0.08)
+        assert np.mean(outcome.effects(contrast)[f"log2fc_{level}"] * signs) == pytest.approx(
+            change, abs=0.08
+        )
 
 
 def test_the_largest_difference_is_that_of_the_levels_own_columns():
     *design, planted = KINDS["difference"]
     contrast = contrast_of(*design)
-    outcome = compare_counts(simulate(contrast, planted, 0, n=500)[0], None, contrast)
-    levels = np.column_stack([np.zeros(500), *outcome.by_level.values()])
+    outcome = compare_counts(simulate(contrast, planted, 0, n=500)[0], contrast)
+    levels = np.column_stack([np.zeros(500), outcome.by_level])
     farthest = np.sign(levels.max(axis=1) + levels.min(axis=1))
     np.testing.assert_allclose(outcome.effect, farthest * np.ptp(levels, axis=1), atol=1e-4)
 
@@ -133,7 +133,7 @@ def test_groups_without_replicates_are_calibrated_up_to_a_cv_of_5_percent(column
     for seed in range(3):
         pixels, signs = simulate(contrast, planted, seed, dispersion=0.05**2 * 4 / 6)
         runs.append(
-            (compare_counts(pixels, None, contrast).columns(0.05)["change"] != "none", signs)
+            (compare_counts(pixels, contrast).called(contrast, 0.05)["change"] != "none", signs)
         )
     false, recall = false_share_and_recall(runs)
     print(f"{term} without replicates: false share {false:.3f}, recall {recall:.2f}")
@@ -146,7 +146,7 @@ def test_a_test_of_two_levels_is_their_contrast():
     term = contrast_of(columns, "~ batch + stage", "stage")
     pair = contrast_of(columns, "~ batch + stage", contrasts=[("stage", "a", "b")])
     pixels = simulate(term, [0, 0, 0, 1, 1, 1], 0, n=500)[0]
-    first, second = (compare_counts(pixels, None, own, min_lfc=0.2) for own in (term, pair))
+    first, second = (compare_counts(pixels, own, min_lfc=0.2) for own in (term, pair))
     np.testing.assert_allclose(first.effect, second.effect)
     np.testing.assert_allclose(first.neglog10_p, second.neglog10_p)
 
@@ -157,11 +157,11 @@ def test_the_unit_of_a_slope_scales_its_effect_and_limit_and_nothing_else():
         contrast_of({"day": np.array(columns["day"]) * k}, None, "day") for k in (1, 1e-9)
     )
     pixels = simulate(days, planted, 0, n=500)[0]
-    first = compare_counts(pixels, None, days, min_lfc=0.1)
-    second = compare_counts(pixels, None, nano, min_lfc=0.1e9)
+    first = compare_counts(pixels, days, min_lfc=0.1)
+    second = compare_counts(pixels, nano, min_lfc=0.1e9)
     np.testing.assert_allclose(first.effect, second.effect / 1e9, atol=1e-6)
     np.testing.assert_allclose(first.neglog10_p, second.neglog10_p, atol=1e-5)
-    assert (first.neglog10_p < compare_counts(pixels, None, days).neglog10_p + 1e-6).all()
+    assert (first.neglog10_p < compare_counts(pixels, days).neglog10_p + 1e-6).all()
 
 
 @pytest.mark.parametrize(
@@ -193,12 +193,11 @@ def test_scores_are_tested_under_any_term(kind):
     contrast = contrast_of(*design)
     pixels, signs = simulate(contrast, planted, 1, n=8000)
     scores = np.log2(pixels.counts + 0.5) - pixels.offsets / np.log(2)
-    context = SimpleNamespace(duplication=1.0, settings=SimpleNamespace(min_lfc=0))
-    outcome = compare_scores(
-        scores, np.log(2) ** -2 / (pixels.counts + 0.5), 0.1, contrast, context
+    outcome = compare_scores(Scores(scores, np.log(2) ** -2 / (pixels.counts + 0.5)), contrast, 0.1)
+    false, recall = false_share_and_recall(
+        [(outcome.called(contrast, 0.05)["change"] != "none", signs)]
     )
-    false, recall = false_share_and_recall([(outcome.columns(0.05)["change"] != "none", signs)])
     assert false <= 0.07
     assert recall >= 0.3
-    last = outcome.by_level[contrast.test.name]
+    last = outcome.by_level[:, -1]
     assert np.mean((last * signs)[signs != 0]) == pytest.approx(planted[-1], abs=0.1)

@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 import pytest
+from counts import compare_counts
 from maps import dense
 from regions import distances, fit
 
-from coolerdiff.analyses.counting import compare_counts
 from coolerdiff.experiment.contrasts import two_sides
 
 pytestmark = pytest.mark.slow
@@ -86,7 +86,8 @@ def plant(data, design, kind, start, size):
 
     deep = counts.mean(axis=1) >= 5
     pixels = model.observe(i[deep], j[deep], counts[deep])
-    columns = compare_counts(pixels, None, two_sides(names.split(), half)).columns(0.05)
+    contrast = two_sides(names.split(), half)
+    columns = compare_counts(pixels, contrast).called(contrast, 0.05)
     # Beside losses, a gain is wrong; where nothing changed, any call is.
     wrong = (columns["change"] == "gained") | ((columns["change"] == "lost") & (truth == 1).all())
     return *errors, int(np.sum(wrong & (truth[deep] <= 1))), model

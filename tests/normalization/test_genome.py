@@ -1,15 +1,11 @@
 """What takes the whole genome: chromosomes' copy number, trans offsets and small regions."""
 
-from dataclasses import dataclass
-
 import cooler
 import numpy as np
 import pytest
 from maps import dense, draw, intensity, like, sparse, table, write_cool
 
 import coolerdiff
-from coolerdiff.analyses.protocol import Analysis
-from coolerdiff.comparison import run
 from coolerdiff.normalization.copy_number import copy_number
 from coolerdiff.normalization.trans import TransModel
 
@@ -19,28 +15,16 @@ CIS = CHROM[:, None] == CHROM
 FOUND = {}
 
 
-@dataclass(frozen=True)
-class Probe(Analysis):
-    name = "probe"
-
-    @classmethod
-    def plan(cls, inputs):
-        return cls(inputs.resolutions)
-
-    def collect(self, region, context):
-        return iter(())
-
-    def test(self, level, context, contrast):
-        model = level.model(context.scratch)
-        FOUND["copies"] = copy_number(level, model, contrast)
-        FOUND["trans"] = TransModel.of(level, model, context.settings.normalize)
-        return {}
-
-
 @pytest.fixture
 def fitted(monkeypatch, tmp_path):
     """Compare, and give the result with its copy numbers and trans model."""
-    monkeypatch.setattr(run, "ANALYSES", (*run.ANALYSES, Probe))
+
+    def probe(zoom, model, contrast):
+        FOUND["copies"] = copy_number(zoom, model, contrast)
+        FOUND["trans"] = TransModel.of(zoom, model, "joint")
+        return FOUND["copies"]
+
+    monkeypatch.setattr("coolerdiff.analyses.copy_number.copy_number", probe)
 
     def compare(reference, test, maps=False):
         size = cooler.Cooler(str(reference)).binsize

@@ -18,7 +18,7 @@ UPPER = np.triu(np.ones((N, N)))[..., None]
 def planted(n_samples, depth):
     rng = np.random.default_rng(n_samples)
     slopes, levels = rng.normal(0, 0.1, (2, n_samples))
-    model = Model.of_region(N, n_samples)
+    model = Model.of_contig(N, n_samples)
     model.trend[:] = np.exp(centred(np.outer(np.log1p(np.arange(N)), slopes) + 5 * levels))
     model.bin_factors[:] = np.exp(centred(rng.normal(0, 0.2, (N, n_samples))))
     factors = model.trend[DISTANCE] * model.bin_factors[:, None] * model.bin_factors[None]

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
+from counts import compare_counts
 from edger import stored_edger_p
 from scipy import stats
 
+from coolerdiff.experiment.contrasts import Contrast, Group
 from coolerdiff.stats.binomial import BinomialTest
 from coolerdiff.stats.fdr import benjamini_hochberg
 from coolerdiff.stats.observations import EvenDraw, Observations
-from coolerdiff.stats.quasi import QuasiLikelihoodTest, _log_f_tail
+from coolerdiff.stats.quasi import _log_f_tail
 
 
 def observe(counts, offsets, distance=None):
@@ -41,8 +43,9 @@ def experiment(per_group, kind, seed, n=8000, changed_share=0.08):
 
 
 def quasi(pixels, design, min_lfc=0):
-    sides = tuple(np.flatnonzero(design[:, -1] == level).tolist() for level in (0, 1))
-    return QuasiLikelihoodTest.fit(EvenDraw.of(pixels), design, sides)(pixels, min_lfc)
+    sides = (Group(str(k), tuple(np.flatnonzero(design[:, -1] == k))) for k in (0, 1))
+    outcome = compare_counts(pixels, Contrast(*sides, design), min_lfc)
+    return outcome.effect, outcome.neglog10_p
 
 
 def found_and_false(p, changed):
@@ -84,7 +87,7 @@ def test_min_lfc_is_tested_against(per_group):
     is_test = np.arange(2 * per_group) >= per_group
     pixels = observe(rng.poisson(100 * 2.0**is_test, (20_000, 2 * per_group)), 0.0)
     if per_group == 1:
-        log2fc, scores = BinomialTest.fit(EvenDraw.of(pixels), 0, 1.0, rho=0)(pixels, 1)
+        log2fc, _, scores = BinomialTest.fit(EvenDraw.of(pixels), 1.0, rho=0)(pixels, 1)
     else:
         log2fc, scores = quasi(pixels, np.column_stack([np.ones(len(is_test)), is_test]), 1)
     assert np.mean(log2fc > 1) == pytest.approx(0.5, abs=0.05)
@@ -94,7 +97,7 @@ def test_min_lfc_is_tested_against(per_group):
 def test_binomial_p_is_the_g_test_with_its_variance_inflated():
     counts = np.array([[0, 50], [30, 31], [200, 10], [7, 3]])
     pixels = observe(counts, np.log([2, 0.5]))
-    log2fc, scores = BinomialTest.fit(EvenDraw.of(pixels), 0, 1.5, rho=0.002)(pixels, 0)
+    log2fc, _, scores = BinomialTest.fit(EvenDraw.of(pixels), 1.5, rho=0.002)(pixels, 0)
     n = counts.sum(axis=1)
     g = stats.power_divergence(counts, np.outer(n, [0.8, 0.2]), axis=1, lambda_=0).statistic
     np.testing.assert_allclose(10**-scores, stats.chi2.sf(g / (1.5 + (n - 1) * 0.002), 1))

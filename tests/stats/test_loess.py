@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coolerdiff.stats import loess, paper
+from coolerdiff.published import loess, paper
 
 
 def smoother_matrix(x, span):

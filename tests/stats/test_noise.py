@@ -3,7 +3,7 @@ import pytest
 from regions import block_of, distances
 
 from coolerdiff.block import Block, counts_at
-from coolerdiff.stats.binomial import USUAL_RATIO_VARIANCE
+from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.duplicates import sparse_duplication
 from coolerdiff.stats.likeness import misplaced
 from coolerdiff.stats.noise import Noise, draw_squares, measure
@@ -45,7 +45,7 @@ def test_lone_changed_pixels_are_not_noise():
     changed = (rng.random((N, N, 2)) < 0.05) & (distances(N) < 60)[..., None]
     noise = Noise.fit(squares(rng.poisson(means(rng) * np.where(changed, 0.25, 1))))
     assert noise.duplication < 1.15
-    assert noise.ratio_variance < USUAL_RATIO_VARIANCE
+    assert noise.ratio_variance < Assumed.PIXEL_RATIO_VARIANCE.size
 
 
 def test_swapping_the_maps_changes_no_digit():

@@ -16,10 +16,12 @@ from support import refusal, run
 import coolerdiff
 from coolerdiff import chicago, plot
 from coolerdiff.chicago.calling import Run
+from coolerdiff.errors import OutdatedResult
 from coolerdiff.higlass.app import create_app
 from coolerdiff.higlass.catalog import Catalog
 
 RESULTS = ["replicated", "single", "hicdiff"]
+pytestmark = pytest.mark.filterwarnings("ignore::coolerdiff.errors.OutdatedResult")
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +61,12 @@ def test_the_tables_and_the_summary_are_read(study, name):
     assert f"{level['gained']:,}" in result.summary()
     assert f"{level['lost']:,}" in result.summary()
     assert [path.exists() for path in result.maps.values()] == [True] * 2 * (name == "replicated")
+
+
+def test_opening_warns_of_the_effect_sizes_and_retest_says_what_to_do(study, tmp_path):
+    with pytest.warns(OutdatedResult, match="effect sizes can be wrong"):
+        coolerdiff.Result(study / "single")
+    assert "run compare again" in refusal("retest", study / "single", "-o", tmp_path / "new")
 
 
 def test_an_analysis_that_came_later_is_said_to_be_absent(study, tmp_path):

@@ -1,1 +1,3 @@
 """What changed at each gene."""
+
+from coolerdiff.analyses.genes.analysis import Genes as Genes

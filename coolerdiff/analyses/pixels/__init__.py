@@ -1,1 +1,3 @@
 """Single pixels, tested on their counts."""
+
+from coolerdiff.analyses.pixels.analysis import Pixels as Pixels

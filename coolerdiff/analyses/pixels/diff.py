@@ -1,43 +1,24 @@
-"""Putting ``diff.mcool`` together from the packed pixels of each resolution."""
+"""Putting ``diff.mcool`` together from the packed pixels, and reading its raw counts again."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from coolerdiff.engine.jobs import Job
-from coolerdiff.engine.scratch import Key
-from coolerdiff.experiment.contrasts import Contrast
+from coolerdiff.analyses.pixels.calls import BY_BIN, PACKED, diff_dtypes, trans_pixels
+from coolerdiff.analyses.question import Question
+from coolerdiff.io.cool.chunks import CHUNK, read_range
+from coolerdiff.io.cool.hdf5 import open_for_reading
 from coolerdiff.io.cool.writer import create_mcool, write_level
-from coolerdiff.normalization.level import FittedLevel
+from coolerdiff.measure.pixels import Selected
 from coolerdiff.normalization.model import Model
-from coolerdiff.plan.context import Context
-from coolerdiff.plan.spans import Span
+from coolerdiff.plan.shards import Shard
 from coolerdiff.result.files import File
 
-PACKED = Key[bytes]("diff")
-# Rows of the reference signal, the test signal and the calls in each of a span's filled bins.
-BY_BIN = Key[np.ndarray]("by-bin")
-# A span's tested trans pixels, at the one resolution that has any.
-TRANS_PIXELS = Key[dict[str, np.ndarray]]("trans-pixels")
 
-
-def diff_dtypes(level: FittedLevel, context: Context, contrast: Contrast) -> dict[str, type]:
-    by_level = [f"log2fc_{own.stem}" for own in contrast.levels[1:]]
-    scores: dict[str, type] = dict.fromkeys(
-        ("count", "mean", "neglog10_p", "neglog10_q", *by_level), np.float32
-    )
-    return scores | dict.fromkeys((f"raw_{name}" for name in context.names), level.tally.raw_dtype)
-
-
-def trans_pixels(span: Span, context: Context, contrast: Contrast) -> dict[str, np.ndarray] | None:
-    key = TRANS_PIXELS.of(contrast, span)
-    return context.scratch.load(key) if context.scratch.path(key).exists() else None
-
-
-def diff_jobs(levels: list[FittedLevel], context: Context) -> list[Job]:
-    key = Key[None]("assemble-diff")
-    return [Job(key.of(c), File.DIFF, _assemble, (levels, context, c)) for c in context.contrasts]
-
-
-def _assemble(levels: list[FittedLevel], context: Context, contrast: Contrast) -> None:
+def assemble_diff(questions: list[Question]) -> None:
+    """From one contrast's question at each resolution."""
+    context, contrast = questions[0].context, questions[0].contrast
     scratch = context.scratch
     metadata = {
         "count": f"log2 {contrast.term.kind}" if contrast.term else "log2(test / reference)",
@@ -45,41 +26,52 @@ def _assemble(levels: list[FittedLevel], context: Context, contrast: Contrast) -
         "test": contrast.test.name,
     }
     attrs = {"divisive_weights": False, "ignore_diags": context.settings.ignore_diags}
-    blanks = _bin_columns(
-        Model.blank(0, 1, len(context.names)), np.zeros((3, 1)), context, contrast
-    )
-    with scratch.writing(context.output(contrast) / File.DIFF) as path, create_mcool(path) as file:
-        for level in levels:
-            mapped = level.resolution in context.resolutions
-            if not mapped and trans_pixels(level.spans[0], context, contrast) is None:
+    blanks = _bin_columns(Model.blank(0, 1, len(context.names)), np.zeros((3, 1)), questions[0])
+    with scratch.writing(questions[0].path(File.DIFF)) as path, create_mcool(path) as file:
+        for question in questions:
+            zoom, dtypes = question.zoom, diff_dtypes(question)
+            mapped = zoom.resolution in context.resolutions
+            if not mapped and trans_pixels(zoom.shards[0], question) is None:
                 continue
-            dtypes = diff_dtypes(level, context, contrast)
-            with write_level(file, level.bins, dtypes, level.assembly, metadata) as out:
+            with write_level(file, zoom.bins, dtypes, zoom.assembly, metadata) as out:
                 if not mapped:
-                    for span in level.spans:
-                        out.add_pixels(scratch.load(TRANS_PIXELS.of(contrast, span)))
-                    weight = np.where(level.model(scratch).testable, 1.0, np.nan)
+                    for trans in filter(None, (trans_pixels(s, question) for s in zoom.shards)):
+                        out.add_pixels(trans.stored(dtypes))
+                    weight = np.where(question.model().testable, 1.0, np.nan)
                     out.add_bin_column("weight", weight, attrs)
                     continue
-                out.add_segment(scratch.path(PACKED.of(contrast, level.bins)))
+                out.add_segment(scratch.path(PACKED.of(question)))
                 parts = [
-                    _bin_columns(model, scratch.load(BY_BIN.of(contrast, span)), context, contrast)
-                    for span, model in zip(level.spans, level.models(scratch), strict=True)
+                    _bin_columns(model, scratch.load(BY_BIN.of(contrast, shard)), question)
+                    for shard, model in zip(zoom.shards, zoom.models(scratch), strict=True)
                 ]
                 for name, blank in blanks.items():
-                    values = level.by_bin((part[name] for part in parts), blank)
+                    values = zoom.by_bin((part[name] for part in parts), blank)
                     out.add_bin_column(name, values, attrs if name == "weight" else None)
 
 
-def _bin_columns(
-    model: Model, by_bin: np.ndarray, context: Context, contrast: Contrast
-) -> dict[str, np.ndarray]:
+def tested_pixels(diff: Path, shard: Shard, names: Sequence[str]) -> Iterator[Selected]:
+    """The cis pixels of a shard's rows, from the ``diff.mcool`` of an earlier result."""
+    bins, step = shard.bins, 2 * CHUNK
+    with open_for_reading(diff) as file:
+        group = file[f"resolutions/{shard.resolution}"]
+        first, stop = (int(group["indexes/bin1_offset"][row]) for row in shard.filled)
+        columns = [group["pixels"][n] for n in ("bin1_id", "bin2_id", *(f"raw_{x}" for x in names))]
+        for at in range(first - first % step, stop, step):
+            bin1, bin2, *raw = (
+                read_range(x, max(at, first), min(at + step, stop)) for x in columns
+            )
+            pixels = Selected(bin1.astype(np.int32), bin2.astype(np.int32), np.column_stack(raw))
+            yield pixels[bin2 < bins.offsets[bins.chrom_of(bin1) + 1]]
+
+
+def _bin_columns(model: Model, by_bin: np.ndarray, question: Question) -> dict[str, np.ndarray]:
     reference, test, n_calls = by_bin
     with np.errstate(invalid="ignore", divide="ignore"):
         net_change = np.log2(test / reference)
     return {
-        **model.bin_columns(context.names),
+        **model.bin_columns(question.context.names),
         "net_change": net_change.astype(np.float32),
         "n_calls": n_calls.astype(np.int32),
-        "log2_factor_ratio": model.factor_ratio(contrast).astype(np.float32),
+        "log2_factor_ratio": model.factor_ratio(question.contrast).astype(np.float32),
     }

@@ -1,1 +1,3 @@
 """Contacts between chromosomes."""
+
+from coolerdiff.analyses.trans.analysis import Trans as Trans

@@ -6,16 +6,19 @@ Centromeres that gather make a round spot instead, and a hot pixel has no raised
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
-from coolerdiff.analyses.trans.contacts import Margins, TransPixels
+from coolerdiff.analyses.trans.margins import Margins, TransPixels
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.reader import read_blocks
-from coolerdiff.normalization.model import Model
-from coolerdiff.plan.spans import Span
+from coolerdiff.normalization.model import MODEL, Model
+from coolerdiff.normalization.zoom import Zoom
+from coolerdiff.plan.context import Context
+from coolerdiff.plan.shards import FINEST
+from coolerdiff.stats.rows import Measurements
 
 # A peak has this many times its expected reads, and this many standard deviations more.
 _PEAK, _SURE = 2.5, 5.0
@@ -51,6 +54,19 @@ class Junction:
     found_in: tuple[bool, ...]
     enrichment: float
     quadrants: tuple[tuple[int, int], ...] = ()
+
+
+@dataclass(frozen=True)
+class Looks(Measurements):
+    """The trans pixels around which those of the finest resolution were kept."""
+
+    name = "trans_peaks"
+    bin1: np.ndarray
+    bin2: np.ndarray
+
+
+class FinePixels(TransPixels):
+    name = "trans_peak_pixels"
 
 
 @dataclass(frozen=True)
@@ -92,34 +108,77 @@ def find_peaks(pixels: TransPixels, margins: Margins, size: int, pool: Pooling) 
     ]
 
 
-def translocations(
-    peaks: list[Junction], span: Span, model: Model, pool: Pooling
-) -> list[Junction]:
-    """Those of the ``peaks`` that are translocations, each once, at its breakpoints.
+def around_peaks(zoom: Zoom, margins: Margins, context: Context) -> list[Measurements]:
+    """The finest pixels around the highest peaks of any sample, or of all samples together."""
+    samples, peaks = list(range(len(context.names))), []
+    for shard in zoom.shards:
+        pixels = TransPixels.read(shard, context)
+        for group in [samples, *([k] for k in samples)] if pixels else []:
+            pool = Pooling([group], context.duplication)
+            peaks += find_peaks(pixels[margins.usable(pixels)], margins, zoom.resolution, pool)
+    chosen: list[Junction] = []
+    for peak in sorted(peaks, key=lambda own: -own.enrichment):
+        if peak.translocation and len(chosen) < _MOST_LOOKS and _apart(peak, chosen, 1):
+            chosen.append(peak)
+    if not chosen:
+        return []
+    (bins, model), sources = _finest(context), context.scratch.load(FINEST)[0].sources
+    parts = []
+    for rows, cols in (_window(peak, bins, model) for peak in chosen):
+        for block in read_blocks(sources, bins, rows[0], rows[-1] + 1, _CHUNK) if len(rows) else []:
+            own = FinePixels.of(block, bins)
+            parts.append(own[np.isin(own.bin1, rows) & np.isin(own.bin2, cols)])
+    fine = [FinePixels.join(parts)] if parts else []
+    looks = Looks(*np.array([(peak.bin1, peak.bin2) for peak in chosen]).T)
+    return [looks, *(own[np.unique(own.keys, return_index=True)[1]] for own in fine)]
 
-    ``span`` gives the sources and bins of the finest resolution, and ``model`` is its genome's.
-    """
+
+def translocations(
+    peaks: list[Junction], bins: Bins, context: Context, pool: Pooling
+) -> list[Junction]:
+    """Those of the ``peaks`` in ``bins`` that are translocations, each once, at its breakpoints."""
+    if (looks := context.store.read(Looks, bins)) is None:
+        return []
     found: list[Junction] = []
-    for peak in sorted(peaks, key=lambda own: -own.enrichment)[:_MOST_LOOKS]:
-        own, apart = _closer_look(peak, span, model, pool), 2 * peak.size // span.resolution
-        if own and all(max(abs(own.bin1 - j.bin1), abs(own.bin2 - j.bin2)) > apart for j in found):
-            found.append(own)
+    pixels, (fine, model) = FinePixels.read(bins, context), _finest(context)
+    for peak in sorted(peaks, key=lambda own: -own.enrichment):
+        gaps = np.maximum(np.abs(looks.bin1 - peak.bin1), np.abs(looks.bin2 - peak.bin2))
+        if gaps.min() <= 1:
+            peak = replace(peak, bin1=looks.bin1[gaps.argmin()], bin2=looks.bin2[gaps.argmin()])
+            own = _closer_look(peak, pixels, fine, model, pool)
+            if own and _apart(own, found, 2 * peak.size // fine.resolution):
+                found.append(own)
     return found
 
 
-def _closer_look(peak: Junction, span: Span, model: Model, pool: Pooling) -> Junction | None:
-    bins, step = span.bins, max(round(_STEP * peak.size / span.resolution), 2)
+def _apart(own: Junction, others: list[Junction], n_bins: int) -> bool:
+    return all(max(abs(own.bin1 - j.bin1), abs(own.bin2 - j.bin2)) > n_bins for j in others)
+
+
+def _finest(context: Context) -> tuple[Bins, Model]:
+    shards = context.scratch.load(FINEST)
+    models = [context.scratch.load(MODEL.of(shard)) for shard in shards]
+    return shards[0].bins, Model.join(models, len(shards[0].bins))
+
+
+def _step(peak: Junction, bins: Bins) -> int:
+    return max(round(_STEP * peak.size / bins.resolution), 2)
+
+
+def _window(peak: Junction, bins: Bins, model: Model) -> list[np.ndarray]:
+    """The finest rows and columns that a closer look takes in."""
     ends = Bins(bins.chromsizes, peak.size).locate(np.array([peak.bin1, peak.bin2]))
-    rows, cols = (
-        _usable_around(bins, model.testable, bins.names[chrom], start, end, 5 * step)
+    return [
+        _usable_around(bins, model.testable, bins.names[chrom], start, end, 5 * _step(peak, bins))
         for chrom, start, end in zip(*ends, strict=True)
-    )
-    if not len(rows) or not len(cols):
-        return None
-    blocks = read_blocks(span.sources, bins, rows[0], rows[-1] + 1, _CHUNK)
-    parts = (TransPixels.of(block, bins) for block in blocks)
-    near = TransPixels.join([p[np.isin(p.bin1, rows) & np.isin(p.bin2, cols)] for p in parts])
-    if not near:
+    ]
+
+
+def _closer_look(
+    peak: Junction, pixels: TransPixels, bins: Bins, model: Model, pool: Pooling
+) -> Junction | None:
+    (rows, cols), step = _window(peak, bins, model), _step(peak, bins)
+    if not (near := pixels[np.isin(pixels.bin1, rows) & np.isin(pixels.bin2, cols)]):
         return None
     # Masked bins are passed over, so that a break in a centromere still has its neighbours.
     near = TransPixels(
@@ -172,8 +231,8 @@ def _breakpoints(near: TransPixels, pool: Pooling) -> tuple[int, int]:
     windows = roots(
         (tops[:, None] + sides)[:, None, :, None], (lefts[:, None] + sides)[None, :, None, :]
     )
-    twist = np.abs(windows @ np.sign(sides + 0.5) @ np.sign(sides + 0.5))
-    row, col = np.unravel_index(np.argmax(twist), twist.shape)
+    interaction = np.abs(windows @ np.sign(sides + 0.5) @ np.sign(sides + 0.5))
+    row, col = np.unravel_index(np.argmax(interaction), interaction.shape)
     return int(tops[row]), int(lefts[col])
 
 

@@ -1,28 +1,23 @@
-"""Testing the trans pixels of one contrast, one span at a time, and the pairs of chromosomes."""
+"""Testing the trans pixels of one contrast, one shard at a time, and the pairs of chromosomes."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
 
-from coolerdiff.analyses.counting import CountTest
-from coolerdiff.analyses.outcome import compare_scores
-from coolerdiff.analyses.trans.contacts import Margins, TransPixels, pair_keys
+from coolerdiff.analyses.question import Question
 from coolerdiff.analyses.trans.junctions import Junction, Pooling, find_peaks, translocations
-from coolerdiff.experiment.contrasts import Contrast
+from coolerdiff.analyses.trans.margins import Margins, TransPixels
 from coolerdiff.io.bins import Bins
-from coolerdiff.normalization.level import FittedLevel
-from coolerdiff.normalization.model import MODEL, Model
-from coolerdiff.normalization.trans import TransModel
-from coolerdiff.plan.context import Context
-from coolerdiff.plan.spans import FINEST, Span
+from coolerdiff.measure.pixels import pair_keys
+from coolerdiff.result.tables import CHROMOSOME_PAIRS
+from coolerdiff.stats.assumed import Assumed
+from coolerdiff.stats.counts import CountTest
 from coolerdiff.stats.observations import EvenDraw
-from coolerdiff.stats.scores import biological_sd
+from coolerdiff.stats.scores import Scores, biological_sd
 
-# In log2: what the pairs of chromosomes vary by between libraries, where no replicates tell.
-_PAIR_SD = 0.1
 # With fewer chromosomes, their own factors explain every pair.
 _LEAST_CHROMOSOMES = 4
 _LEAST_PAIR_READS = 20
@@ -45,38 +40,22 @@ class TransFit:
     joined: np.ndarray
 
     @classmethod
-    def of(
-        cls,
-        load: Callable[[Span], TransPixels | None],
-        level: FittedLevel,
-        context: Context,
-        contrast: Contrast,
-    ) -> "TransFit":
-        bins, model, phi = level.bins, level.model(context.scratch), context.duplication
-        offsets = TransModel.of(level, model, context.settings.normalize).bins
-        factors = (model.testable * model.visibility)[:, None] * np.exp(offsets)
-        summed = np.add.reduceat(factors, bins.offsets[:-1])
-        area = (summed.sum(axis=0) ** 2 - np.sum(summed**2, axis=0)) / 2
-        factors *= np.sqrt(level.tally.trans.sum() / area.sum())
-        fit = cls(bins, Margins(factors, np.zeros(len(bins))), [], np.zeros((0, 4), np.int64))
+    def of(cls, question: Question) -> "TransFit":
+        context, zoom, bins = question.context, question.zoom, question.bins
+        fit = cls(bins, Margins.of(zoom, context), [], np.zeros((0, 4), np.int64))
 
         def parts() -> Iterator[TransPixels]:
-            return (fit.kept(pixels) for pixels in map(load, level.spans) if pixels)
+            return (fit.kept(TransPixels.read(shard, context)) for shard in zoom.shards)
 
-        pool = Pooling([list(group.members) for group in contrast.groups], phi)
+        phi = question.noise.duplication
+        pool = Pooling([list(group.members) for group in question.contrast.groups], phi)
         peaks = [
             peak
             for pixels in filter(None, parts())
             for peak in find_peaks(pixels, fit.margins, bins.resolution, pool)
         ]
-        fine = context.scratch.load(FINEST)
-        fine_model = Model.join(
-            [context.scratch.load(MODEL.of(s)) for s in fine], len(fine[0].bins)
-        )
-        found = translocations(
-            [own for own in peaks if own.translocation], fine[0], fine_model, pool
-        )
-        joined = _filled(found, fine[0].bins, bins)
+        found = translocations([own for own in peaks if own.translocation], bins, context, pool)
+        joined = _filled(found, bins)
         hot = [own for own in peaks if not own.translocation]
         fit = replace(fit, junctions=found + hot, joined=joined)
         if context.settings.normalize != "joint":
@@ -84,8 +63,7 @@ class TransFit:
         return replace(fit, margins=Margins.fit(parts, bins, fit.margins, joined, phi))
 
     def kept(self, pixels: TransPixels) -> TransPixels:
-        usable = self.margins.factors[:, 0] > 0
-        kept = usable[pixels.bin1] & usable[pixels.bin2]
+        kept = self.margins.usable(pixels)
         for top, bottom, left, right in self.joined:
             rows = slice(*np.searchsorted(pixels.bin1, [top, bottom]))
             kept[rows] &= (pixels.bin2[rows] < left) | (pixels.bin2[rows] >= right)
@@ -97,11 +75,11 @@ class TransFit:
         return pair_keys(self.bins.chrom_of(pixels.bin1), self.bins.chrom_of(pixels.bin2))
 
 
-def _filled(found: list[Junction], fine: Bins, bins: Bins) -> np.ndarray:
+def _filled(found: list[Junction], bins: Bins) -> np.ndarray:
     """The quadrants of the translocations, cut into rectangles of ``bins`` that do not overlap."""
     boxes = []
     for own in found:
-        chrom, start, _ = fine.locate(np.array([own.bin1, own.bin2]))
+        chrom, start, _ = Bins(bins.chromsizes, own.size).locate(np.array([own.bin1, own.bin2]))
         first, stop = bins.offsets[chrom], bins.offsets[chrom + 1]
         at, reach = (
             first + start // bins.resolution,
@@ -122,23 +100,19 @@ def _filled(found: list[Junction], fine: Bins, bins: Bins) -> np.ndarray:
 
 
 def learn_noise(
-    tested: Iterable[TransPixels], fit: TransFit, context: Context, contrast: Contrast
+    tested: Iterable[TransPixels], fit: TransFit, question: Question
 ) -> CountTest | None:
-    draws: list[EvenDraw] = []
-    for pixels in filter(None, tested):
-        draws = [EvenDraw.join([*draws, EvenDraw.of(fit.margins.observe(pixels))])]
-    if not draws:
+    draw = EvenDraw.join(EvenDraw.of(fit.margins.observe(own)) for own in filter(None, tested))
+    if draw is None:
         return None
-    drawn = draws[0].pixels
-    spread = _usual_spread(drawn.counts, np.exp(drawn.offsets), context) * np.log(2)
+    spread = _usual_spread(draw.pixels.counts, np.exp(draw.pixels.offsets), question) * np.log(2)
     # This only bounds the variance of a log ratio, which the test then estimates for itself.
-    bound = _HEADROOM * 2 * spread**2
-    return CountTest.fit(
-        draws[0], contrast, context.duplication, context.settings.dispersion, bound
+    return question.count_test(
+        draw, replace(question.noise, ratio_variance=_HEADROOM * 2 * spread**2)
     )
 
 
-def _usual_spread(reads: np.ndarray, expected: np.ndarray, context: Context) -> float:
+def _usual_spread(reads: np.ndarray, expected: np.ndarray, question: Question) -> float:
     """How much the samples differ in the median row, beyond counting noise, in log2.
 
     Without replicates this stands for the noise. Which chromosomes meet is largely chance in each
@@ -147,13 +121,11 @@ def _usual_spread(reads: np.ndarray, expected: np.ndarray, context: Context) -> 
     if len(reads) < _LEAST_FOR_SPREAD:
         return 0.0
     shared = expected * (reads.sum(axis=1) / expected.sum(axis=1))[:, None] + 0.5
-    counting = context.duplication / (shared * np.log(2) ** 2)
+    counting = question.noise.duplication / (shared * np.log(2) ** 2)
     return biological_sd(np.log2((reads + 0.5) / shared), counting, np.ones((reads.shape[1], 1)))
 
 
-def pair_table(
-    parts: Iterable[TransPixels], fit: TransFit, context: Context, contrast: Contrast
-) -> pd.DataFrame:
+def pair_table(parts: Iterable[TransPixels], fit: TransFit, question: Question) -> pd.DataFrame:
     """A row for each pair of chromosomes that has reads."""
     sums = [pd.DataFrame(own.counts).groupby(fit.chromosome_pairs(own)).sum() for own in parts]
     table = pd.concat(sums)
@@ -162,13 +134,15 @@ def pair_table(
     expected = summed[first] * summed[second]
     joined = pair_keys(*fit.bins.chrom_of(fit.joined[:, ::2]).T)
     tested = (reads.mean(axis=1) >= _LEAST_PAIR_READS) & ~np.isin(table.index, joined)
-    if context.settings.normalize == "joint":
+    if question.context.settings.normalize == "joint":
         tested &= np.count_nonzero(summed[:, 0]) >= _LEAST_CHROMOSOMES
-    scores = np.where(tested[:, None], np.log2((reads + 0.5) / expected), np.nan)
-    sd = max(_PAIR_SD, _usual_spread(reads[tested], expected[tested], context))
-    outcome = compare_scores(scores, 1 / ((reads + 0.5) * np.log(2) ** 2), sd, contrast, context)
+    scores = Scores(np.log2((reads + 0.5) / expected), 1 / ((reads + 0.5) * np.log(2) ** 2))
+    sd = max(
+        Assumed.CHROMOSOME_PAIR_SD.size, _usual_spread(reads[tested], expected[tested], question)
+    )
+    outcome = question.test(CHROMOSOME_PAIRS, scores.where(tested), sd)
     names = {
         name: pd.Categorical.from_codes(codes, dtype=fit.bins.categories)
         for name, codes in (("chrom1", first), ("chrom2", second))
     }
-    return pd.DataFrame({**names, **outcome.columns(context.settings.fdr)})
+    return question.frame(CHROMOSOME_PAIRS, names | question.called(CHROMOSOME_PAIRS, outcome))

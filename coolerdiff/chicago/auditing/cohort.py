@@ -23,8 +23,8 @@ from coolerdiff.errors import InputError
 from coolerdiff.experiment.samples import check_names
 from coolerdiff.io.text.reader import column_key, read_table
 from coolerdiff.io.text.tables import write_table
-from coolerdiff.report.page import write_page
-from coolerdiff.report.style import drawing
+from coolerdiff.present.page import write_page
+from coolerdiff.present.style import drawing
 
 logger = logging.getLogger(__name__)
 

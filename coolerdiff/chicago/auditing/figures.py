@@ -13,7 +13,7 @@ from matplotlib.ticker import EngFormatter
 from coolerdiff.chicago.auditing.translocations import TransMap
 from coolerdiff.chicago.model.weights import Weights
 from coolerdiff.chicago.settings import CUTOFF
-from coolerdiff.report.style import GAINED, INK, LOST, MUTED, PALETTE, literal
+from coolerdiff.present.style import GAINED, INK, LOST, MUTED, PALETTE, literal
 
 _MAX_POINTS = 100_000
 _MAX_LABELS, _AXIS_CHARACTERS = 8, 66

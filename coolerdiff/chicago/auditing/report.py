@@ -14,8 +14,8 @@ from coolerdiff.chicago.auditing.verdicts import Verdict
 from coolerdiff.chicago.model.replicates import FILTERS
 from coolerdiff.chicago.model.weights import Weights
 from coolerdiff.chicago.settings import WEIGHT_SETTINGS
-from coolerdiff.report.page import embed, panel, write_page
-from coolerdiff.report.style import drawing
+from coolerdiff.present.page import embed, panel, write_page
+from coolerdiff.present.style import drawing
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
 

@@ -8,9 +8,9 @@ from matplotlib.patches import Patch
 from coolerdiff.chicago.comparing.result import Comparison
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
-from coolerdiff.report import marks
-from coolerdiff.report.canvas import axis
-from coolerdiff.report.style import GAINED, INK, LOST, MUTED, PALETTE
+from coolerdiff.present import marks
+from coolerdiff.present.canvas import axis
+from coolerdiff.present.style import GAINED, INK, LOST, MUTED, PALETTE
 from coolerdiff.result.record import ROLES, side_name
 from coolerdiff.units import parse_bp
 

@@ -17,7 +17,7 @@ from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.pairs import Pairs, split_keys
 from coolerdiff.engine.progress import track
 from coolerdiff.engine.scratch import Key, Scratch
-from coolerdiff.stats.binomial import USUAL_RATIO_VARIANCE
+from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.observations import Observations
 
 logger = logging.getLogger(__name__)
@@ -119,7 +119,7 @@ class Fit:
             few = profile.background[rows] < _SPARSE_READS * (df + 1)
             sparse += total[few] @ chi2[few], total[few].sum()
             x = (total - 1) * (1 - np.sum(shares**2, axis=1)) / df / 2
-            weights = x / (1 + USUAL_RATIO_VARIANCE * x) ** 2
+            weights = x / (1 + Assumed.PIXEL_RATIO_VARIANCE.size * x) ** 2
             deep += weights @ chi2, weights.sum(), weights @ x
         duplication = max(sparse[0] / sparse[1], 1) if sparse[1] >= _LEAST_READS else 1.0
         return duplication, max(deep[0] - duplication * deep[1], 0) / max(deep[2], 1)

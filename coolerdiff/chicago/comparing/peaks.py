@@ -4,7 +4,6 @@ Given a pair's total, how its reads split between the samples is independent of 
 are chosen on the totals can be tested as if they had been named in advance.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log
 
@@ -15,7 +14,7 @@ from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.pairs import Pairs, look_up, pair_keys, split_keys
 from coolerdiff.chicago.model.weights import Weights
 from coolerdiff.jit import kernel
-from coolerdiff.stats.rows import join_rows, take_rows
+from coolerdiff.stats.rows import Rows
 
 # The log likelihood ratio that a peak must reach near its bait. That is a p of 0.007, and so about
 # a CHiCAGO score of 5. Further out, CHiCAGO's weights raise it.
@@ -28,7 +27,7 @@ _WINDOW_BP, _WINDOW_FRAGMENTS = 40_000, (5, 64)
 
 
 @dataclass(frozen=True)
-class Peaks:
+class Peaks(Rows):
     """Sorted, and apart from each other. ``first`` and ``last`` are keys of pairs.
 
     ``reads`` and ``expected`` are pooled. ``evidence`` is the log likelihood ratio.
@@ -39,16 +38,6 @@ class Peaks:
     reads: np.ndarray
     expected: np.ndarray
     evidence: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.first)
-
-    def __getitem__(self, rows: np.ndarray) -> "Peaks":
-        return take_rows(self, rows)
-
-    @classmethod
-    def join(cls, parts: Sequence["Peaks"]) -> "Peaks":
-        return join_rows(cls, parts)
 
     def holding(self, keys: np.ndarray) -> np.ndarray:
         """The peak that each pair lies in, or -1."""

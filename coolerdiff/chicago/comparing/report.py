@@ -7,11 +7,11 @@ import pandas as pd
 from coolerdiff.chicago.auditing.report import TEMPLATES, listing, picture
 from coolerdiff.chicago.comparing import figures
 from coolerdiff.chicago.comparing.result import Comparison
-from coolerdiff.comparison.sheet_record import heading
-from coolerdiff.report import marks
-from coolerdiff.report.page import write_page
-from coolerdiff.report.section import LISTED
-from coolerdiff.report.style import drawing
+from coolerdiff.present import marks
+from coolerdiff.present.page import write_page
+from coolerdiff.present.sections import LISTED
+from coolerdiff.present.style import drawing
+from coolerdiff.result.design import heading
 from coolerdiff.result.files import File
 from coolerdiff.result.wording import meaning, title
 

@@ -8,11 +8,11 @@ from typing import Any, cast
 import pandas as pd
 
 from coolerdiff.chicago.formats.record import read_record
-from coolerdiff.comparison.sheet_record import heading, sheet_notes
 from coolerdiff.engine.folder import PathLike, expand_home
 from coolerdiff.errors import InputError
 from coolerdiff.experiment.columns import listed
 from coolerdiff.io.text.tables import load_table
+from coolerdiff.result.design import heading, sheet_notes
 from coolerdiff.result.record import Record
 from coolerdiff.result.wording import direction
 

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from coolerdiff.analyses.outcome import count_changes
 from coolerdiff.chicago.comparing.fit import Fit, Profile
 from coolerdiff.chicago.comparing.result import BAITS, INTERACTIONS, KIND, PROFILES, Comparison
 from coolerdiff.chicago.comparing.samples import read_samples, refuse_repeats, shared_design
@@ -24,14 +23,15 @@ from coolerdiff.chicago.formats.record import RECORD, write_record
 from coolerdiff.chicago.formats.settings_file import given_settings, settings_paths
 from coolerdiff.chicago.formats.table import parquet_writer
 from coolerdiff.chicago.settings import MAX_REPLICATES
-from coolerdiff.comparison.sheet_record import describe_design
 from coolerdiff.engine.folder import PathLike, staged_folder
 from coolerdiff.errors import InputError
 from coolerdiff.experiment.contrasts import Contrast, Experiment
 from coolerdiff.experiment.samples import Sample
 from coolerdiff.experiment.sheet import Sheet
 from coolerdiff.io.text.tables import write_table
+from coolerdiff.result.design import describe_design
 from coolerdiff.settings import COMMAND_LINE, Settings
+from coolerdiff.stats.outcome import count_changes
 
 logger = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ def run_comparison(plan: Plan, options: Options, output: PathLike) -> list[Compa
             logger.debug("Testing %s peaks", len(observed))
             (folder := stage.path / contrast.folder).mkdir(exist_ok=True)
             outcome = compare_peaks(fit, observed, ordinary, contrast, options.min_lfc)
-            peaks = peak_table(fit, observed, outcome, plan.names, options.fdr)
+            peaks = peak_table(fit, observed, outcome.called(contrast, options.fdr), plan.names)
             baits = bait_table(fit, peaks, contrast, plan.names, options.fdr)
             write_table(peaks, folder / INTERACTIONS)
             write_table(baits, folder / BAITS)

@@ -1,18 +1,20 @@
 """Testing the peaks, and the tables of peaks and of baits."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from coolerdiff.analyses.counting import CountTest
-from coolerdiff.analyses.outcome import Outcome
 from coolerdiff.chicago.comparing.fit import Fit, present
 from coolerdiff.chicago.model.design import Fragments
 from coolerdiff.chicago.model.pairs import split_keys
 from coolerdiff.experiment.columns import listed
 from coolerdiff.experiment.contrasts import Contrast
+from coolerdiff.stats.counts import CountTest
+from coolerdiff.stats.noise import Noise
 from coolerdiff.stats.observations import EvenDraw, Observations
+from coolerdiff.stats.outcome import Outcome
 
 
 def compare_peaks(
@@ -23,8 +25,9 @@ def compare_peaks(
     outcome = Outcome.untested(len(peaks), contrast)
     if rows.any():
         draw = EvenDraw.of(Observations.join([peaks[rows], ordinary[more]]))
-        duplication, roughness = (1.0, 0.0) if contrast.replicated else fit.scatter()
-        test = CountTest.fit(draw, contrast, duplication, roughness=roughness)
+        test = CountTest.fit(
+            draw, contrast, Noise() if contrast.replicated else Noise(*fit.scatter())
+        )
         outcome[rows] = test.outcome(peaks[rows], min_lfc)
     return outcome
 
@@ -39,7 +42,7 @@ def can_test(passed: np.ndarray, contrast: Contrast) -> np.ndarray:
 
 
 def peak_table(
-    fit: Fit, observed: Observations, outcome: Outcome, names: Sequence[str], fdr: float
+    fit: Fit, observed: Observations, called: dict[str, Any], names: Sequence[str]
 ) -> pd.DataFrame:
     fragments, peaks = fit.design.fragments, fit.peaks
     (bait, first), last = split_keys(peaks.first), split_keys(peaks.last)[1]
@@ -63,7 +66,7 @@ def peak_table(
             "log2_enrichment": np.log2(peaks.reads / peaks.expected),
             **{f"raw_{name}": counts[:, k] for k, name in enumerate(names)},
             **{f"normalized_{name}": normalized[:, k] for k, name in enumerate(names)},
-            **outcome.columns(fdr),
+            **called,
         }
     )
 
@@ -79,13 +82,16 @@ def bait_table(
     peak, inside = fit.peaks.baits_inside(fit.design)
     captured = capture[inside].any(axis=1)
     peak, inside = peak[captured], inside[captured]
-    rows = peaks[["log2fc", "pvalue", "change"]].iloc[np.r_[np.arange(len(peaks)), peak]]
+    rows = peaks[["log2fc", "se", "pvalue", "change"]].iloc[np.r_[np.arange(len(peaks)), peak]]
     rows = rows.assign(bait=np.r_[split_keys(fit.peaks.first)[0], inside])
     rows = rows.dropna(subset="pvalue").sort_values("pvalue", kind="stable")
     by_bait, every = rows.groupby("bait"), range(len(capture))
     simes = rows["pvalue"] * by_bait["pvalue"].transform("size") / (by_bait.cumcount() + 1)
     p = simes.groupby(rows["bait"].to_numpy()).min().reindex(every).to_numpy(float)
-    effect = by_bait["log2fc"].first().reindex(every).to_numpy(float)
+    effect, se = by_bait[["log2fc", "se"]].first().reindex(every).to_numpy(float).T
+    outcome = Outcome(
+        effect, se, -np.log10(np.maximum(p, np.finfo(float).tiny)), np.zeros((len(p), 0))
+    )
 
     reason = np.where(np.isnan(p), "no peak", ".").astype(object)
     for bait in np.flatnonzero(np.isnan(p) & ~can_test(capture > 0, contrast)):
@@ -106,7 +112,7 @@ def bait_table(
             "n_tested": count(rows["bait"]),
             **{f"n_{w}": count(rows["bait"][rows["change"] == w]) for w in ("gained", "lost")},
             "reason": reason,
-            **Outcome(effect, -np.log10(np.maximum(p, np.finfo(float).tiny))).columns(fdr),
+            **outcome.called(contrast, fdr),
         }
     )
 

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 
-def write_json(content: Mapping[str, Any], path: Path) -> dict[str, Any]:
+def write_json(content: Mapping[str, Any], path: Path, indent: int | None = 1) -> dict[str, Any]:
     """Write ``content``, and return it as a reader will get it."""
     record = _plain(content)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(record, indent=1, allow_nan=False) + "\n")
+    path.write_text(json.dumps(record, indent=indent, allow_nan=False) + "\n")
     return record
 
 

@@ -6,7 +6,7 @@ it, and one that holds a quote is quoted as in CSV. :func:`load_table` undoes bo
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from pathlib import Path
@@ -23,41 +23,55 @@ _SMALLEST_SINGLE = float(np.finfo(np.float32).tiny)
 # Signs begin no formula in a number, alone as a strand, or in a genotype such as +/-.
 _FORMULA = r"^'* *[-+=@]"
 _HARMLESS = r"^'* *([-+](\d*[.,]?\d*([eE][-+]?\d+)?|[iI]nf)|[-+][-+/ ]*)$"
-# The types of our columns, by name. Any other column holds numbers if all its cells are such.
+# The types of common columns, by name. Any other holds numbers if all its cells are such.
 _TYPES = {
-    r"#?chrom[12]?|region|gene|gene_id|exons|strand|side|found_in": pa.string(),
+    r"#?chrom[12]?|region|gene|gene_id|exons|strand": pa.string(),
     r"(.*_)?(name|chr|chrom|change|genes|kind|reason)": pa.string(),
     r"(summit_)?(start|end)[12]?|dist|n_(pixels|tested)": pa.int64(),
-    r"dist_m(in|ax)|class[12]|phased|width|offset[12]|n_loops": pa.int64(),
-    r"(share|slope|score|strength|ratio|log2fc|delta)_.*|delta|equal_\w+_log2fc": pa.float64(),
-    r"(insulation|enrichment|oe)_(reference|test)|prominence|enrichment|copy_number": pa.float64(),
+    r"(log2fc|delta)_.*|delta|copy_number": pa.float64(),
     r"(summit_)?(log2fc|[pq]value)|(log2|normalized)_.*|cv|mean_count": pa.float64(),
 }
+_DESCRIBED = {"text": pa.string(), "int": pa.int64(), "float": pa.float64()}
+Types = Mapping[str, str] | None
+"""The type of some columns, as the description of a table names it."""
 
 
-def load_table(source: Path | io.BytesIO, columns: Sequence[str] = ()) -> pd.DataFrame:
-    """One of our tables, or some of its columns. Arrow parses several times faster than pandas."""
-    with table_batches(source, columns) as reader:
-        table = reader.read_all()
+def load_table(
+    source: Path | io.BytesIO,
+    columns: Sequence[str] = (),
+    types: Types = None,
+    leaving: Sequence[str] = (),
+) -> pd.DataFrame:
+    """One of our tables, or some of its columns, ``leaving`` out the rows with such a ``change``.
+
+    Arrow parses several times faster than pandas.
+    """
+    with table_batches(source, columns, types) as reader:
+        batches, words = reader, pa.array(leaving, pa.string())
+        if leaving and "change" in reader.schema.names:
+            batches = (own.filter(pc.invert(pc.is_in(own["change"], words))) for own in reader)
+        table = pa.Table.from_batches(batches, reader.schema)
     for k, name in enumerate(table.column_names):
-        for kind in () if _type(name) else (pa.int64(), pa.float64()):
+        for kind in () if _type(name, types) else (pa.int64(), pa.float64()):
             with suppress(pa.ArrowInvalid):
                 table = table.set_column(k, name, table[k].cast(kind))
                 break
     return table.to_pandas(use_threads=False)
 
 
-def table_batches(source: Path | io.BytesIO, columns: Sequence[str] = ()) -> pa.RecordBatchReader:
+def table_batches(
+    source: Path | io.BytesIO, columns: Sequence[str] = (), types: Types = None
+) -> pa.RecordBatchReader:
     """The same in pieces, in which columns of unknown type stay text."""
     names = column_names(source)
-    types = {name: _type(name) or pa.string() for name in columns or names}
+    known = {name: _type(name, types) or pa.string() for name in columns or names}
     reader = csv.open_csv(
         source,
         csv.ReadOptions(
             use_threads=False, block_size=_BLOCK_BYTES, column_names=names, skip_rows=1
         ),
         csv.ParseOptions(delimiter="\t", quote_char=False),
-        csv.ConvertOptions(column_types=types, include_columns=columns),
+        csv.ConvertOptions(column_types=known, include_columns=columns),
     )
 
     def restored(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -72,7 +86,9 @@ def column_names(source: Path | io.BytesIO) -> list[str]:
         return _unescaped(pa.array(file.readline().decode().rstrip("\r\n").split("\t"))).to_pylist()
 
 
-def _type(column: str) -> pa.DataType | None:
+def _type(column: str, types: Types) -> pa.DataType | None:
+    if types and column in types:
+        return _DESCRIBED.get(types[column])
     return next((kind for names, kind in _TYPES.items() if re.fullmatch(names, column)), None)
 
 

@@ -1,0 +1,64 @@
+"""Testing the insulation at each boundary."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from coolerdiff.analyses.protocol import Analysis
+from coolerdiff.analyses.question import Question
+from coolerdiff.errors import Unsupported
+from coolerdiff.measure.insulation import NO_DIAMOND, Insulation, choose_scale, measure_insulation
+from coolerdiff.normalization.contig import FittedContig
+from coolerdiff.plan.context import Context
+from coolerdiff.plan.inputs import Inputs
+from coolerdiff.result.folder import intervals
+from coolerdiff.result.tables import BOUNDARIES
+from coolerdiff.stats.assumed import Assumed
+from coolerdiff.stats.outcome import OWN_SHARE, count_changes
+from coolerdiff.stats.scores import Scores
+
+
+@dataclass(frozen=True)
+class Boundaries(Analysis):
+    """``window`` is the side of the insulation diamond, in bins."""
+
+    name = "boundaries"
+    window: int
+
+    @classmethod
+    def plan(cls, inputs: Inputs) -> Self:
+        size, window = choose_scale(inputs)
+        return cls([size], window)
+
+    def measure(self, contig: FittedContig, context: Context) -> Iterator[Insulation]:
+        if insulation := contig.once(measure_insulation, self.window, context):
+            yield insulation
+
+    def test(self, question: Question) -> dict[str, Any]:
+        if (found := question.read(Insulation)) is None:
+            raise Unsupported(NO_DIAMOND)
+        bins, contrast, sd = question.bins, question.contrast, Assumed.BOUNDARY_SD.size
+        question.save_tracks(BOUNDARIES, found.bin, *contrast.side_means(found.scores.values))
+        at = np.flatnonzero(np.isfinite(found.prominence))
+        steps = np.c_[[0, -self.window, self.window]]
+        own, before, after = (found.scores[x] for x in np.clip(at + steps, 0, len(found) - 1))
+        # Inside a domain that changed as a whole, a boundary's score moves but its dip does not.
+        flanks = Scores((before.values + after.values) / 2, (before.variance + after.variance) / 4)
+        outcome, dip = (question.test(BOUNDARIES, x, sd) for x in (own, own - flanks))
+        outcome = outcome.surviving(dip, contrast, unless=OWN_SHARE)
+        notable = np.abs(outcome.effect / contrast.unit) >= Assumed.BOUNDARY_LEAST_CHANGE.size
+        outcome = replace(outcome, neglog10_p=outcome.neglog10_p * notable)
+        table = question.write(
+            BOUNDARIES,
+            {
+                **intervals(bins, found.bin[at]),
+                **question.sides("insulation", own.values),
+                "prominence": found.prominence[at],
+                "score_*": own.values,
+                **question.called(BOUNDARIES, outcome),
+            },
+        )
+        scale = {"window": self.window * bins.resolution, "found": len(table)}
+        return scale | count_changes(table, *BOUNDARIES.words)

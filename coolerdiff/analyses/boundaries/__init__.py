@@ -1,1 +1,0 @@
-"""Insulation, the boundaries at its minima, and the domains between them."""

@@ -1,1 +1,0 @@
-"""Which bins changed compartment, and whether compartments became stronger."""

@@ -1,1 +1,0 @@
-"""How contact falls with distance, and where that changed."""

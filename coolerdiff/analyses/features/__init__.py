@@ -1,1 +1,0 @@
-"""The user's own loops, each tested as one sum."""

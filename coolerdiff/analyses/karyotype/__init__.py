@@ -1,1 +1,0 @@
-"""What differs in the genomes themselves: copy number and rearrangements."""

@@ -1,1 +1,0 @@
-"""What changed under ``--test``, shown across the levels."""

@@ -1,1 +1,0 @@
-"""Loops, found on the pooled maps and tested against their surroundings."""

@@ -1,1 +1,0 @@
-"""The published tests, hicdiff and hiccompare."""

@@ -1,0 +1,1 @@
+"""From the pixels of a fitted contig to measurements. Nothing here knows a contrast."""

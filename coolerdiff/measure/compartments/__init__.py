@@ -1,0 +1,1 @@
+"""Each sample's compartment scores and saddle, against one pattern."""

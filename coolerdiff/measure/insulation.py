@@ -1,0 +1,121 @@
+"""Each sample's insulation score along a contig, and the boundaries of the pooled score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from coolerdiff.errors import InputError
+from coolerdiff.measure.balanced import balanced_band, balancing_weights, mean_by_distance
+from coolerdiff.measure.boxes import Boxes, Reads, factor_variance, pooled_signal
+from coolerdiff.normalization.contig import FittedContig
+from coolerdiff.plan.context import Context
+from coolerdiff.plan.inputs import Inputs
+from coolerdiff.stats.rows import Measurements
+from coolerdiff.stats.scores import Scores
+from coolerdiff.units import format_bp
+
+_WINDOW_BINS, _LEAST_WINDOW_BINS, _MOST_WINDOW_BINS = 10, 3, 200
+# Domains of animals show in diamonds of 100 kb. Those of small genomes are smaller in proportion.
+_SMALLEST_BIN, _BINS_PER_CHROMOSOME = 10_000, 2000
+# So many reads in a pixel ten diagonals out put about 1,000 into a diamond.
+_DEPTH = 10
+# As in cooltools, a diamond needs this much of itself unmasked.
+_LEAST_VALID = 0.66
+# A boundary dips by this much in log2, and by more standard errors than noise alone does.
+_PROMINENCE, _PROMINENCE_ERRORS = 0.1, 5
+# The rise on each side of a boundary is sought within so many windows.
+_RISE_WINDOWS = 3
+NO_DIAMOND = "no region has room for the insulation window"
+
+
+@dataclass(frozen=True)
+class Insulation(Measurements):
+    """A row for each bin of a contig. ``prominence`` is NaN, except at a boundary."""
+
+    name = "insulation"
+    bin: np.ndarray
+    scores: Scores
+    prominence: np.ndarray
+
+
+def choose_scale(inputs: Inputs) -> tuple[int, int]:
+    """The bin size, and the side of the diamond in bins."""
+    wanted = inputs.settings.window
+    if wanted is None:
+        longest = max(inputs.genome.chromsizes.values())
+        smallest = min(_SMALLEST_BIN, longest // _BINS_PER_CHROMOSOME)
+        return inputs.bin_size("boundaries", smallest, _DEPTH), _WINDOW_BINS
+    size = inputs.bin_size("boundaries", wanted // (2 * _WINDOW_BINS), _DEPTH)
+    if not _LEAST_WINDOW_BINS <= round(wanted / size) <= _MOST_WINDOW_BINS:
+        raise InputError(
+            f"--window must span {_LEAST_WINDOW_BINS} to {_MOST_WINDOW_BINS} bins, and boundaries "
+            f"are found at {format_bp(size)}; change it, or give another size with --at"
+        )
+    return size, round(wanted / size)
+
+
+def measure_insulation(contig: FittedContig, window: int, context: Context) -> Insulation | None:
+    """None if the contig has no diamond with enough valid pixels."""
+    n_bins = len(contig)
+    if n_bins <= 2 * window:
+        return None
+    # The bin's own row and column lie on one side of a boundary or the other, not across it.
+    # With them in the diamond, a domain that gained would seem to have weakened its boundaries.
+    at = np.arange(n_bins)
+    diamonds = Boxes(at - window, at, at + 1, at + window + 1)
+    weights, band = balancing_weights(contig), balanced_band(contig, context, 2 * window)
+    reads, pooled = Reads.empty(n_bins, len(context.names)), np.zeros((n_bins, 1))
+    by_distance = np.zeros(2 * window + 1)
+    # Insulation is defined on balanced maps, so what the model leaves of coverage goes too.
+    excess = contig.fit.model.excess
+    for pixels in contig.pixels(*band):
+        bin1, bin2 = pixels.bin1, pixels.bin2
+        pixels = pixels._replace(factors=pixels.factors * excess[bin1] * excess[bin2])
+        balanced = pooled_signal(pixels) * weights[bin1] * weights[bin2]
+        np.add.at(by_distance, bin2 - bin1, balanced)
+        diamonds.add(pooled, bin1, bin2, balanced[:, None])
+        reads.add(diamonds, pixels)
+
+    expected = _expected_diamonds(weights > 0, by_distance, band)
+    scored = np.isfinite(expected) & (pooled[:, 0] > 0)
+    if not scored.any():
+        return None
+    own = reads.scores()
+    scores = np.log2(np.where(scored, pooled[:, 0] / expected, np.nan))[:, None] + own.values
+    scores -= np.median(scores[scored], axis=0)
+
+    # Each sample counts alike, however deep it is.
+    minima, rise = prominent_minima(scores.mean(axis=1), _RISE_WINDOWS * window)
+    error = np.sqrt(context.duplication * own.variance[minima].sum(axis=1)) / len(context.names)
+    kept, prominence = rise >= np.maximum(_PROMINENCE, _PROMINENCE_ERRORS * error), at * np.nan
+    prominence[minima[kept]] = rise[kept]
+    variance = own.variance + factor_variance(diamonds, contig)
+    return Insulation(contig.start + at, Scores(scores, variance), prominence)
+
+
+def prominent_minima(track: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
+    """The local minima, and how far the track rises on both sides before it falls lower.
+
+    This is ``scipy.signal.peak_prominences``, whose import takes a second, but it steps over NaN.
+    """
+    minima = 1 + np.flatnonzero((track[1:-1] < track[:-2]) & (track[1:-1] <= track[2:]))
+    around = sliding_window_view(np.pad(track, reach, constant_values=np.nan), 2 * reach + 1)
+    heights = around[minima] - track[minima, None]
+    rises = [
+        np.nanmax(np.where(np.logical_or.accumulate(side < 0, axis=1), 0, side), axis=1)
+        for side in (heights[:, reach::-1], heights[:, reach:])
+    ]
+    return minima, np.minimum(*rises)
+
+
+def _expected_diamonds(valid: np.ndarray, sums: np.ndarray, band: tuple[int, int]) -> np.ndarray:
+    """What each diamond's valid pixels would hold at the mean; NaN if they are too few."""
+    window, distance = len(sums) // 2, np.arange(len(sums))
+    n_pixels = np.array([np.sum(valid[: len(valid) - d] & valid[d:]) for d in distance])
+    means = mean_by_distance(sums, n_pixels * ((distance >= band[0]) & (distance <= band[1])))
+    steps = np.arange(1, window + 1)
+    diamond = means[np.add.outer(steps, steps)]
+    around = sliding_window_view(np.pad(valid, window), 2 * window + 1)
+    expected = np.sum((around[:, window - 1 :: -1] @ diamond) * around[:, window + 1 :], axis=1)
+    return np.where(expected > _LEAST_VALID * diamond.sum(), expected, np.nan)

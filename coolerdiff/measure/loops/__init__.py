@@ -1,0 +1,1 @@
+"""Finding loops in the pooled samples, and each sample's reads there."""

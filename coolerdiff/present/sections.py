@@ -1,0 +1,156 @@
+"""Each table's part of the report: a few sentences, its charts, and its strongest rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from coolerdiff.present import sentences
+from coolerdiff.present.courses import Courses
+from coolerdiff.present.figures.levels import draw_heatmap, draw_lines
+from coolerdiff.present.figures.tables import figure_of
+from coolerdiff.present.settings import LEVEL_TABLES
+from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.tables import TABLES, Table
+from coolerdiff.result.wording import meaning
+
+LISTED = 15
+
+
+@dataclass(frozen=True)
+class Chart:
+    """``title`` is for those who cannot see the picture. A ``wide`` chart fills the line."""
+
+    title: str
+    draw: Callable[[Axes], Any]
+    caption: str
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Hits:
+    """Rows of a table, best first. ``shown`` gives the heading of each column that follows their
+    place, and ``file`` holds them all.
+    """
+
+    title: str
+    rows: pd.DataFrame
+    shown: dict[str, str]
+    file: str
+
+    @classmethod
+    def of(cls, result: ResultFolder, table: Table) -> "Hits":
+        file, shown = table.at(result.resolution), dict(table.shown)
+        rows = result.changed(table)
+        if table.name in _CHOICES:
+            title, choose = _CHOICES[table.name]
+            rows = choose(rows)
+        else:
+            title = f"The largest changes among the {table.nouns[-1].removeprefix('of your ')}"
+        if table.effect:
+            rows = rows.sort_values(table.effect, key=abs, ascending=False, kind="stable")
+            shown = {column: "Name" for column in rows if column.casefold() == "name"} | shown
+            shown |= {"change": "Change", table.effect: "log2 change", "qvalue": "q"}
+        return cls(title, rows[:LISTED], shown, file)
+
+    def places(self, result: ResultFolder) -> list[list[tuple[str, str]]]:
+        """For each row, its locus or its two loci, each with the genes there."""
+        rows = self.rows.to_dict("records")
+        places: list[list[tuple[str, str]]] = [[] for _ in rows]
+        for end in (end for end in ("", "1", "2") if f"start{end}" in self.rows):
+            for own, row, genes in zip(
+                places, rows, result.gene_names(self.rows, end), strict=True
+            ):
+                chrom, first, last = (row[name + end] for name in ("chrom", "start", "end"))
+                own.append((f"{chrom}:{first:,}-{last:,}", genes))
+        return places
+
+
+@dataclass(frozen=True)
+class Section:
+    anchor: str
+    title: str
+    text: Sequence[str]
+    charts: Sequence[Chart] = ()
+    hits: Sequence[Hits] = ()
+
+
+def sections(result: ResultFolder) -> Iterator[Section]:
+    if result.levels:
+        yield _levels(result)
+    for table in TABLES.values():
+        if table.title and (lines := sentences.lines(result.info, table, result.resolution)):
+            found = sentences.found(result.info, table)
+            if found.get("found", 1):
+                yield _section(result, table, [*lines, sentences.method(result.info, table)])
+
+
+def _section(result: ResultFolder, table: Table, text: list[str]) -> Section:
+    charts = [
+        Chart(
+            plot.summary.removesuffix(".") + f": {panel}" * bool(panel),
+            partial(figure_of(plot.name), result, **({"show": panel} if panel else {})),
+            caption,
+            panel in plot.wide,
+        )
+        for plot in table.plots
+        for panel, caption in plot.captions.items()
+    ]
+    # A row is listed by its place, or by columns that say what it is.
+    own = (own for own in TABLES.values() if own.owner == table.owner)
+    hits = [Hits.of(result, x) for x in own if x.shown or x.has_places]
+    anchor = table.name.replace("_", "-")
+    return Section(anchor, table.title, list(filter(None, text)), charts, hits)
+
+
+def _summits(bins: pd.DataFrame) -> pd.DataFrame:
+    """The bin that changed most in each run of changed bins, so that a list shows many loci."""
+    turns = np.sign(bins["delta"]).diff() != 0
+    runs = (turns | (bins["start"] != bins["end"].shift())).cumsum()
+    return bins.loc[bins["delta"].abs().groupby(runs).idxmax()]
+
+
+_CHOICES: dict[str, tuple[str, Callable[[pd.DataFrame], pd.DataFrame]]] = {
+    "compartments": ("The largest changes, one bin for each run of changed bins", _summits),
+    "copy_number": (
+        "The longest segments",
+        lambda rows: rows.iloc[np.argsort(rows["start"] - rows["end"], kind="stable")],
+    ),
+    "rearrangements": ("Breakpoints", lambda rows: rows[rows["kind"] == "translocation"]),
+    "genes": ("The first genes", lambda rows: rows[rows["n_changes"] > 0]),
+}
+
+
+def _levels(result: ResultFolder) -> Section:
+    """The changed rows of every table, across the levels of ``--test``."""
+    charts = []
+    for name, table in LEVEL_TABLES.items():
+        if result.path_of(table).exists() and (own := Courses.of(result, name)).n_changed:
+            charts += [
+                Chart(
+                    f"The median course of the changed {name}",
+                    partial(draw_lines, courses=own),
+                    f"The changed {name}, by the sign of their effect. A line is the median, and "
+                    "its band holds the middle half.",
+                ),
+                Chart(
+                    f"A heatmap of the changed {name} by level",
+                    partial(draw_heatmap, courses=own),
+                    "Each row is one item. This also shows courses that a median hides, such as a "
+                    "rise that is later undone.",
+                ),
+            ]
+    names = [level["name"] for level in result.levels]
+    text = [
+        f"The levels are, in their order: {', '.join(names)}. {meaning(result.info)}",
+        f"The tables give each level against {names[0]}, in columns such as log2fc_{names[-1]}. "
+        f"Wherever this page shows two sides, they are {names[0]} and {names[-1]}, so a change "
+        "that peaks in between does not show there.",
+    ]
+    if not charts:
+        text.append("Nothing changed significantly, so there is no course to draw.")
+    return Section("levels", "Across the levels", text, charts)

@@ -1,0 +1,194 @@
+"""What the summary and the report say of each table."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from coolerdiff.present import compartment_sentences
+from coolerdiff.result.record import ROLES, Record, findings, side_name
+from coolerdiff.result.tables import COPY_NUMBER, FEATURES, REARRANGEMENTS, Table
+from coolerdiff.result.wording import direction
+from coolerdiff.units import format_bp
+
+Found = dict[str, Any]
+# A change that equal background shrinks by more than this, in log2, is quoted both ways.
+_NOTABLE = 0.2
+_GENE_SOURCES = ("compartments", "boundaries", "loops", "pixels")
+
+
+def found(record: Record, table: Table, resolution: int | None = None) -> Found:
+    """The findings of the table's owner, by default at the leading resolution; or nothing."""
+    if not table.by_resolution:
+        return findings(record, table.owner) or {}
+    size = resolution or record["leading_resolution"]
+    return {**record["resolutions"][str(size)], "resolution": size}
+
+
+def lines(record: Record, table: Table, resolution: int | None = None) -> list[str]:
+    """The table's lines in the summary. Of features, those of each resolution, or of one."""
+    if table is FEATURES:
+        sizes = [resolution] if resolution else map(int, record["resolutions"])
+        return list(filter(None, (_features(found(record, table, size)) for size in sizes)))
+    if not (own := found(record, table)):
+        return []
+    if table.name in _SENTENCES:
+        return list(filter(None, [_SENTENCES[table.name](own, record)]))
+    if table.sentence and not own["found"]:
+        return [f"No {table.nouns[-1]} were found at {format_bp(own['resolution'])}."]
+    return [f"{table.title}: {_filled(table.sentence, own, record)}"] if table.sentence else []
+
+
+def method(record: Record, table: Table) -> str:
+    own = found(record, table)
+    if table.name == "compartments":
+        return compartment_sentences.method(own)
+    return _filled(table.method, own, record)
+
+
+class _Length(int):
+    """A number that the format ``bp`` shows as a length."""
+
+    def __format__(self, spec: str) -> str:
+        return format_bp(int(self)) if spec == "bp" else super().__format__(spec)
+
+
+def _filled(text: str, own: Found, record: Record) -> str:
+    values = {name: _Length(x) if isinstance(x, int) else x for name, x in own.items()}
+    size = format_bp(own.get("resolution") or 0)
+    return text.format_map(values | {"size": size, "direction": direction(record)})
+
+
+def _decay(own: Found, record: Record) -> str:
+    term, text = record.get("term"), "no distance gained or lost contacts significantly"
+    if own["largest"]:
+        whole = term["span"] if term else 1
+        text = "contacts " + ", and those ".join(_band(band, whole) for band in own["largest"])
+        if term:
+            text += f", {direction(record)}" + " over the whole range" * (whole != 1)
+    reference, test = own["trans_share"].values()
+    first, last = ("first level", "last") if term else ("reference", "test")
+    trans = f" Trans reads make up {reference:.0%} of the {first} and {test:.0%} of the {last}."
+    return f"Decay: {text}.{trans if reference or test else ''}"
+
+
+def _band(band: dict[str, float], slope_range: float) -> str:
+    size, safe = (slope_range * abs(band[name]) for name in ("log2fc", "equal_background"))
+    verb = "rose" if band["log2fc"] > 0 else "fell"
+    text = f"at {format_bp(float(format(band['distance'], '.2g')))} {verb} {fold(size)}"
+    return text if size - safe < _NOTABLE else f"{text} ({fold(safe)} at equal background)"
+
+
+def fold(log2: float) -> str:
+    """One decimal, or as many as it takes to show a small change."""
+    decimals = 1 if log2 > 0.2 else 1 - int(np.floor(np.log10(2**log2 - 1 + 1e-9)))
+    return f"{2**log2:.{decimals}f}-fold"
+
+
+def _domains(n: Found, record: Record) -> str:
+    source = "that you gave" if n["given"] else "between the boundaries"
+    size = format_bp(n["resolution"])
+    untested = f"; {n['untested']:,} could not be tested at {size}" if n["untested"] else ""
+    return bool(n["found"]) * (
+        f"Domains: of {n['found']:,} {source}, {n['gained']:,} gained and {n['lost']:,} lost "
+        f"contact within themselves {direction(record)}{untested}."
+    )
+
+
+def _regions(own: Found, record: Record) -> str:
+    if not own["regions"] or (gained := own.get("regions_gained")) is None:
+        return ""
+    return (
+        f"Regions: at {format_bp(own['resolution'])}, {gained:,} gained and "
+        f"{own['regions'] - gained:,} lost contact {direction(record)}."
+    )
+
+
+def _features(own: Found) -> str:
+    if not (n := own.get("features")):
+        return ""
+    return (
+        f"Features at {format_bp(own['resolution'])}: {n['gained']:,} gained, {n['lost']:,} lost, "
+        f"{n['none']:,} not called, {n['untested']:,} untested."
+    )
+
+
+def _trans(own: Found, record: Record) -> str:
+    n, pairs = own["gained"] + own["lost"] + own["none"], own["pairs"]
+    what = f"pairs of {format_bp(own['resolution'])} bins"
+    if not n:
+        text = "Trans: no pair of bins could be tested."
+    elif n == own["none"]:
+        text = f"Trans: none of {n:,} {what} changed."
+    else:
+        text = (
+            f"Trans: of {n:,} {what}, {own['gained']:,} gained and {own['lost']:,} lost "
+            f"contact {direction(record)}."
+        )
+    for best in own["strongest"]:
+        changed = pairs["gained"] + pairs["lost"]
+        text += (
+            f" {changed:,} of {changed + pairs['none']:,} pairs of chromosomes changed, "
+            f"most of all {best['chrom1']} with {best['chrom2']} ({best['change']})."
+        )
+    return text
+
+
+def _some_of(parts: list[str], total: int, table: Table) -> str:
+    more = total - len(parts)
+    return "; ".join(parts + [f"{table.file} lists {more:,} more"] * bool(more))
+
+
+def _copy_number(own: Found, record: Record) -> str:
+    parts = _some_of([_segment(x, record) for x in own["longest"]], own["segments"], COPY_NUMBER)
+    return parts and f"Copy number: {parts}. This is not counted as a change in folding."
+
+
+def _segment(segment: Found, record: Record) -> str:
+    """JSON keeps an infinite ratio as null."""
+    chrom, start, end, ratio = (segment[key] for key in ("chrom", "start", "end", "log2_ratio"))
+    whole = end - start == record["chromosomes"][chrom]
+    named = f"chromosome {chrom}" if chrom.isdigit() else chrom
+    place = named if whole else f"{chrom}:{start:,}-{end:,}"
+    if ratio is None or np.isinf(ratio):
+        lacking = record["reference"] if segment["gained"] else record["test"]
+        return f"{place} is absent in {side_name(lacking)}"
+    return (
+        f"{place} seems to have {2**ratio:.2g} times as many copies in {side_name(record['test'])}"
+    )
+
+
+def _rearrangements(own: Found, record: Record) -> str:
+    sides = {role: f"in {side_name(record[role])}" for role in ROLES} | {"both": "on both sides"}
+    parts = [
+        f"{row['chrom1']}:{row['start1']:,} with {row['chrom2']}:{row['start2']:,} "
+        + sides.get(row["side"], f"in {row['found_in']}")
+        for row in own["strongest"]
+    ]
+    listed = _some_of(parts, own["translocations"], REARRANGEMENTS)
+    return listed and f"Likely translocations: {listed}."
+
+
+def _genes(own: Found, record: Record) -> str:
+    asked = [name for name in _GENE_SOURCES if name in record["settings"]["analyses"]]
+    if not any(name == "pixels" or findings(record, name) for name in asked):
+        return "Genes: none was ranked, since no analysis of single loci was run."
+    if not own["changed"]:
+        return f"Genes: no change was found at any of the {own['genes']:,} promoters."
+    return (
+        f"Genes: {own['changed']:,} of {own['genes']:,} have a change at their promoter, "
+        f"led by {', '.join(own['first'])}."
+    )
+
+
+# For the tables whose sentence is no mere template. An empty one is left out.
+_SENTENCES: dict[str, Callable[[Found, Record], str]] = {
+    "decay": _decay,
+    "compartments": compartment_sentences.sentence,
+    "domains": _domains,
+    "regions": _regions,
+    "trans": _trans,
+    "copy_number": _copy_number,
+    "rearrangements": _rearrangements,
+    "genes": _genes,
+}

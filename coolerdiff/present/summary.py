@@ -1,0 +1,71 @@
+"""The closing summary of a run, as text."""
+
+from coolerdiff.present import sentences
+from coolerdiff.result.design import heading, sheet_notes
+from coolerdiff.result.record import Record, other_warnings
+from coolerdiff.result.tables import TABLES
+from coolerdiff.result.wording import calling_rule, meaning, relative_to, some, without_replicates
+from coolerdiff.units import format_bp
+
+
+def summarize(record: Record) -> str:
+    """From the ``run.json`` of a comparison."""
+    lines = [f"! {line}" for line in record.get("sample_warnings", [])]
+    lines += [""] if lines else []
+    sense = " ".join(filter(None, [meaning(record), relative_to(record)]))
+    lines += [*heading(record), sense, _rule(record), ""]
+    if found := finding_lines(record):
+        lines += [*(f"* {line}" for line in found), ""]
+    rows = [["resolution", "tested", "gained", "lost", "regions", "enough reads to", ""]]
+    for key, zoom in record["resolutions"].items():
+        leads = int(key) == record["leading_resolution"] and len(record["resolutions"]) > 1
+        rows.append(
+            [
+                format_bp(int(key)),
+                *(
+                    f"{n:,}"
+                    for n in (zoom["tested"], zoom["gained"], zoom["lost"], zoom["regions"])
+                ),
+                format_bp(zoom["enough_reads_to"]) if zoom["enough_reads_to"] else "-",
+                "<- most calls" if leads and zoom["gained"] + zoom["lost"] else "",
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    if "pixels" in record["settings"].get("analyses", ["pixels"]):
+        lines += ["  ".join(map(str.rjust, row, widths)).rstrip() for row in rows]
+    notes = [*sheet_notes(record), *record.get("input_notes", [])]
+    notes += [*skipped(record), *other_warnings(record)]
+    if not record["replicated"]:
+        notes.append(without_replicates(record))
+    return "\n".join([*lines, "", *(f"- {note}" for note in notes)]).rstrip()
+
+
+def finding_lines(record: Record) -> list[str]:
+    """What each analysis found, and then why any was skipped."""
+    skips = [
+        f"The analysis of {name} was skipped: {own['skipped']}."
+        for name, own in record.get("analyses", {}).items()
+        if "skipped" in own
+    ]
+    return [line for table in TABLES.values() for line in sentences.lines(record, table)] + skips
+
+
+def skipped(record: Record) -> list[str]:
+    """One line for each reason, with the finest resolution at which a region met it."""
+    first: dict[str, tuple[str, int]] = {}
+    for key, zoom in record["resolutions"].items():
+        for name, reason in zoom["skipped"].items():
+            first.setdefault(name, (reason, int(key)))
+    finest = min(map(int, record["resolutions"]))
+    by_reason: dict[str, list[str]] = {}
+    for name, (reason, size) in first.items():
+        label = name if size == finest else f"{name} (at {format_bp(size)})"
+        by_reason.setdefault(reason, []).append(label)
+    return [f"Skipped, with {reason}: {some(names)}." for reason, names in by_reason.items()]
+
+
+def _rule(record: Record) -> str:
+    settings = record["settings"]
+    if settings["method"] == "hicdiff":
+        return f"{calling_rule(record)}, by hicdiff, which controls no FDR."
+    return f"Calls are at an FDR of {settings['fdr']:g} by the method {settings['method']}."

@@ -1,0 +1,1 @@
+"""The published methods, hicdiff and hiccompare: their normalization and their tests."""

@@ -1,0 +1,421 @@
+"""The description of each table of a result.
+
+Its writer, reader and empty header, its line in the summary, its section of the report, its list in
+the viewer and its plots all come from here, and so do the choices of ``--analyses``.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+UNCHANGED = ("none", "untested")
+_BED = "chrom:text start:int end:int"
+_BEDPE = "chrom1:text start1:int end1:int chrom2:text start2:int end2:int"
+_TEST = "se pvalue qvalue change:text"
+_BY_DISTANCE = ("max_dist", "ignore_diags", "min_count")
+
+
+@dataclass(frozen=True)
+class Plot:
+    """``coolerdiff plot <name>``, which the function of that name in ``present/figures/`` draws.
+
+    Without such a function, it is the plain picture of its table. ``captions`` names the panels
+    that the report shows, or has one caption under ``""``. A ``wide`` panel fills the line, and a
+    ``ranged`` plot takes ``--range``.
+    """
+
+    name: str
+    summary: str
+    captions: Mapping[str, str]
+    wide: Sequence[str] = ()
+    ranged: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """
+    Attributes
+    ----------
+    name
+        As ``--min-lfc``, the plots and the viewer call it.
+    file
+        ``{}`` stands for the resolution, in a table that each resolution of the pixels has.
+    columns
+        Each is a fraction, or else ``:text``, ``:int``, or ``:count`` for a number as it was read.
+        ``*`` stands for each sample, and ``?`` marks a column that may be absent.
+    owner
+        The module of ``analyses/`` that writes it, and its key under ``analyses`` in ``run.json``.
+    analysis
+        The word of ``--analyses`` that asks for it, if any does.
+    options
+        Those that act on this table, among the ones that do not act on all.
+    effect, quantity
+        The column of the change, and what changed in words. Other tables are not tested.
+    words
+        ``change`` for a rise and for a fall of the effect, and then any further words.
+    nouns
+        What one row is called, and what several are.
+    counts
+        The key of the owner's findings that counts each ``change``, unless they do so themselves.
+    sentence, method
+        For the summary, and for the report. Both are filled from the findings, and know the bin
+        ``size`` and the ``direction``. ``present/sentences.py`` has the less regular ones.
+    sides
+        The prefix of two columns with each side's value, if there are such.
+    shown
+        Further columns for the report's list, with their headings.
+    track
+        A file for genome browsers. ``{}`` stands for ``reference``, ``test`` and ``delta``.
+    """
+
+    name: str
+    file: str
+    columns: str
+    owner: str
+    analysis: str = ""
+    options: Sequence[str] = ()
+    effect: str = ""
+    quantity: str = "contact"
+    words: Sequence[str] = ("gained", "lost")
+    nouns: Sequence[str] = ()
+    counts: str = ""
+    title: str = ""
+    sentence: str = ""
+    method: str = ""
+    sides: str = ""
+    shown: Mapping[str, str] = field(default_factory=dict)
+    plots: Sequence[Plot] = ()
+    track: str = ""
+
+    @property
+    def by_resolution(self) -> bool:
+        return "{}" in self.file
+
+    @property
+    def has_places(self) -> bool:
+        return self.columns.startswith((_BED, _BEDPE)) or self is FEATURES
+
+    def at(self, resolution: int | None) -> str:
+        return self.file.format(resolution)
+
+    def of_sample(self, prefix: str, sample: str) -> str:
+        """The name of a sample's column. The sample may be named like a side that has one too."""
+        taken = f"{prefix}_{sample}" in self.columns.split()
+        return f"{prefix}_sample_{sample}" if taken else f"{prefix}_{sample}"
+
+    def types(self, samples: Sequence[str], levels: Sequence[str] = ()) -> dict[str, str]:
+        """Each column's type, in their order. ``levels`` are those of ``--test`` but the first."""
+        types: dict[str, str] = {}
+        for column in self.columns.split():
+            name, _, kind = column.removesuffix("?").partition(":")
+            if name == "se":
+                types |= {f"{self.effect}_{level}": "float" for level in levels}
+            each = [self.of_sample(name[:-2], own) for own in samples] if "*" in name else [name]
+            types |= dict.fromkeys(each, kind or "float")
+        return types
+
+    def optional(self, column: str) -> bool:
+        return any(x.startswith(f"{column}:") and x.endswith("?") for x in self.columns.split())
+
+    def counted(self, findings: Mapping[str, Any]) -> dict[str, int]:
+        """How many rows have each ``change``, from the owner's findings."""
+        own = findings.get(self.counts, {}) if self.counts else findings
+        return {word: own.get(word, own.get("change") == word) for word in (*self.words, "none")}
+
+
+DECAY = Table(
+    "decay",
+    "decay.tsv",
+    "dist_min:int dist_max:int share_* log2fc equal_background_log2fc n_pixels:int slope_* "
+    + _TEST,
+    owner="decay",
+    analysis="decay",
+    options=_BY_DISTANCE,
+    effect="log2fc",
+    quantity="share of the reads",
+    nouns=("the decay of contact with distance",),
+    counts="bands",
+    title="Decay with distance",
+    method="A band's share of each sample's raw cis reads is tested. Shares add up to one, so a "
+    "loss at one distance is a gain at the others. Random ligation lifts the far end of the curve "
+    "and the trans share; a change that it could explain is not called. The normalization removes "
+    "these differences, so the other analyses do not repeat them.",
+    plots=[
+        Plot(
+            "scaling",
+            "Contact probability by distance, its slope, and its tested change.",
+            {
+                "probability": "Each sample's raw reads in a pixel, at equal depth.",
+                "slope": "Loop extrusion makes a hump, near the size of its loops.",
+                "log2fc": "A band is called only if it also changed at equal background.",
+            },
+            wide=["log2fc"],
+        )
+    ],
+    track="tracks/decay_{}.bw",
+)
+_SADDLE_CAPTION = "Bins are in the order of their score. Red corners mean that like meets like."
+COMPARTMENTS = Table(
+    "compartments",
+    "compartments.tsv",
+    f"{_BED} score_reference score_test delta score_* phased:int {_TEST}",
+    owner="compartments",
+    analysis="compartments",
+    options=("ignore_diags", "phasing_track"),
+    effect="delta",
+    quantity="compartment score",
+    words=("more_A", "more_B", "B_to_A", "A_to_B", "switched", "shifted"),
+    nouns=("compartment bin", "compartment bins"),
+    counts="bins",
+    title="Compartments",
+    sides="score",
+    shown={"score_reference": "Reference", "score_test": "Test"},
+    plots=[
+        Plot(
+            "compartments",
+            "Both sides' compartment scores along the genome.",
+            {"": "Scores around the largest change. Bins that changed are shaded."},
+            wide=[""],
+            ranged=True,
+        ),
+        Plot(
+            "saddle",
+            "Saddle plots of both sides, and their difference.",
+            {
+                "reference": _SADDLE_CAPTION,
+                "test": _SADDLE_CAPTION,
+                "log2fc": "Red corners on the diagonal mean a stronger plaid on the test side.",
+            },
+        ),
+        Plot(
+            "compartment_scores",
+            "Each bin's compartment score on one side against the other.",
+            {"": "A dot is a bin. Those in the upper left and lower right switched compartment."},
+        ),
+    ],
+    track="tracks/compartments_{}.bw",
+)
+COMPARTMENT_STRENGTH = Table(
+    "strength",
+    "compartment_strength.tsv",
+    f"strength_reference strength_test strength_* log2fc {_TEST}",
+    owner="compartments",
+    analysis="compartments",
+    effect="log2fc",
+    quantity="strength",
+    words=("stronger", "weaker"),
+    nouns=("the strength of the compartments",),
+    counts="strength",
+)
+SADDLE = Table(
+    "saddle",
+    "saddle.tsv",
+    "class1:int class2:int ratio_reference ratio_test ratio_*",
+    "compartments",
+)
+BOUNDARIES = Table(
+    "boundaries",
+    "boundaries.tsv",
+    f"{_BED} insulation_reference insulation_test delta prominence score_* {_TEST}",
+    owner="boundaries",
+    analysis="boundaries",
+    options=("max_dist", "ignore_diags", "window"),
+    effect="delta",
+    quantity="log2 insulation score",
+    words=("weaker", "stronger"),
+    nouns=("boundary", "boundaries"),
+    title="Boundaries",
+    sentence="of {found:,} found at {size}, {stronger:,} became stronger and {weaker:,} weaker "
+    "{direction}.",
+    method="A bin's insulation score is the log2 of the contact that crosses it within {window:bp} "
+    "on each side, relative to a typical bin. Boundaries are the dips of the mean score. One is "
+    "stronger if less contact crosses it {direction}.",
+    sides="insulation",
+    plots=[
+        Plot(
+            "boundaries",
+            "Each boundary's insulation on one side against the other.",
+            {"": "Each dot is a boundary. Those below the line are stronger on the test side."},
+        ),
+        Plot(
+            "insulation",
+            "Both sides' insulation along a range, with what changed there.",
+            {"": "Both sides' scores, with the boundaries and the domains (shaded) that changed."},
+            ranged=True,
+        ),
+    ],
+    track="tracks/insulation_{}.bw",
+)
+DOMAINS = Table(
+    "domains",
+    "domains.tsv",
+    f"{_BED} log2fc name:text? raw_*:count {_TEST}",
+    owner="domains",
+    analysis="boundaries",
+    options=(*_BY_DISTANCE, "domains"),
+    effect="log2fc",
+    nouns=("domain", "domains"),
+    title="Domains",
+    plots=[
+        Plot(
+            "domains",
+            "Each domain's fold change against its length.",
+            {"": "Each dot is a domain, tested as the sum of all contacts within it."},
+        )
+    ],
+)
+LOOPS = Table(
+    "loops",
+    "loops.bedpe",
+    f"{_BEDPE} enrichment_reference enrichment_test log2fc log2fc_contact width:int raw_*:count "
+    + _TEST,
+    owner="loops",
+    analysis="loops",
+    options=_BY_DISTANCE,
+    effect="log2fc",
+    quantity="enrichment over the surroundings",
+    nouns=("loop", "loops"),
+    title="Loops",
+    sentence="of {found:,} found at {size}, {gained:,} gained and {lost:,} lost strength "
+    "{direction}.",
+    method="Loops are found on the pooled maps. A loop's strength is its enrichment over its "
+    "surroundings, so one that only follows the domain around it is not called.",
+    sides="enrichment",
+    plots=[
+        Plot(
+            "loops",
+            "Each loop's enrichment on one side against the other.",
+            {"": "Each dot is a loop. Those above the line are stronger on the test side."},
+        ),
+        Plot(
+            "pileup",
+            "The mean map around the gained, the lost and the other loops.",
+            {"": "The mean observed over expected around the loops of each kind, and its change."},
+        ),
+    ],
+    track="tracks/loops.bedpe",
+)
+PILEUPS = Table(
+    "pileups",
+    "pileups.tsv",
+    "change:text n_loops:int offset1:int offset2:int oe_reference oe_test",
+    "loops",
+)
+REGIONS = Table(
+    "regions",
+    "regions.{}.bedpe",
+    f"{_BEDPE} log2fc n_pixels:int summit_start1:int summit_end1:int summit_start2:int "
+    f"summit_end2:int summit_log2fc summit_pvalue summit_qvalue {_TEST}",
+    owner="regions",
+    analysis="pixels",
+    effect="log2fc",
+    nouns=("region", "regions"),
+)
+PIXELS = Table(
+    "pixels",
+    "calls.{}.bedpe",
+    f"{_BEDPE} log2fc se pvalue qvalue raw_*:count normalized_*",
+    owner="pixels",
+    analysis="pixels",
+    options=(*_BY_DISTANCE, "dispersion"),
+    effect="log2fc",
+    nouns=("pixel", "pixels"),
+)
+FEATURES = Table(
+    "features",
+    "features.{}.bedpe",
+    f"log2fc {_TEST} raw_*:count normalized_* untested_reason:text",
+    owner="features",
+    options=(*_BY_DISTANCE, "dispersion", "flank"),
+    effect="log2fc",
+    nouns=("of your features", "of your features"),
+    counts="features",
+    title="Your features",
+    method="A feature is tested as the sum of its reads. The table says why any could not be "
+    "tested. Their false discovery rate is over this list alone.",
+)
+TRANS = Table(
+    "trans",
+    "trans.bedpe",
+    f"{_BEDPE} log2fc {_TEST}",
+    owner="trans",
+    analysis="trans",
+    options=("min_count", "dispersion"),
+    effect="log2fc",
+    nouns=("trans pixel", "trans pixels"),
+    title="Trans contacts",
+    method="A change is relative to all the trans contacts of its two bins, so copy number and a "
+    "library's share of trans reads make none. The arms that a translocation joins are not tested "
+    "against each other.",
+    plots=[
+        Plot(
+            "trans",
+            "The change of the contacts between chromosomes.",
+            {"": "Grey was not tested. Above the diagonal, dots mark the calls."},
+        )
+    ],
+)
+CHROMOSOME_PAIRS = Table(
+    "chromosome_pairs",
+    "chromosome_pairs.tsv",
+    f"chrom1:text chrom2:text log2fc {_TEST}",
+    owner="trans",
+    analysis="trans",
+    effect="log2fc",
+    nouns=("pair of chromosomes", "pairs of chromosomes"),
+    counts="pairs",
+    shown={"chrom1": "One", "chrom2": "The other"},
+)
+COPY_NUMBER = Table(
+    "copy_number",
+    "copy_number.tsv",
+    f"{_BED} log2_ratio",
+    owner="copy_number",
+    title="Copy number",
+    method="These stretches have more or fewer reads at all distances, and the normalization took "
+    "that out. In the other tables, the column copy_number marks the rows that lie in one.",
+    shown={"log2_ratio": "log2 ratio"},
+    plots=[
+        Plot(
+            "copy_number",
+            "The segments that differ in copy number, along the genome.",
+            {"": "Bars are the segments. Grey dots are the bin factors that were removed."},
+            wide=[""],
+        )
+    ],
+    track="tracks/copy_number.bw",
+)
+REARRANGEMENTS = Table(
+    "rearrangements",
+    "rearrangements.bedpe",
+    f"{_BEDPE} kind:text side:text found_in:text enrichment",
+    owner="rearrangements",
+    title="Rearrangements",
+    method="From such a breakpoint, contacts between two chromosomes decay as they do within one. "
+    "This is not a test, and an error in the assembly looks the same on both sides.",
+    shown={"found_in": "Found in"},
+)
+GENES = Table(
+    "genes",
+    "genes.tsv",
+    "gene:text chrom:text tss:int strand:text gene_id:text",
+    owner="genes",
+    title="Genes",
+    method="Genes are ranked by how much changed where they start: their compartment, a boundary "
+    "beside them, and their strongest loop or region. The ranking suggests what to follow up. It "
+    "is not a test, and says nothing about expression.",
+    shown={
+        "gene": "Gene",
+        "compartment_change": "Compartment",
+        "compartment_delta": "Its change",
+        "boundary_change": "Nearest boundary",
+        "contact_change": "Loop or region",
+        "contact_log2fc": "Its log2fc",
+        "partner_genes": "Genes at its other end",
+    },
+    track="tracks/genes.bed",
+)
+
+TABLES = {table.name: table for table in list(globals().values()) if isinstance(table, Table)}
+"""All of the above, in the order of the summary and the report."""
+PLOTS = {plot.name: (table, plot) for table in TABLES.values() for plot in table.plots}

@@ -1,0 +1,50 @@
+"""Every variation between libraries that a test assumes, and every least change of a call."""
+
+from enum import Enum
+from typing import Any
+
+
+class Assumed(Enum):
+    """Each has a ``size`` and its ``basis``. An SD is that of one sample, in log2, unless the basis
+    gives another unit. It stands in where replicates are lacking, or too few rows can teach it.
+    """
+
+    PIXEL_RATIO_VARIANCE = (
+        0.012,
+        "The most that the natural log of two maps' ratio is taken to vary, unless they vary more "
+        "from one pixel to the next. Real replicates stay below it.",
+    )
+    TILE_SD = (
+        0.08,
+        "In natural logs. Noise that neighbouring pixels share does not average out in a tile. "
+        "Real replicates differ by up to about this much.",
+    )
+    TILE_LEAST_CHANGE = (
+        0.2,
+        "A tile has reads enough to show less, but no normalization is so exact.",
+    )
+    DECAY_SD = 0.08, "How much a band's share varies between real replicates of equal background."
+    COMPARTMENT_SD = 0.12, "The least that is assumed of a bin's score."
+    COMPARTMENT_SD_SHARE = 0.11, "Real replicates vary by up to this share of the scores' spread."
+    STRENGTH_SD = 0.03, "The least that is assumed of the log2 strength of the compartments."
+    STRENGTH_SD_SHARE = 0.05, "Real replicates also vary by up to this share of the log2 strength."
+    BOUNDARY_SD = 0.07, "The insulation scores of bulk replicates vary by 0.04 to 0.06."
+    BOUNDARY_LEAST_CHANGE = 0.1, "Balancing moves a score this far when only others change."
+    DOMAIN_SD = 0.05, "The sum of a domain varies by 0.01 to 0.05 between bulk replicates."
+    DOMAIN_RATIO_SD = 0.09, "Its ratio to its distant contacts varies about twice as much."
+    DOMAIN_LEAST_CHANGE = 0.08, "A smaller change in the sum of a domain is never called."
+    DOMAIN_SMALL_CHANGE = (
+        0.25,
+        "A smaller change in the sum may come from the boundaries alone, which balancing passes "
+        "on to the domain. Its ratio to distant contacts must then change by this much.",
+    )
+    LOOP_SD = 0.15, "How much a loop's enrichment is taken to vary between libraries."
+    CHROMOSOME_PAIR_SD = 0.1, "The least that is assumed of all contacts between two chromosomes."
+
+    def __init__(self, size: float, basis: str) -> None:
+        self.size, self.basis = size, basis
+
+    @classmethod
+    def described(cls) -> dict[str, dict[str, Any]]:
+        """As ``run.json`` records them."""
+        return {own.name.lower(): {"size": own.size, "basis": own.basis} for own in cls}

@@ -1,0 +1,118 @@
+"""What any test gives, and the one way from there to calls."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from coolerdiff.experiment.contrasts import Contrast
+from coolerdiff.stats.fdr import benjamini_hochberg
+from coolerdiff.stats.rows import Rows
+
+# A structure's own change shows against every part of its surroundings, by at least this share.
+OWN_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Outcome(Rows):
+    """One test for each row of a table. ``neglog10_p`` is NaN in a row that was not tested.
+
+    Under ``--test``, ``effect`` is the slope or the largest difference, and ``by_level`` has a
+    column for each level after the first, against the first. ``se`` is the effect's standard error.
+    """
+
+    effect: np.ndarray
+    se: np.ndarray
+    neglog10_p: np.ndarray
+    by_level: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        contrast: Contrast,
+        tested: np.ndarray,
+        covariance: np.ndarray,
+        levels: np.ndarray | None,
+        neglog10_p: np.ndarray,
+    ) -> Self:
+        """From the ``tested`` coefficients, and from a value for each level of the term."""
+        if contrast.term is None or levels is None:
+            return cls(tested[:, 0], np.sqrt(covariance[:, 0, 0]), neglog10_p, tested[:, :0])
+        size, largest = np.zeros(len(tested)), np.zeros(len(tested), np.int64)
+        for k, difference in enumerate(contrast.term.differences):
+            own = np.abs(tested @ difference)
+            size, largest = np.maximum(size, own), np.where(own > size, k, largest)
+        weights = contrast.term.differences[largest]
+        se = np.sqrt(np.einsum("ia,iab,ib->i", weights, covariance, weights))
+        # The level farthest from the first gives the sign. That of the difference itself would be
+        # a toss-up wherever a change is later undone, as in wild type, knockout and rescue.
+        effect = np.copysign(size, tested[np.arange(len(size)), np.abs(tested).argmax(axis=1)])
+        return cls(effect, se, neglog10_p, levels[:, 1:] - levels[:, :1])
+
+    @classmethod
+    def untested(cls, n_rows: int, contrast: Contrast) -> Self:
+        """Rows to fill in, with ``outcome[rows] = tested``."""
+        effect, se, neglog10_p = np.full((3, n_rows), np.nan)
+        return cls(effect, se, neglog10_p, np.full((n_rows, len(contrast.levels[1:])), np.nan))
+
+    def __setitem__(self, rows: np.ndarray | slice, tested: Self) -> None:
+        for own, values in zip(self.columns().values(), tested.columns().values(), strict=True):
+            own[rows] = values
+
+    def single(self) -> Self:
+        """In the precision in which millions of rows are kept."""
+        return self.from_columns({n: x.astype(np.float32) for n, x in self.columns().items()})
+
+    def surviving(self, other: "Outcome", contrast: Contrast, unless: float | None = None) -> Self:
+        """With the larger p of this test and of another view of the same rows, and with a p of 1
+        where the two effects are opposed.
+
+        A view with few reads would cost most calls. Its p then counts only ``unless`` it shows
+        at least that share of the change.
+        """
+        own = self._course(contrast)
+        agreement = np.sum(other._course(contrast) * own, axis=1)
+        doubt = True if unless is None else agreement < unless * np.sum(own**2, axis=1)
+        limit = np.where(doubt, other.neglog10_p * (agreement > 0), np.inf)
+        return replace(self, neglog10_p=np.minimum(self.neglog10_p, limit))
+
+    def effects(self, contrast: Contrast, name: str = "log2fc") -> dict[str, np.ndarray]:
+        """The effect's column, and under ``--test`` one for each level after the first."""
+        by_level = zip(contrast.levels[1:], self.by_level.T, strict=False)
+        return {name: self.effect} | {f"{name}_{level.name}": x for level, x in by_level}
+
+    def called(
+        self,
+        contrast: Contrast,
+        fdr: float,
+        effect: str = "log2fc",
+        words: tuple[str, str] = ("gained", "lost"),
+        q: np.ndarray | None = None,
+    ) -> dict[str, Any]:
+        """The last columns of a table. The FDR is over these rows, unless ``q`` is given."""
+        p = 10.0 ** -self.neglog10_p.astype(float)
+        q = benjamini_hochberg(p) if q is None else q
+        change = changes(self.effect, q <= fdr, np.isfinite(p), words)
+        tested = {"se": self.se, "pvalue": p, "qvalue": q, "change": change}
+        return self.effects(contrast, effect) | tested
+
+    def _course(self, contrast: Contrast) -> np.ndarray:
+        """The effect or, where several are tested, a value for each level less their mean."""
+        if contrast.n_tested == 1:
+            return self.effect[:, None]
+        levels = np.column_stack([0 * self.effect, self.by_level])
+        return levels - levels.mean(axis=1, keepdims=True)
+
+
+def changes(
+    effect: np.ndarray, called: Any, tested: Any = True, words: tuple[str, str] = ("gained", "lost")
+) -> pd.Categorical:
+    """The column ``change``. The ``words`` name a rise and a fall."""
+    codes = np.select([called & (effect > 0), called, tested], [0, 1, 2], 3)
+    return pd.Categorical.from_codes(codes, [*words, "none", "untested"])
+
+
+def count_changes(table: pd.DataFrame, *words: str) -> dict[str, int]:
+    """The number of rows with each of these changes, with none, and untested."""
+    return {word: int(np.sum(table["change"] == word)) for word in (*words, "none", "untested")}
