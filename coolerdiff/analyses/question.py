@@ -73,10 +73,14 @@ class Question:
     def limit(self, table: Table) -> float:
         return self.context.settings.limit(table)
 
-    def test(self, table: Table, scores: Scores, assumed_sd: float) -> Outcome:
-        """Test rows of ``table``. ``assumed_sd`` is how much real replicates vary in them."""
+    def test(self, table: Table, scores: Scores, assumed_sd: float, least: float = 0) -> Outcome:
+        """Test rows of ``table`` against the ``least`` change, or against ``--min-lfc`` if that is
+        larger. ``assumed_sd`` is how much real replicates vary in them.
+        """
+        # A slope's least change is that over its whole range, and --min-lfc that for one unit.
+        limit = max(self.limit(table), least / self.contrast.slope_range)
         phi = self.noise.duplication
-        return compare_scores(scores, self.contrast, assumed_sd, phi, self.limit(table))
+        return compare_scores(scores, self.contrast, assumed_sd, phi, limit)
 
     def count_test(self, draw: EvenDraw, noise: Noise | None = None) -> CountTest:
         """The test of pixels or their sums, with the noise of those in ``draw``."""

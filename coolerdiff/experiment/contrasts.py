@@ -113,6 +113,12 @@ class Contrast:
         return self.term.differences.shape[1] if self.term else 1
 
     @property
+    def slope_range(self) -> float:
+        """What makes a slope a change over its column's whole range. For other effects it is 1."""
+        columns = self.term.columns if self.term else ()
+        return float(np.prod([np.ptp(own.numbers) for own in columns if own.numbers]))
+
+    @property
     def unit(self) -> float:
         """The effect that a coefficient of 1 stands for: a slope's column is standardized."""
         return float(self.term.differences[0, 0]) if self.term else 1.0

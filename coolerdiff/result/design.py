@@ -44,7 +44,7 @@ def describe_design(experiment: Experiment, contrast: Contrast) -> Record:
             "levels": list(map(side, term.levels)),
             "parts": term.parts,
             "positions": [float(places[list(level.members)].mean()) for level in term.levels],
-            "span": float(np.prod([np.ptp(own.numbers) for own in term.columns if own.numbers])),
+            "span": contrast.slope_range,
         }
     label_sides(record)
     return record

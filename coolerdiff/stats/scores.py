@@ -91,7 +91,7 @@ def fit_scores(
 ) -> ScoreFit:
     """Test the last ``n_tested`` columns of ``design`` on each row of ``scores``.
 
-    ``counting`` is v. With one tested column, p is for an effect larger than ``limit``.
+    ``counting`` is v. p is for an effect larger than ``limit``.
     """
     df = design.shape[0] - design.shape[1]
     learn = df > 0 and len(scores) >= _LEAST_FOR_PRIOR
@@ -112,12 +112,22 @@ def fit_scores(
         p += special.stdtr(total_df, (-limit - size) / error)
     else:
         wald = np.sum(tested * np.linalg.solve(covariance, tested[..., None])[..., 0], axis=1)
-        p = (
-            special.fdtrc(n_tested, total_df, wald / n_tested)
-            if df
-            else special.chdtrc(n_tested, wald)
-        )
+        # Of all effects within the limit, the hardest to tell from a change has half of the levels
+        # at either end.
+        edge = np.broadcast_to(limit * (np.arange(n_tested) % 2 == 0), tested.shape)
+        shift = np.sum(edge * np.linalg.solve(covariance, edge[..., None])[..., 0], axis=1)
+        p = _tail(wald, n_tested, total_df, shift)
     return ScoreFit(tested, covariance, -np.log10(np.clip(p, 1e-300, 1)), sd, coefficients)
+
+
+def _tail(wald: np.ndarray, n_tested: int, df: float, shift: np.ndarray) -> np.ndarray:
+    """Of an F, or with a known variance of a chi-squared, whose noncentrality is ``shift``."""
+    from scipy import stats  # Its import is slow, and only a test of several effects needs it.
+
+    shift = np.maximum(shift, 1e-12)  # At 0, scipy's noncentral F is not the central one.
+    if np.isinf(df):
+        return stats.ncx2.sf(wald, n_tested, shift)
+    return stats.ncf.sf(wald / n_tested, n_tested, df, shift)
 
 
 def _least_squares(

@@ -53,3 +53,12 @@ def test_a_paired_design_gives_the_weighted_least_squares():
     fit = fit_scores(scores, counting, design, 0.1, n_tested=2)
     for row, variance, found in zip(scores, counting + 0.01, fit.all_coefficients, strict=True):
         np.testing.assert_allclose(found, sm.WLS(row, design, 1 / variance).fit().params)
+
+
+@pytest.mark.parametrize("n_replicates", [1, 3])
+def test_levels_that_differ_by_just_the_limit_are_called_by_chance_alone(n_replicates):
+    rng, level = np.random.default_rng(0), np.repeat(np.arange(4), n_replicates)
+    design = np.column_stack([np.ones(len(level)), np.eye(4)[level][:, 1:]])
+    scores = 0.3 * (level >= 2) + rng.normal(0, 0.1, (20_000, len(level)))
+    fit = fit_scores(scores, np.full(scores.shape, 0.005), design, 0.005**0.5, 3, limit=0.3)
+    assert np.mean(fit.neglog10_p > -np.log10(0.05)) == pytest.approx(0.05, abs=0.01)
