@@ -12,7 +12,7 @@ from coolerdiff.analyses.question import Question
 from coolerdiff.errors import Unsupported
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.text.intervals import read_domains
-from coolerdiff.measure.boxes import Boxes, Reads, factor_variance, range_sums
+from coolerdiff.measure.boxes import Boxes, Reads, factor_variance
 from coolerdiff.measure.insulation import NO_DIAMOND, choose_scale, measure_insulation
 from coolerdiff.normalization.contig import FittedContig
 from coolerdiff.plan.context import Context
@@ -36,8 +36,7 @@ _LEAST_BINS = 4
 class DomainSums(Measurements):
     """The bins ``start:stop``; ``row`` says where they stand in the user's list, if there is one.
 
-    The reads lie ``inside`` a domain, or join it to ``distant`` bins on either side. ``excess`` is
-    the mean log2 change in its bins' coverage that the model left in, and balancing would remove.
+    The reads lie ``inside`` a domain, or join it to ``distant`` bins on either side.
     """
 
     name = "domains"
@@ -47,7 +46,6 @@ class DomainSums(Measurements):
     inside: Reads
     distant: Reads
     factor_variance: np.ndarray
-    excess: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -93,14 +91,11 @@ class Domains(Analysis):
             Boxes(*np.hstack([squares, *distant])), contig, context.band(contig.bins.resolution)
         )
         inside, before, after = reads.split(3)
-        logs = np.log2(contig.fit.model.excess)
-        excess = np.column_stack([range_sums(own, start, stop) for own in logs.T])
-        excess /= np.maximum(range_sums(contig.fit.testable, start, stop), 1)[:, None]
         place, variance = (
             (contig.start + start, contig.start + stop),
             factor_variance(squares, contig),
         )
-        yield DomainSums(rows, *place, inside, before + after, variance, excess)
+        yield DomainSums(rows, *place, inside, before + after, variance)
 
     def test(self, question: Question) -> dict[str, Any]:
         if (found := question.read(DomainSums)) is None:
@@ -136,10 +131,9 @@ def _compare(found: DomainSums, question: Question) -> Outcome:
     outcome = question.test(DOMAINS, scores, sd)
     if question.limit(DOMAINS):
         return outcome
-    balanced = question.test(DOMAINS, replace(scores, values=scores.values - 2 * found.excess), sd)
-    scores = Scores(scores.values - found.excess, found.inside.scores().variance)
+    scores = Scores(scores.values, found.inside.scores().variance)
     ratio = question.test(DOMAINS, scores - found.distant.scores(), Assumed.DOMAIN_RATIO_SD.size)
-    small = (np.abs(balanced.effect / unit) < least) & np.isfinite(ratio.effect)
+    small = (np.abs(outcome.effect / unit) < least) & np.isfinite(ratio.effect)
     of_ratio = ratio.neglog10_p * (ratio.effect * np.sign(outcome.effect) >= least * abs(unit))
     notable = np.abs(outcome.effect / unit) >= Assumed.DOMAIN_LEAST_CHANGE.size
     return replace(outcome, neglog10_p=np.where(small, of_ratio, outcome.neglog10_p) * notable)

@@ -67,11 +67,8 @@ def measure_insulation(contig: FittedContig, window: int, context: Context) -> I
     weights, band = balancing_weights(contig), balanced_band(contig, context, 2 * window)
     reads, pooled = Reads.empty(n_bins, len(context.names)), np.zeros((n_bins, 1))
     by_distance = np.zeros(2 * window + 1)
-    # Insulation is defined on balanced maps, so what the model leaves of coverage goes too.
-    excess = contig.fit.model.excess
     for pixels in contig.pixels(*band):
         bin1, bin2 = pixels.bin1, pixels.bin2
-        pixels = pixels._replace(factors=pixels.factors * excess[bin1] * excess[bin2])
         balanced = pooled_signal(pixels) * weights[bin1] * weights[bin2]
         np.add.at(by_distance, bin2 - bin1, balanced)
         diamonds.add(pooled, bin1, bin2, balanced[:, None])

@@ -5,7 +5,6 @@ from enum import Enum
 
 import numpy as np
 
-from coolerdiff.normalization.agreement import stands_out
 from coolerdiff.normalization.segments import Stretch
 from coolerdiff.stats.ratios import along, log_ratio, size
 
@@ -15,14 +14,11 @@ _Z = 3
 _TRANS_ERROR = 0.08
 # In bp. Without trans reads, a stretch that is longer than any domain is taken for copy number.
 _LONGEST_DOMAIN = 20_000_000
-# The raw reads inside a domain show at least this share of its change; the rest may be chance.
-_SHOWN = 0.75
 
 
 class Kind(Enum):
     TOUCHING = "copy number, in every pixel that touches the stretch: a deletion or a tandem gain"
     INSIDE = "copy number, in the pixels inside the stretch: a copy that lies elsewhere"
-    DOMAIN = "a change in the contacts inside the stretch, which is to be tested"
 
 
 def departs(inside: np.ndarray, outside: np.ndarray) -> bool:
@@ -59,7 +55,7 @@ class Evidence:
         ==========  ====  ======  ===  =====
         TOUCHING    −1    1       1    1
         INSIDE      1     1       0    1
-        DOMAIN      1     1       0    0
+        a domain    1     1       0    0
         visibility  0     2       1    1
         ==========  ====  ======  ===  =====
         """
@@ -77,20 +73,13 @@ class Evidence:
         if excess < 0.6 or abs(far) > 0.4:
             return None
         long = (stretch.stop - stretch.start) * self.resolution > _LONGEST_DOMAIN
-        if long if trans is None else trans > 0.5 * excess:
-            return Kind.INSIDE
-        # A domain's term may keep the factors from shrinking its change, but must not enlarge it.
-        shown = inside >= _SHOWN * excess
-        return Kind.DOMAIN if shown and stands_out(delta, self.far_departure()) else None
+        elsewhere = long if trans is None else trans > 0.5 * excess
+        return Kind.INSIDE if elsewhere else None
 
     def copies(self, stretch: Stretch, delta: np.ndarray, kind: Kind) -> np.ndarray:
         """Each sample's log copy ratio. Where all touching pixels change, u and −δ both give it."""
         level = self._level(stretch)
         return (level - delta) / 2 if kind is Kind.TOUCHING else level + delta
-
-    def far_departure(self) -> np.ndarray:
-        """How the usable bins' factors would move if they were fitted on far reads alone."""
-        return log_ratio(*self.far[:, self.usable])
 
     def _flanks(self, stretch: Stretch) -> np.ndarray:
         """The usable bins around a stretch that lie in no other, or failing that in any."""

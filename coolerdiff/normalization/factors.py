@@ -2,7 +2,7 @@
 
 The trend and the bin factors are fitted so that every diagonal and every bin has as many reads in
 each sample as the model expects. The bin factors are then the ratio of those that balancing each
-map would give. Segments and agreement amend them where coverage is not visibility.
+map would give. Segments amend them where the samples differ in copy number.
 """
 
 from collections.abc import Iterable
@@ -12,20 +12,12 @@ from itertools import compress
 import numpy as np
 
 from coolerdiff.block import Block
-from coolerdiff.normalization import agreement
 from coolerdiff.normalization.background import find_background
 from coolerdiff.normalization.evidence import Evidence, Kind, departs
 from coolerdiff.normalization.model import Model
 from coolerdiff.normalization.partners import Partners
 from coolerdiff.normalization.segments import Stretch, find_stretches
-from coolerdiff.normalization.sums import (
-    FAR,
-    NEAR,
-    Strata,
-    expected_sums,
-    observed_sums,
-    usual_density,
-)
+from coolerdiff.normalization.sums import FAR, Strata, expected_sums, observed_sums, usual_density
 from coolerdiff.stats.iterate import fixed_point
 from coolerdiff.stats.ratios import centred, log_ratio
 from coolerdiff.stats.trend import Smoother, usable_pairs
@@ -112,20 +104,10 @@ class Fit:
                 self._around.resolution,
             )
         kinds = self._settle_stretches()
-
-        usable, observed = self._usable, self._observed.by_bin.sum(axis=0)
-        # Both ends of a near pixel lie in the same run of bins, and share its change.
-        near = log_ratio(observed[NEAR], trend_alone.by_bin[:, NEAR].sum(axis=0)) / 2 - self._bins
-        misfit = log_ratio(observed[NEAR], self._expected.by_bin[:, NEAR].sum(axis=0))
-        part = agreement.unshared(
-            self._bins[usable], near[usable], self._evidence().far_departure(), misfit[usable]
-        )
-        part *= self.model.segment[usable, None] == 0
-        self._bins[usable] -= part
-        pooled = np.average(np.exp(part), axis=1, weights=observed.sum(axis=(0, 1)), keepdims=True)
-        self.model.excess[usable] = np.exp(part) / pooled
         self._update()
-        self._record(kinds)
+        evidence = self._evidence()
+        for stretch, delta, kind in zip(self._stretches, self._inside, kinds, strict=True):
+            self.model.copies[stretch.bins] = np.exp(evidence.copies(stretch, delta, kind))
         self.model.variance[:] = np.sum(1 / (self._expected.by_bin.sum(axis=(0, 1)) + _PRIOR), 1)
 
     def _settle_stretches(self) -> list[Kind]:
@@ -161,15 +143,6 @@ class Fit:
         free = self._usable & (self.model.segment == 0)
         around = self._around
         return Evidence(self._bins, self._usable, free, far, around.trans, around.resolution)
-
-    def _record(self, kinds: list[Kind]) -> None:
-        """Keep the terms of copy number. That of a domain only shielded the fit from it."""
-        model, evidence = self.model, self._evidence()
-        for stretch, excess, kind in zip(self._stretches, self._inside, kinds, strict=True):
-            if kind is Kind.DOMAIN:
-                model.segment[stretch.bins], model.inside[stretch.bins] = 0, 1
-            else:
-                model.copies[stretch.bins] = np.exp(evidence.copies(stretch, excess, kind))
 
     def _expect(self, robust: bool = True) -> None:
         self._update()

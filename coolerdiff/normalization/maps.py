@@ -173,9 +173,8 @@ def assemble_map(zooms: list[Zoom], context: Context, index: int) -> None:
 
 
 def weights(model: Model, group: Group) -> np.ndarray:
-    """The pooled balancing weights, less the group's own bin factors and excess coverage."""
-    excess = model.excess[:, list(group.members)].mean(axis=1)
-    return model.weight / group_factor(model, group) / excess
+    """The pooled balancing weights, less the group's own bin factors."""
+    return model.weight / group_factor(model, group)
 
 
 def weight_attrs(zoom: Zoom) -> dict[str, Any]:

@@ -59,9 +59,6 @@ class Model:
         The sampling variance of u, summed over the samples.
     weight
         Balances the pooled samples, where maps are written.
-    excess
-        A bin's normalized coverage in each sample, over that in the pooled samples. It is 1 unless
-        a change in coverage was left to be tested.
     """
 
     first: int
@@ -79,7 +76,6 @@ class Model:
     testable: np.ndarray
     variance: np.ndarray
     weight: np.ndarray
-    excess: np.ndarray
 
     @classmethod
     def blank(cls, first: int, stop: int, n_samples: int) -> "Model":
@@ -100,7 +96,6 @@ class Model:
             testable=np.zeros(n, bool),
             variance=np.zeros(n, np.float32),
             weight=np.full(n, np.nan),
-            excess=np.ones(shape, np.float32),
         )
 
     @classmethod

@@ -17,9 +17,9 @@ from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, distance_groups, group_su
 
 # A bin's reads are kept apart by the side on which its partners lie, and by zone of distance.
 UPSTREAM, DOWNSTREAM = 0, 1
-NEAR, MIDDLE, FAR, _ARTEFACTS = range(4)
-# The shares of a contig's reads at which the near and the middle zone end.
-_ZONE_ENDS = (0.35, 0.7)
+NEAR, FAR, _ARTEFACTS = range(3)
+# The share of a contig's reads that are near.
+_NEAR_SHARE = 0.7
 # Domains and compartments seldom exceed this multiple of the mean count at their distance.
 _HOT = 6
 # Pixels with this many reads can be told from the fit one by one. One that lies more than three
@@ -49,7 +49,7 @@ class Strata(NamedTuple):
         limit = _HOT * density + 3 * np.sqrt(density) + 3
         counted = np.minimum(reads.sum(axis=1), limit * usable_pairs(usable))
         counted[:ARTEFACT_DIAGONALS] = 0
-        zone = np.searchsorted(_ZONE_ENDS, (np.cumsum(counted) - counted) / counted.sum())
+        zone = np.where(np.cumsum(counted) - counted > _NEAR_SHARE * counted.sum(), FAR, NEAR)
         zone[:ARTEFACT_DIAGONALS] = _ARTEFACTS
         tile = (np.arange(n) // -(-n // _MAX_TILES)).astype(np.uint32)
         visibility = np.where(usable, pooled / pooled[usable].mean(), 1)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from counts import compare_counts
 from maps import dense
-from regions import distances, fit
+from regions import fit
 
 from coolerdiff.experiment.contrasts import two_sides
 
@@ -31,11 +31,6 @@ def technical(kind, inside, rng):
         np.where(inside, 0.6, 1) if kind == "visibility" else rng.lognormal(0, 0.2, len(inside))
     )
     return np.outer(factors, factors)
-
-
-def thinned(kind, inside):
-    far = (inside[:, None] | inside) & (distances(len(inside)) > 3 * MB)
-    return np.where(far if kind == "far contacts" else np.outer(inside, inside), 0.5, 1)
 
 
 def folded(kind, inside, counts):
@@ -60,9 +55,7 @@ def plant(data, design, kind, start, size):
     counts = np.dstack([read(data / "hic" / folder / f"{n}.cool", stop) for n in names.split()])
     half, rng = counts.shape[2] // 2, np.random.default_rng(start)
     inside = (np.arange(stop) >= start * MB) & (np.arange(stop) < (start + size) * MB)
-    if kind in ("far contacts", "domain"):
-        change = truth = thinned(kind, inside)
-    elif kind in ("folded domain", "stripe", "switch"):
+    if kind in ("folded domain", "stripe", "switch"):
         change = truth = folded(kind, inside, counts.sum(axis=2))
     else:
         change, truth = technical(kind, inside, rng), np.ones((stop, stop))
@@ -112,13 +105,12 @@ def sweep(data, design, kind, size):
         ("deletion", 2),
         ("gain", 10),
         ("gain", 5),
-        ("far contacts", 8),
     ],
 )
 def test_unchanged_contacts_stay_unchanged(data, design, kind, size):
     inside, beside, wrong, models = sweep(data, design, kind, size)
     assert max(*inside, *beside) <= 0.2
-    assert wrong.max() <= 20
+    assert wrong.max() <= 1
     ratio = {"deletion": -1, "gain": 0.58}.get(kind, 0)
     for start, model in zip(DESIGNS[design][3], models, strict=True):
         if ratio:
@@ -132,19 +124,7 @@ def test_unchanged_contacts_stay_unchanged(data, design, kind, size):
 
 
 @pytest.mark.parametrize("design", DESIGNS)
-@pytest.mark.parametrize(
-    ("kind", "size", "limit"),
-    [
-        ("domain", 2, 0.2),
-        ("domain", 10, 0.2),
-        ("folded domain", 2, 0.15),
-        ("stripe", 2, 0.15),
-        ("switch", 4, 0.15),
-    ],
-)
-def test_real_changes_keep_their_size(data, design, kind, size, limit):
+@pytest.mark.parametrize(("kind", "size"), [("folded domain", 2), ("stripe", 2), ("switch", 4)])
+def test_real_changes_keep_their_size(data, design, kind, size):
     inside, beside, _, _ = sweep(data, design, kind, size)
-    # Where the replicates happen to differ in visibility, a small domain that lost reads cannot be
-    # told from one that moved them. One of the places is such.
-    assert np.sum(inside > limit) <= (kind.endswith("domain") and size == 2)
-    assert inside.max() <= 2 * limit and beside.max() <= limit
+    assert max(*inside, *beside) <= 0.15

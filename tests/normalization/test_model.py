@@ -81,7 +81,7 @@ def test_sums_equal_dense_ones(n_samples, monkeypatch):
     expected = sums.expected_sums(block, strata, model, robust=False)
     for found, values in ((observed, kept * weight), (expected, split * weight)):
         np.testing.assert_allclose(found.by_diagonal, by_diagonal(values), rtol=1e-5)
-        for zone in (sums.NEAR, sums.MIDDLE, sums.FAR):
+        for zone in (sums.NEAR, sums.FAR):
             own = values * counted * (strata.zone[DISTANCE] == zone)[..., None]
             np.testing.assert_allclose(found.by_bin[:, zone], [own.sum(0), own.sum(1)], rtol=1e-5)
         inside = (values * counted)[100:150, 100:150].sum((0, 1))
