@@ -98,19 +98,13 @@ class Question:
         return {f"{prefix}_{role}": own for role, own in zip(ROLES, means, strict=True)}
 
     def frame(self, table: Table, columns: Mapping[str, Any] | None = None) -> pd.DataFrame:
-        """``columns`` as the description of ``table`` orders them, or else its header alone.
-
-        A name such as ``raw_*`` stands for values with a column per sample.
-        """
+        """``columns`` as ``table`` arranges them, or else its header alone."""
         names, levels = self.context.names, [level.name for level in self.contrast.levels[1:]]
-        order = table.types(names, levels)
-        each: dict[str, Any] = {}
         if columns is None:
-            return pd.DataFrame(columns=[name for name in order if not table.optional(name)])
-        for name, values in columns.items():
-            own = [table.of_sample(name[:-2], x) for x in names] if name.endswith("_*") else []
-            each |= dict(zip(own, values.T, strict=True)) if own else {name: values}
-        return pd.DataFrame({n: each[n] for n in order if n in each or not table.optional(n)})
+            return pd.DataFrame(
+                columns=[x for x in table.types(names, levels) if not table.optional(x)]
+            )
+        return pd.DataFrame(table.arranged(columns, names, levels))
 
     def write(self, table: Table, columns: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """Write and return the :meth:`frame`."""

@@ -48,9 +48,6 @@ class Result(ResultFolder):
             shutil.copytree(self.path, stage.path, dirs_exist_ok=True)
         return Result(output)
 
-    def __fspath__(self) -> str:
-        return str(self.path)
-
     def __repr__(self) -> str:
         return f"<coolerdiff.Result at {self.path}>\n{self.summary()}"
 

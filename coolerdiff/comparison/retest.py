@@ -31,8 +31,8 @@ from coolerdiff.options import takes
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import paths_of
 from coolerdiff.plan.shards import FINEST, Shard
+from coolerdiff.result.compared import read_record
 from coolerdiff.result.files import File
-from coolerdiff.result.folder import read_record
 from coolerdiff.result.record import Record
 from coolerdiff.settings import Execution, Settings, split_options
 

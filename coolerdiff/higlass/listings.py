@@ -14,7 +14,16 @@ from coolerdiff.higlass.places import as_pairs, entries
 from coolerdiff.higlass.scene import inside
 from coolerdiff.io.text.tables import load_table
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.tables import COMPARTMENTS, GENES, TABLES, TRANS, UNCHANGED, Table
+from coolerdiff.result.tables import (
+    BAITS,
+    COMPARTMENTS,
+    GENES,
+    PEAKS,
+    TABLES,
+    TRANS,
+    UNCHANGED,
+    Table,
+)
 
 _NO_NAMES = pd.DataFrame(columns=["name", "chrom", "start", "end"])
 
@@ -56,8 +65,8 @@ class Listings:
                 "calls": lambda: capture_calls(_load(folder, "calls.bedpe")),
             }
             return cls(lists, lambda: _bait_names(_baitmap(folder, record["design"])), "bait")
-        lists = {"peaks": lambda: capture_peaks(_load(folder, "interactions.tsv"))}
-        return cls(lists, lambda: _bait_names(_load(folder, "baits.tsv")), "bait")
+        lists = {"peaks": lambda: capture_peaks(_load(folder, PEAKS.file))}
+        return cls(lists, lambda: _bait_names(_load(folder, BAITS.file)), "bait")
 
 
 def regions(result: ResultFolder, size: int, most: int | None = None) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """Reading a result folder."""
 
-import json
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -21,19 +20,15 @@ from coolerdiff.io.text.intervals import parse_range
 from coolerdiff.io.text.tables import load_table
 from coolerdiff.normalization.model import Model
 from coolerdiff.result import tables
+from coolerdiff.result.compared import Compared
 from coolerdiff.result.files import File
 from coolerdiff.result.genes import GeneIndex
 from coolerdiff.result.record import (
-    FORMAT_VERSION,
-    Record,
-    Role,
-    Side,
     ZoomRecord,
     findings,
-    side_name,
 )
 from coolerdiff.result.segments import mark_segments
-from coolerdiff.result.tables import UNCHANGED, Table
+from coolerdiff.result.tables import Table
 from coolerdiff.units import format_bp, parse_bp
 
 # HiGlass cannot tell 0 from an absent pixel, so a log2 fold change of 0 is stored as this.
@@ -85,24 +80,7 @@ def pixel_table(
     )
 
 
-def read_record(path: PathLike, *kinds: str) -> Record:
-    """The ``run.json`` of a folder, which must be of one of these kinds."""
-    try:
-        record = json.loads(Path(path, File.RECORD).read_text("utf-8"))
-        version, kind = record["format_version"], record["kind"]
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
-        raise InputError(f"{path} is not a result of `coolerdiff compare`") from None
-    if version > FORMAT_VERSION:
-        raise InputError(f"{path} was written by a newer coolerdiff; upgrade to read it")
-    if kind == "contrasts" and kind not in kinds:
-        folders = ", ".join(str(Path(path, name)) for name in record["contrasts"])
-        raise InputError(f"{path} holds several comparisons; name one of {folders}")
-    if kind not in kinds:
-        raise InputError(f"{path} is the output of `coolerdiff {kind}`, not of `compare`")
-    return record
-
-
-class ResultFolder:
+class ResultFolder(Compared):
     """The output of one comparison. Methods use the leading resolution unless given another.
 
     Attributes
@@ -113,9 +91,10 @@ class ResultFolder:
         The content of ``run.json``.
     """
 
+    kind = "compare"
+
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path).absolute()
-        self.info = read_record(path, "compare")
+        super().__init__(path)
         if self.info["format_version"] == 1 and self.info["settings"]["normalize"] == "joint":
             warnings.warn(
                 f"{path} was written by coolerdiff 0.1.0, whose effect sizes can be wrong where "
@@ -123,26 +102,6 @@ class ResultFolder:
                 OutdatedResult,
                 stacklevel=2,
             )
-
-    @property
-    def samples(self) -> list[str]:
-        return [sample["name"] for sample in self.info["samples"]]
-
-    @property
-    def reference(self) -> str:
-        """The name of the reference side: a sample or a condition."""
-        return self.info["reference"]["name"]
-
-    @property
-    def test(self) -> str:
-        return self.info["test"]["name"]
-
-    @property
-    def side_samples(self) -> tuple[list[str], list[str]]:
-        return self.info["reference"]["samples"], self.info["test"]["samples"]
-
-    def side_name(self, role: Role) -> str:
-        return side_name(self.info[role])
 
     @property
     def resolutions(self) -> list[int]:
@@ -166,16 +125,6 @@ class ResultFolder:
         """The normalized map of the reference and of the test side; empty after ``--no-maps``."""
         sides = (self.info["reference"], self.info["test"]) if self.info["settings"]["maps"] else ()
         return {x["name"]: self.path / File.MAP.at(x.get("stem", x["name"])) for x in sides}
-
-    @property
-    def levels(self) -> list[Side]:
-        """The levels of ``--test``, in their order. A contrast of two sides has none."""
-        return self.info["term"]["levels"] if "term" in self.info else []
-
-    @property
-    def slope_range(self) -> float:
-        """What makes a slope a change over its column's whole range. For other effects it is 1."""
-        return self.info["term"]["span"] if "term" in self.info else 1.0
 
     def bins(self, resolution: int | str | None = None) -> Bins:
         size = self.resolution if resolution is None else parse_bp(resolution)
@@ -281,17 +230,6 @@ class ResultFolder:
     def path_of(self, table: Table, resolution: int | str | None = None) -> Path:
         return self.path / table.at(self.bins(resolution).resolution)
 
-    def read(self, table: Table, resolution: int | str | None = None) -> pd.DataFrame:
-        """The table of an analysis. It has no rows if the maps could not support that."""
-        return load_table(self._existing(self.path_of(table, resolution)), types=self._types(table))
-
-    def changed(
-        self, table: Table, resolution: int | str | None = None, columns: Sequence[str] = ()
-    ) -> pd.DataFrame:
-        """The called rows of a table, or some of their columns. The others are never all held."""
-        path = self._existing(self.path_of(table, resolution))
-        return load_table(path, columns, self._types(table), leaving=UNCHANGED)
-
     def scaling(self) -> pd.DataFrame:
         """P(s): each sample's share of its reads and its slope by band of distance, tested."""
         return self.read(tables.DECAY)
@@ -361,15 +299,6 @@ class ResultFolder:
     @cached_property
     def _gene_index(self) -> GeneIndex:
         return GeneIndex(load_table(self.path / tables.GENES.file, ("gene", "chrom", "tss")))
-
-    def _types(self, table: Table) -> dict[str, str]:
-        return table.types(self.samples, [level["name"] for level in self.levels[1:]])
-
-    def _existing(self, file: Path | str) -> Path:
-        if not (path := self.path / file).exists():
-            name = path.relative_to(self.path)
-            raise InputError(f"{self.path} was made without the analysis that writes {name}")
-        return path
 
     def _read(self, file: File, resolution: int | str | None) -> pd.DataFrame:
         return load_table(self.path / file.at(self.bins(resolution).resolution))

@@ -47,6 +47,8 @@ class SampleRecord(TypedDict):
     trans_reads: float
     covariates: dict[str, str]
     summed: NotRequired[list[str]]
+    baits: NotRequired[int]
+    log2_decay: NotRequired[list[float]]
 
 
 class ZoomRecord(TypedDict, total=False):
@@ -72,7 +74,7 @@ class ZoomRecord(TypedDict, total=False):
 
 
 class Record(TypedDict, total=False):
-    """The keys from ``reference`` on are those of a comparison."""
+    """The keys from ``reference`` on are those of a comparison, from ``fdr`` on of capture Hi-C."""
 
     format_version: int
     kind: str
@@ -107,6 +109,10 @@ class Record(TypedDict, total=False):
     map_warnings: list[str]
     warnings: list[str]
     analyses: dict[str, dict[str, Any]]
+    fdr: float
+    peaks: dict[str, Any]
+    baits: dict[str, int]
+    decay_distances: list[float]
 
 
 def side_name(side: Side, in_full: bool = False) -> str:

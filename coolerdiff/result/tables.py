@@ -114,6 +114,17 @@ class Table:
             types |= dict.fromkeys(each, kind or "float")
         return types
 
+    def arranged(
+        self, columns: Mapping[str, Any], samples: Sequence[str], levels: Sequence[str] = ()
+    ) -> dict[str, Any]:
+        """In this table's order. A name such as ``raw_*`` has values with a column per sample."""
+        each: dict[str, Any] = {}
+        for name, values in columns.items():
+            own = [self.of_sample(name[:-2], x) for x in samples] if name.endswith("_*") else []
+            each |= dict(zip(own, values.T, strict=True)) if own else {name: values}
+        order = self.types(samples, levels)
+        return {name: each[name] for name in order if name in each or not self.optional(name)}
+
     def optional(self, column: str) -> bool:
         return any(x.startswith(f"{column}:") and x.endswith("?") for x in self.columns.split())
 
@@ -419,3 +430,23 @@ GENES = Table(
 TABLES = {table.name: table for table in list(globals().values()) if isinstance(table, Table)}
 """All of the above, in the order of the summary and the report."""
 PLOTS = {plot.name: (table, plot) for table in TABLES.values() for plot in table.plots}
+
+# The tables of a capture Hi-C comparison.
+PEAKS = Table(
+    "peaks",
+    "interactions.tsv",
+    f"baitID:int bait_name:text first_otherEndID:int last_otherEndID:int {_BEDPE} "
+    f"other_end_name:text distSign log2_enrichment raw_*:count normalized_* log2fc {_TEST}",
+    owner="capture",
+    effect="log2fc",
+    nouns=("peak", "peaks"),
+)
+BAITS = Table(
+    "baits",
+    "baits.tsv",
+    f"baitID:int bait_name:text {_BED} log2_capture_* n_tested:int n_gained:int n_lost:int "
+    f"reason:text log2fc {_TEST}",
+    owner="capture",
+    effect="log2fc",
+    nouns=("bait", "baits"),
+)

@@ -12,6 +12,7 @@ from coolerdiff.present import marks
 from coolerdiff.present.canvas import axis
 from coolerdiff.present.style import GAINED, INK, LOST, MUTED, PALETTE
 from coolerdiff.result.record import ROLES, side_name
+from coolerdiff.result.tables import PEAKS
 from coolerdiff.units import parse_bp
 
 _SHADES = {"gained": (GAINED, 0.3), "lost": (LOST, 0.3), "none": (MUTED, 0.2)}
@@ -54,7 +55,7 @@ def bait(
     if profile.empty:
         raise InputError(f"bait {row['baitID']} has too few reads in every sample to be drawn")
     peaks, in_trans = _peaks_of(row, folder.interactions())
-    changed = peaks[peaks["change"].isin(["gained", "lost"])]
+    changed = peaks[peaks["change"].isin(PEAKS.words)]
     farthest = (changed if len(changed) else peaks)[["left", "right"]].abs().max(axis=None)
     if flank is None:
         reach = max(_MARGIN * farthest, _LEAST_FLANK) if len(peaks) else 10 * _LEAST_FLANK
@@ -68,7 +69,7 @@ def bait(
     # Baited other ends have a background of their own, which would hide the trend.
     trend = profile["background"].rolling(5, center=True, min_periods=1).median().to_numpy()
     for role, sign, colour in zip(ROLES, (-1, 1), PALETTE, strict=False):
-        side = folder.record[role]
+        side = folder.info[role]
         reads = np.nan_to_num(profile[f"normalized_{side['name']}"].to_numpy())
         ax.vlines(x, 0, sign * reads, color=colour, linewidth=0.9)
         ax.plot(x, sign * trend, color=INK, linewidth=0.6)
@@ -113,7 +114,7 @@ def _peaks_of(bait: pd.Series, peaks: pd.DataFrame) -> tuple[pd.DataFrame, int]:
         right=peaks["end2"].where(own, peaks["end1"]) - middle,
     )[own | shared]
     trans = peaks["distSign"].isna()
-    return peaks[~trans], int(peaks["change"][trans].isin(["gained", "lost"]).sum())
+    return peaks[~trans], int(peaks["change"][trans].isin(PEAKS.words).sum())
 
 
 def changes(ax: Axes, x: pd.Series, peaks: pd.DataFrame, label: str, lengths: bool = False) -> None:

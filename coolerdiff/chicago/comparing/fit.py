@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from coolerdiff.chicago.comparing.counts import CountsOnDisk, add_up, counts_at
 from coolerdiff.chicago.comparing.peaks import Peaks, find_peaks
 from coolerdiff.chicago.comparing.samples import Samples
 from coolerdiff.chicago.comparing.shares import N_CIS, Shares, distance_class
-from coolerdiff.chicago.comparing.shelf import Shelf, add_up, counts_at
 from coolerdiff.chicago.comparing.visibility import confirmed, evidence_in_cis, log_visibility
 from coolerdiff.chicago.model.background import Background
 from coolerdiff.chicago.model.design import Design
@@ -59,14 +59,14 @@ class Fit:
     def of(cls, samples: Samples, least_reads: float, folder: Path) -> "Fit":
         design, fragments = samples.design, samples.design.fragments
         logger.debug("Fitting the background of the pooled samples")
-        sums = (add_up(parts, fragments) for parts in zip(*samples.shelves, strict=True))
+        sums = (add_up(parts, fragments) for parts in zip(*samples.counts, strict=True))
         sums = (pairs[samples.known[pairs.other]] for pairs in sums)
-        pool = Shelf.store(folder / "pooled", sums, fragments)
+        pool = CountsOnDisk.write(folder / "pooled", sums, fragments)
         model = Background.fit(pool, design)
 
         survey = _Survey(samples, model)
         scratch, found = Scratch(folder), []
-        blocks = zip(pool, *samples.shelves, strict=True)
+        blocks = zip(pool, *samples.counts, strict=True)
         with scratch.appending(_PROFILES) as keep:
             for pooled, *parts in track(blocks, "Finding peaks", pool.n_blocks):
                 pooled = pooled[model.covers(pooled)]

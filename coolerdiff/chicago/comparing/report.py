@@ -13,6 +13,7 @@ from coolerdiff.present.sections import LISTED
 from coolerdiff.present.style import drawing
 from coolerdiff.result.design import heading
 from coolerdiff.result.files import File
+from coolerdiff.result.tables import PEAKS
 from coolerdiff.result.wording import meaning, title
 
 _BAITS_DRAWN, _NAME_WIDTH = 4, 22
@@ -20,10 +21,8 @@ _BAITS_DRAWN, _NAME_WIDTH = 4, 22
 
 def write_report(result: Comparison) -> None:
     peaks, baits = result.interactions(), result.baits()
-    called = peaks[peaks["change"].isin(["gained", "lost"])].sort_values("pvalue", kind="stable")
-    reads = peaks[[f"normalized_{sample['name']}" for sample in result.info["samples"]]].mean(
-        axis=1
-    )
+    called = result.changed(PEAKS).sort_values("pvalue", kind="stable")
+    reads = peaks[[f"normalized_{name}" for name in result.samples]].mean(axis=1)
     with drawing():
         overview = [
             picture(
@@ -58,9 +57,9 @@ def write_report(result: Comparison) -> None:
         result.path / File.REPORT,
         TEMPLATES / "compare.html",
         result=result,
-        title=title(result.record),
-        heading=heading(result.record),
-        meaning=meaning(result.record),
+        title=title(result.info),
+        heading=heading(result.info),
+        meaning=meaning(result.info),
         overview=overview,
         checks=checks,
         drawn=drawn,

@@ -2,27 +2,22 @@
 
 import re
 from functools import cached_property
-from pathlib import Path
-from typing import Any, cast
 
 import pandas as pd
 
-from coolerdiff.chicago.formats.record import read_record
-from coolerdiff.engine.folder import PathLike, expand_home
 from coolerdiff.errors import InputError
 from coolerdiff.experiment.columns import listed
-from coolerdiff.io.text.tables import load_table
+from coolerdiff.result.compared import Compared
 from coolerdiff.result.design import heading, sheet_notes
-from coolerdiff.result.record import Record
+from coolerdiff.result.tables import BAITS, PEAKS
 from coolerdiff.result.wording import direction
 
-KIND = "chicago compare"
-INTERACTIONS, BAITS, PROFILES = "interactions.tsv", "baits.tsv", "profiles.parquet"
+PROFILES = "profiles.parquet"
 # A median change beyond this is more than the shift that a few true changes give.
 _GLOBAL_LOG2FC = 0.25
 
 
-class Comparison:
+class Comparison(Compared):
     """A result of :func:`compare`, which can be opened again by its folder.
 
     Parameters
@@ -41,20 +36,10 @@ class Comparison:
     >>> result.interactions().query("change == 'gained'")
     """
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = expand_home(str(Path(path))).absolute()
-        self.info: dict[str, Any] = read_record(self.path, KIND)
-
-    def __fspath__(self) -> str:
-        return str(self.path)
+    kind = "chicago compare"
 
     def __repr__(self) -> str:
         return f"Comparison({str(self.path)!r})"
-
-    @property
-    def record(self) -> Record:
-        """``info``, whose keys on the design are those of any comparison."""
-        return cast(Record, self.info)
 
     def interactions(self) -> pd.DataFrame:
         """The peaks.
@@ -62,7 +47,7 @@ class Comparison:
         Returns
         -------
         DataFrame
-            One row per peak, ending in ``log2fc``, ``pvalue``, ``qvalue`` and ``change``.
+            One row per peak, ending in ``log2fc``, ``se``, ``pvalue``, ``qvalue`` and ``change``.
         """
         return self._interactions.copy()
 
@@ -107,7 +92,7 @@ class Comparison:
             if rows.any():
                 ids = listed(baits["baitID"][rows].astype(str).tolist())
                 raise InputError(f"{rows.sum()} baits are called {bait}; give one ID of {ids}")
-        raise InputError(f"no bait has the ID or name {bait}; see {self.path / BAITS}")
+        raise InputError(f"no bait has the ID or name {bait}; see {self.path_of(BAITS)}")
 
     def profile(self, bait: int | str | None = None) -> pd.DataFrame:
         """The normalized reads around one bait, out to ``maxLBrownEst`` or its farthest peak.
@@ -134,14 +119,14 @@ class Comparison:
         str
             The text that the command prints.
         """
-        return "\n".join([*heading(self.record), "", *self.findings(), *self.notes()])
+        return "\n".join([*heading(self.info), "", *self.findings(), *self.notes()])
 
     def findings(self) -> list[str]:
         """The counts of changes, in sentences."""
         peaks, baits = self.info["peaks"], self.info["baits"]
         return [
             f"Of {peaks['tested']:,} tested peaks, {peaks['gained']:,} gained and "
-            f"{peaks['lost']:,} lost contact {direction(self.record)}, at a false discovery rate "
+            f"{peaks['lost']:,} lost contact {direction(self.info)}, at a false discovery rate "
             f"of {self.info['fdr']:g}.",
             f"{baits['with_a_change']:,} of the {baits['tested']:,} baits with a tested peak have "
             "a change.",
@@ -149,12 +134,12 @@ class Comparison:
 
     def notes(self) -> list[str]:
         """What a reader of the findings should know, in sentences."""
-        info, notes = self.info, sheet_notes(self.record)
+        info, notes = self.info, sheet_notes(self.info)
         if left_out := info["baits"]["in_design"] - info["baits"]["with_enough_reads"]:
             notes.append(
                 f"Baits with too few reads to be tested: {left_out:,} of the design's "
                 f"{info['baits']['in_design']:,} (minNPerBait is "
-                f"{info['settings']['minNPerBait']:,}). {BAITS} says in which samples."
+                f"{info['settings']['minNPerBait']:,}). {BAITS.file} says in which samples."
             )
         if not info["replicated"]:
             notes.append(
@@ -171,8 +156,8 @@ class Comparison:
 
     @cached_property
     def _interactions(self) -> pd.DataFrame:
-        return load_table(self.path / INTERACTIONS).astype({"distSign": float})
+        return self.read(PEAKS)
 
     @cached_property
     def _baits(self) -> pd.DataFrame:
-        return load_table(self.path / BAITS)
+        return self.read(BAITS)

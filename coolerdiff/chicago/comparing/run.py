@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from coolerdiff._version import __version__
 from coolerdiff.chicago.comparing.fit import Fit, Profile
-from coolerdiff.chicago.comparing.result import BAITS, INTERACTIONS, KIND, PROFILES, Comparison
+from coolerdiff.chicago.comparing.result import PROFILES, Comparison
 from coolerdiff.chicago.comparing.samples import read_samples, refuse_repeats, shared_design
 from coolerdiff.chicago.comparing.shares import CENTRES, N_CIS
 from coolerdiff.chicago.comparing.tables import bait_table, can_test, compare_peaks, peak_table
 from coolerdiff.chicago.comparing.viewer import write_viewer
 from coolerdiff.chicago.formats.counts import CountFile
-from coolerdiff.chicago.formats.record import RECORD, write_record
 from coolerdiff.chicago.formats.settings_file import given_settings, settings_paths
 from coolerdiff.chicago.formats.table import parquet_writer
 from coolerdiff.chicago.settings import MAX_REPLICATES
@@ -28,8 +28,12 @@ from coolerdiff.errors import InputError
 from coolerdiff.experiment.contrasts import Contrast, Experiment
 from coolerdiff.experiment.samples import Sample
 from coolerdiff.experiment.sheet import Sheet
+from coolerdiff.io.text.records import write_json
 from coolerdiff.io.text.tables import write_table
 from coolerdiff.result.design import describe_design
+from coolerdiff.result.files import File
+from coolerdiff.result.record import FORMAT_VERSION
+from coolerdiff.result.tables import BAITS, PEAKS
 from coolerdiff.settings import COMMAND_LINE, Settings
 from coolerdiff.stats.outcome import count_changes
 
@@ -88,13 +92,13 @@ def run_comparison(plan: Plan, options: Options, output: PathLike) -> list[Compa
             logger.debug("Testing %s peaks", len(observed))
             (folder := stage.path / contrast.folder).mkdir(exist_ok=True)
             outcome = compare_peaks(fit, observed, ordinary, contrast, options.min_lfc)
-            peaks = peak_table(fit, observed, outcome.called(contrast, options.fdr), plan.names)
+            peaks = peak_table(fit, observed, outcome, contrast, plan.names, options.fdr)
             baits = bait_table(fit, peaks, contrast, plan.names, options.fdr)
-            write_table(peaks, folder / INTERACTIONS)
-            write_table(baits, folder / BAITS)
+            write_table(peaks, folder / PEAKS.file)
+            write_table(baits, folder / BAITS.file)
             _write_profiles(folder / PROFILES, fit, contrast)
             record = _describe(plan, options, fit, contrast) | _count(peaks, baits, fit, contrast)
-            write_record(folder / RECORD, KIND, record)
+            write_json(record, folder / File.RECORD)
             write_viewer(result := Comparison(folder), fit.design.fragments)
             if options.report:
                 from coolerdiff.chicago.comparing.report import write_report
@@ -146,6 +150,9 @@ def _describe(plan: Plan, options: Options, fit: Fit, contrast: Contrast) -> dic
     ]
     unopened = [Sample(sample["name"], sample["path"], {}) for sample in samples]
     return {
+        "format_version": FORMAT_VERSION,
+        "kind": Comparison.kind,
+        "coolerdiff": __version__,
         "command": COMMAND_LINE.get() or "coolerdiff.chicago.compare() from Python",
         **describe_design(Experiment(unopened, [contrast], plan.sheet), contrast),
         **{name: getattr(options, name) for name in ("fdr", "min_lfc", "min_count")},
@@ -160,7 +167,7 @@ def _count(
 ) -> dict[str, Any]:
     tested = peaks[peaks["change"] != "untested"]
     return {
-        "peaks": count_changes(peaks, "gained", "lost")
+        "peaks": count_changes(peaks, *PEAKS.words)
         | {
             "tested": len(tested),
             "trans": tested["distSign"].isna().sum(),

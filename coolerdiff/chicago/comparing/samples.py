@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from coolerdiff.chicago.comparing.shelf import Shelf, add_up
+from coolerdiff.chicago.comparing.counts import CountsOnDisk, add_up
 from coolerdiff.chicago.formats.counts import Copies, CountFile, ends_seen, refuse_cut_short
 from coolerdiff.chicago.formats.design_folder import open_design
 from coolerdiff.chicago.formats.record import RECORD, read_record, recorded_design
@@ -42,7 +42,7 @@ class Samples:
     """
 
     design: Design
-    shelves: Sequence[Shelf]
+    counts: Sequence[CountsOnDisk]
     passed: np.ndarray
     trans_reads: np.ndarray
     known: np.ndarray
@@ -101,7 +101,7 @@ def read_samples(
     fragments, reader = design.fragments, _Reader(design, {}, Copies())
     passed, present = np.zeros((2, len(fragments.baits), len(names)), bool)
     trans_reads = np.zeros((len(fragments), len(names)), np.float32)
-    shelves = []
+    counts = []
     for k in track(range(len(names)), "Reading"):
         blocks = reader.read(names[k], files[k])
         for pairs in blocks:
@@ -110,7 +110,7 @@ def read_samples(
             reads = np.minimum(trans.count, _NOISE_READS)
             trans_reads[:, k] += np.bincount(trans.other, reads, len(fragments))
         present[:, k] = np.any([reader.seen[f][0][fragments.baits] for f in files[k]], axis=0)
-        shelves.append(Shelf.store(scratch / str(k), blocks, fragments))
+        counts.append(CountsOnDisk.write(scratch / str(k), blocks, fragments))
         blocks.clear()
     texts = [file for file in reader.seen if not file.path.is_dir()]
     refuse_cut_short(texts, [reader.seen[file] for file in texts], design)
@@ -119,7 +119,7 @@ def read_samples(
     for file, (_, as_other_end) in reader.seen.items():
         if file.path.is_dir():
             known[_left_out(file.path, as_other_end, trans_reads.sum(axis=1))] = False
-    return Samples(design, shelves, passed, trans_reads, known)
+    return Samples(design, counts, passed, trans_reads, known)
 
 
 @dataclass(frozen=True)

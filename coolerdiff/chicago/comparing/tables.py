@@ -11,6 +11,7 @@ from coolerdiff.chicago.model.design import Fragments
 from coolerdiff.chicago.model.pairs import split_keys
 from coolerdiff.experiment.columns import listed
 from coolerdiff.experiment.contrasts import Contrast
+from coolerdiff.result.tables import BAITS, PEAKS, Table
 from coolerdiff.stats.counts import CountTest
 from coolerdiff.stats.noise import Noise
 from coolerdiff.stats.observations import EvenDraw, Observations
@@ -42,7 +43,12 @@ def can_test(passed: np.ndarray, contrast: Contrast) -> np.ndarray:
 
 
 def peak_table(
-    fit: Fit, observed: Observations, called: dict[str, Any], names: Sequence[str]
+    fit: Fit,
+    observed: Observations,
+    outcome: Outcome,
+    contrast: Contrast,
+    names: Sequence[str],
+    fdr: float,
 ) -> pd.DataFrame:
     fragments, peaks = fit.design.fragments, fit.peaks
     (bait, first), last = split_keys(peaks.first), split_keys(peaks.last)[1]
@@ -52,8 +58,10 @@ def peak_table(
     middle = (fragments.start[first] + fragments.end[last] + 1) // 2
     cis = fragments.chrom[own] == fragments.chrom[first]
     counts = np.where(present(observed), observed.counts, np.nan)
-    normalized = counts / np.exp(observed.offsets)
-    return pd.DataFrame(
+    return _frame(
+        PEAKS,
+        names,
+        [level.name for level in contrast.levels[1:]],
         {
             "baitID": fragments.ids[own],
             "bait_name": fragments.bait_names[bait],
@@ -64,10 +72,10 @@ def peak_table(
             "other_end_name": named.reindex(range(len(peaks)), fill_value=".").to_numpy(),
             "distSign": np.where(cis, middle - fragments.middle[own], np.nan),
             "log2_enrichment": np.log2(peaks.reads / peaks.expected),
-            **{f"raw_{name}": counts[:, k] for k, name in enumerate(names)},
-            **{f"normalized_{name}": normalized[:, k] for k, name in enumerate(names)},
-            **called,
-        }
+            "raw_*": counts,
+            "normalized_*": counts / np.exp(observed.offsets),
+            **outcome.called(contrast, fdr),
+        },
     )
 
 
@@ -98,23 +106,31 @@ def bait_table(
         failed = [name for name, own in zip(names, capture[bait], strict=True) if not own]
         where = "every sample" if len(failed) == len(names) else listed(failed)
         reason[bait] = f"too few reads in {where}"
-    log2_capture = np.log2(np.where(capture > 0, capture, np.nan))
 
     def count(baits: pd.Series) -> np.ndarray:
         return np.bincount(baits, minlength=len(capture))
 
-    return pd.DataFrame(
+    return _frame(
+        BAITS,
+        names,
+        [],
         {
             "baitID": fragments.ids[fragments.baits],
             "bait_name": fragments.bait_names,
             **_place(fragments, fragments.baits, fragments.baits),
-            **{f"log2_capture_{name}": log2_capture[:, k] for k, name in enumerate(names)},
+            "log2_capture_*": np.log2(np.where(capture > 0, capture, np.nan)),
             "n_tested": count(rows["bait"]),
-            **{f"n_{w}": count(rows["bait"][rows["change"] == w]) for w in ("gained", "lost")},
+            **{f"n_{w}": count(rows["bait"][rows["change"] == w]) for w in PEAKS.words},
             "reason": reason,
             **outcome.called(contrast, fdr),
-        }
+        },
     )
+
+
+def _frame(
+    table: Table, names: Sequence[str], levels: Sequence[str], columns: dict[str, Any]
+) -> pd.DataFrame:
+    return pd.DataFrame(table.arranged(columns, names, levels))
 
 
 def _place(

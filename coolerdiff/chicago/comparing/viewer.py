@@ -27,16 +27,17 @@ from coolerdiff.higlass.tracks import MAX_CALLS
 from coolerdiff.higlass.viewconf import set_options
 from coolerdiff.result.files import File
 from coolerdiff.result.record import ROLES, side_name
+from coolerdiff.result.tables import PEAKS
 from coolerdiff.result.wording import direction, title_in_order
 
 _LAYOUT = Path(__file__).parents[1] / "templates" / "compare.json"
 
 
 def write_viewer(result: Comparison, fragments: Fragments) -> None:
-    bins, tracks, record = map_bins(fragments), result.path / File.TRACKS, result.record
+    bins, tracks, record = map_bins(fragments), result.path / File.TRACKS, result.info
     tracks.mkdir()
     files: dict[str, Path] = {role: tracks / f"{role}.mcool" for role in ROLES}
-    files |= {change: tracks / f"{change}.bed2ddb" for change in ("gained", "lost")}
+    files |= {change: tracks / f"{change}.bed2ddb" for change in PEAKS.words}
     files["baits"] = tracks / "changes_per_bait.bw"
     viewconf = json.loads(_LAYOUT.read_text("utf-8"))
     for role in ROLES:
@@ -44,10 +45,10 @@ def write_viewer(result: Comparison, fragments: Fragments) -> None:
         write_map(files[role], reads, fragments)
         set_options(viewconf, role, name=side_name(record[role]))
 
-    peaks, baits = result.interactions(), result.baits()
-    called = peaks[peaks["change"].isin(["gained", "lost"])].sort_values("pvalue", kind="stable")
-    called = _on_pixels(called.assign(distance=called["distSign"]), fragments)
-    for change in ("gained", "lost"):
+    baits = result.baits()
+    peaks = result.changed(PEAKS).sort_values("pvalue", kind="stable")
+    called = _on_pixels(peaks.assign(distance=peaks["distSign"]), fragments)
+    for change in PEAKS.words:
         own = called[called["change"] == change].head(MAX_CALLS)
         write_outlines(files[change], own, -np.arange(len(own), dtype=float), bins)
     changes = np.full(len(fragments), np.nan)

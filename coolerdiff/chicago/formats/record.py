@@ -1,6 +1,5 @@
 """``run.json``: the settings and fitted parameters of a sample, and where its other parts are."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -13,6 +12,7 @@ from coolerdiff.chicago.model.sample import FittedSample
 from coolerdiff.chicago.model.weights import Weights
 from coolerdiff.errors import InputError
 from coolerdiff.io.text.records import write_json
+from coolerdiff.result import compared
 
 FORMAT_VERSION = 1
 KIND = "chicago call"
@@ -46,18 +46,9 @@ def write_record(path: Path, kind: str, content: Mapping[str, Any]) -> dict[str,
     return write_json(head | dict(content), path)
 
 
-def read_record(folder: Path, kind: str = KIND) -> dict[str, Any]:
-    try:
-        record = json.loads((folder / RECORD).read_text("utf-8"))
-        ours, newer = record["kind"] == kind, record["format_version"] > FORMAT_VERSION
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        ours = False
-    if not ours:
-        hint = "; for a run of R Chicago, name its .Rds file" if kind == KIND else ""
-        raise InputError(f"{folder} is not a result of `coolerdiff {kind}`{hint}")
-    if newer:
-        raise InputError(f"{folder} was written by a newer coolerdiff; upgrade to read it")
-    return record
+def read_record(folder: Path) -> dict[str, Any]:
+    hint = "; for a run of R Chicago, name its .Rds file"
+    return dict(compared.read_record(folder, KIND, hint=hint, newest=FORMAT_VERSION))
 
 
 def recorded_design(folder: Path) -> tuple[Path, dict[str, Any]]:

@@ -13,7 +13,7 @@ from coolerdiff.chicago.model.pairs import Pairs, look_up, split_keys, union
 
 
 @dataclass(frozen=True)
-class Shelf:
+class CountsOnDisk:
     """The blocks of one sample, or of all samples pooled."""
 
     folder: Path
@@ -21,7 +21,7 @@ class Shelf:
     fragments: Fragments
 
     @classmethod
-    def store(cls, folder: Path, blocks: Iterable[Pairs], fragments: Fragments) -> "Shelf":
+    def write(cls, folder: Path, blocks: Iterable[Pairs], fragments: Fragments) -> "CountsOnDisk":
         folder.mkdir()
         n_blocks = 0
         for pairs in blocks:
