@@ -55,13 +55,15 @@ __all__ = [
     "saddle",
     "save",
     "scaling",
+    "stripes",
     "trans",
     "volcano",
 ]
 
 MOST_BINS = 4000
 
-boundaries, domains, loops = figure_of("boundaries"), figure_of("domains"), figure_of("loops")
+boundaries, domains = figure_of("boundaries"), figure_of("domains")
+loops, stripes = figure_of("loops"), figure_of("stripes")
 
 
 def md(

@@ -16,7 +16,7 @@ from coolerdiff.measure.balanced import balanced_band
 from coolerdiff.measure.boxes import Boxes
 from coolerdiff.measure.loops.find import Shape, find_loops
 from coolerdiff.measure.loops.reads import PILEUP_MOVES, LoopReads, Snippets, measure_loops
-from coolerdiff.measure.loops.strips import strips
+from coolerdiff.measure.loops.strips import reach, strips
 from coolerdiff.normalization.contig import FittedContig
 from coolerdiff.normalization.model import Model
 from coolerdiff.plan.context import Context
@@ -34,8 +34,6 @@ from coolerdiff.units import format_bp
 _SMALLEST_BIN, _LARGEST_BIN, _BINS_PER_CHROMOSOME = 5000, 25_000, 2000
 # With these reads in a pooled pixel ten diagonals out, a twofold loop shows three times as far.
 _POOLED_DEPTH = 10
-# The search ends at this distance, but spans no fewer and no more diagonals than these.
-_REACH_BP, _REACH_BINS = 3_000_000, (200, 1000)
 
 
 @dataclass(frozen=True)
@@ -55,9 +53,8 @@ class Loops(Analysis):
         return cls([size])
 
     def measure(self, contig: FittedContig, context: Context) -> Iterator[Measurements]:
-        shape, size = Shape.at(contig.bins.resolution), contig.bins.resolution
-        reach = int(np.clip(_REACH_BP // size, *_REACH_BINS))
-        band = balanced_band(contig, context, min(reach, len(contig)))
+        shape, asked = Shape.at(contig.bins.resolution), context.settings.max_dist is not None
+        band = balanced_band(contig, context, reach(contig, asked))
         if band[1] - band[0] > 2 * shape.outer:
             found = find_loops(strips(contig, band, shape.outer, context.duplication), shape)
             yield from measure_loops(*found, contig, shape, band)

@@ -179,7 +179,13 @@ def _rearrangements(result: ResultFolder, table: pd.DataFrame) -> pd.DataFrame:
     return entries(table, _loci(table), details)
 
 
+def _sites(result: ResultFolder, sites: pd.DataFrame) -> pd.DataFrame:
+    details = zip(sites["what"], result.gene_names(sites), strict=True)
+    return entries(sites, _loci(as_pairs(sites)), ("\n".join(filter(None, x)) for x in details))
+
+
 _LISTS = {
+    "sites": _sites,
     "genes": _genes,
     "compartments": _compartments,
     "copy_number": _segments,

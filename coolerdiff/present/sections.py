@@ -121,6 +121,7 @@ _CHOICES: dict[str, tuple[str, Callable[[pd.DataFrame], pd.DataFrame]]] = {
         lambda rows: rows.iloc[np.argsort(rows["start"] - rows["end"], kind="stable")],
     ),
     "rearrangements": ("Breakpoints", lambda rows: rows[rows["kind"] == "translocation"]),
+    "sites": ("The first sites", lambda rows: rows),
     "genes": ("The first genes", lambda rows: rows[rows["n_changes"] > 0]),
 }
 

@@ -95,6 +95,18 @@ def _domains(n: Found, record: Record) -> str:
     )
 
 
+def _domain_changes(n: Found, record: Record) -> str:
+    return bool(n["found"]) * (
+        f"Domain changes: {n['merged']:,} merged, {n['split']:,} split and {n['shifted']:,} had a "
+        f"boundary shifted {direction(record)}."
+    )
+
+
+def _sites(own: Found, record: Record) -> str:
+    first = [f"{x['chrom']}:{x['start']:,}-{x['end']:,} ({x['what']})" for x in own["first"]]
+    return bool(first) * f"Sites: {own['found']:,} changed, led by {' and '.join(first)}."
+
+
 def _regions(own: Found, record: Record) -> str:
     if not own["regions"] or (gained := own.get("regions_gained")) is None:
         return ""
@@ -186,6 +198,8 @@ _SENTENCES: dict[str, Callable[[Found, Record], str]] = {
     "decay": _decay,
     "compartments": compartment_sentences.sentence,
     "domains": _domains,
+    "domain_changes": _domain_changes,
+    "sites": _sites,
     "regions": _regions,
     "trans": _trans,
     "copy_number": _copy_number,

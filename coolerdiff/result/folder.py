@@ -254,6 +254,18 @@ class ResultFolder(Compared):
         """Each domain, with the test of the contacts within it."""
         return self.read(tables.DOMAINS)
 
+    def domain_changes(self) -> pd.DataFrame:
+        """The domains that merged or split, and the boundaries that moved."""
+        return self.read(tables.DOMAIN_CHANGES)
+
+    def stripes(self) -> pd.DataFrame:
+        """Each stripe, with the test of its enrichment over its flanks."""
+        return self.read(tables.STRIPES)
+
+    def sites(self) -> pd.DataFrame:
+        """The anchors at which stripes, a boundary or loops changed, each told once."""
+        return self.read(tables.SITES)
+
     def loops(self) -> pd.DataFrame:
         """Each loop, with the test of its enrichment over its surroundings."""
         return self.read(tables.LOOPS)

@@ -275,6 +275,22 @@ DOMAINS = Table(
         )
     ],
 )
+DOMAIN_CHANGES = Table(
+    "domain_changes",
+    "domain_changes.tsv",
+    f"{_BED} boundary_reference:count boundary_test:count depth_reference depth_test delta {_TEST}",
+    owner="domain_changes",
+    analysis="boundaries",
+    effect="delta",
+    quantity="log2 insulation score",
+    words=("merged", "split", "shifted"),
+    nouns=("change in the layout of domains", "changes in the layout of domains"),
+    title="Domain changes",
+    method="Two domains merged if the boundary between them became weaker, and at most a third of "
+    "its dip is left. A split is the reverse. A boundary shifted if each side is better insulated "
+    "at its own place than at the other's.",
+    shown={"boundary_reference": "Boundary, reference", "boundary_test": "Boundary, test"},
+)
 LOOPS = Table(
     "loops",
     "loops.bedpe",
@@ -311,6 +327,46 @@ PILEUPS = Table(
     "pileups.tsv",
     "change:text n_loops:int offset1:int offset2:int oe_reference oe_test",
     "loops",
+)
+STRIPES = Table(
+    "stripes",
+    "stripes.bedpe",
+    f"{_BEDPE} anchor:int direction:text enrichment_reference enrichment_test log2fc z "
+    f"raw_*:count {_TEST}",
+    owner="stripes",
+    analysis="stripes",
+    options=_BY_DISTANCE,
+    effect="log2fc",
+    quantity="enrichment over the flanks",
+    nouns=("stripe", "stripes"),
+    title="Stripes",
+    sentence="of {found:,} tested at {size} ({clear:,} clear, the others faint), {gained:,} gained "
+    "and {lost:,} lost strength {direction}.",
+    method="A stripe is a line of contacts from one anchor, up or down the chromosome. A CTCF site "
+    "makes one while it holds cohesin. Stripes are found on the pooled maps, and measured against "
+    "the rows on either side, so a changed domain or a single changed loop is not called.",
+    sides="enrichment",
+    shown={"direction": "Direction"},
+    plots=[
+        Plot(
+            "stripes",
+            "Each stripe's enrichment on one side against the other.",
+            {"": "Each dot is a stripe. Those above the line are stronger on the test side."},
+        )
+    ],
+    track="tracks/stripes.bedpe",
+)
+SITES = Table(
+    "sites",
+    "sites.tsv",
+    f"{_BED} what:text stripe_up:text stripe_down:text boundary:text loops_gained:int "
+    "loops_lost:int n_changes:int least_qvalue",
+    owner="sites",
+    analysis="stripes",
+    title="Sites",
+    method="One CTCF site can make a stripe, a boundary and several loops. Here the changes that "
+    "share an anchor are told once, and the sites with the most kinds of change come first.",
+    shown={"what": "What changed"},
 )
 REGIONS = Table(
     "regions",

@@ -39,6 +39,10 @@ class Assumed(Enum):
         "on to the domain. Its ratio to distant contacts must then change by this much.",
     )
     LOOP_SD = 0.15, "How much a loop's enrichment is taken to vary between libraries."
+    STRIPE_SD = 0.05, "How much a stripe's enrichment is taken to vary between libraries."
+    STRIPE_SD_SHARE = 0.07, "A strong stripe is also taken to vary by this share of its log2."
+    STRIPE_LEAST_CHANGE = 0.15, "A stripe moves about this far when a site beside it changes."
+    SHIFT_SD = 0.05, "Of the difference in insulation between two bins less than a window apart."
     CHROMOSOME_PAIR_SD = 0.1, "The least that is assumed of all contacts between two chromosomes."
 
     def __init__(self, size: float, basis: str) -> None:

@@ -15,8 +15,9 @@ from coolerdiff.stats.glm import split_blocks
 from coolerdiff.stats.outcome import Outcome
 from coolerdiff.stats.rows import Rows
 
-# Fewer scores than this cannot teach a prior. The assumed τ then stands in, with little weight.
-_LEAST_FOR_PRIOR, _ASSUMED_DF = 30, 4.0
+# Fewer scores than this cannot teach τ. The assumed one then stands in, with little weight, and
+# the other scores correct it. They count by half, since their variances are not all alike.
+_LEAST_FOR_PRIOR, _ASSUMED_DF, _FROM_OTHERS = 30, 4.0, 0.5
 # More scores than this would not improve the estimate of τ.
 _MOST_FOR_PRIOR = 4000
 _PRIOR_DFS = np.geomspace(2, 200, 40)
@@ -36,6 +37,10 @@ class Scores(Rows):
     def __sub__(self, other: "Scores") -> "Scores":
         """The log2 ratio of two sums that share no reads."""
         return Scores(self.values - other.values, self.variance + other.variance)
+
+    def mean_with(self, other: "Scores") -> "Scores":
+        """The mean of two scores that share no reads."""
+        return Scores((self.values + other.values) / 2, (self.variance + other.variance) / 4)
 
     def where(self, kept: np.ndarray) -> "Scores":
         """With NaN in the other rows, which are then not tested."""
@@ -100,7 +105,7 @@ def fit_scores(
     coefficients, covariance, squares = _least_squares(scores, weights, design)
     scale, total_df = np.ones(len(scores)), np.inf
     if df:
-        prior, prior_df = _prior(squares / df, df) if learn else (1.0, _ASSUMED_DF)
+        prior, prior_df = _prior(squares / df, df) if learn else _small_prior(squares, df)
         total_df = prior_df + df
         # Replicates may agree by luck, but no score is more exact than its reads.
         scale = np.maximum((prior_df * prior + squares) / total_df, (counting * weights).mean(1))
@@ -160,6 +165,13 @@ def biological_sd(scores: np.ndarray, counting: np.ndarray, design: np.ndarray) 
         squares = _least_squares(scores[some], 1 / (counting[some] + middle**2), design)[2]
         low, high = (middle, high) if np.median(squares) > expected else (low, middle)
     return float(high)
+
+
+def _small_prior(squares: np.ndarray, df: int) -> tuple[np.ndarray, float]:
+    """For each of a few scores: the assumed scale of 1, averaged with what the others show."""
+    others = _FROM_OTHERS * df * max(len(squares) - 1, 0)
+    total = _ASSUMED_DF + _FROM_OTHERS * (squares.sum() - squares)
+    return total / (_ASSUMED_DF + others), _ASSUMED_DF + others
 
 
 def _prior(variance: np.ndarray, df: int) -> tuple[float, float]:

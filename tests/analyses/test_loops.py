@@ -160,3 +160,14 @@ def test_a_peak_is_judged_against_its_own_chromosome():
         padded = np.pad(own, [(10, 10), (0, 0)], mode="reflect")
         heights += [row / np.median(padded[k : k + 21], axis=0) for k, row in enumerate(own)]
     np.testing.assert_allclose(np.diff(Peaks.of(model).heights, axis=0), heights, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("depth", "max_dist", "found"),
+    [(300, None, True), (300, "4Mb", False), (40, None, False), (40, "8Mb", True)],
+)
+def test_loops_are_sought_as_far_as_is_asked_and_the_reads_allow(tmp_path, depth, max_dist, found):
+    means = scaled(with_domains([0, 800], depth, 1), 50, *squares([(100, 700)]))
+    files = write_maps(tmp_path, means, means)
+    table = compare(*files, "loops", max_dist=max_dist, at="loops=10kb").loops()
+    np.testing.assert_allclose(places(table), [(100, 700)] * found, atol=1)

@@ -62,3 +62,17 @@ def test_levels_that_differ_by_just_the_limit_are_called_by_chance_alone(n_repli
     scores = 0.3 * (level >= 2) + rng.normal(0, 0.1, (20_000, len(level)))
     fit = fit_scores(scores, np.full(scores.shape, 0.005), design, 0.005**0.5, 3, limit=0.3)
     assert np.mean(fit.neglog10_p > -np.log10(0.05)) == pytest.approx(0.05, abs=0.01)
+
+
+@pytest.mark.parametrize("true_sd", [0.03, 0.1, 0.15])
+def test_a_few_scores_teach_one_another_and_stay_calibrated(true_sd):
+    """Twelve rows of two samples against one, whose variances differ as a prior of 8 df has it."""
+    rng, design = np.random.default_rng(0), np.array([[1, 0], [1, 0], [1, 1.0]])
+    p = []
+    for _ in range(500):
+        scores = true_sd * np.sqrt(8 / rng.chisquare(8, (12, 1))) * rng.standard_normal((12, 3))
+        scores[0, 2] += 6 * true_sd
+        p.append(10 ** -fit_scores(scores, np.full((12, 3), 1e-4), design, 0.1).neglog10_p)
+    assert np.mean(np.array(p)[:, 1:] < 0.01) < 0.025
+    if true_sd == 0.1:  # With the assumed variance alone, half would pass.
+        assert np.mean(np.array(p)[:, 0] < 0.05 / 12) > 0.7

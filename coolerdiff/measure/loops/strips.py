@@ -11,9 +11,15 @@ from scipy import special
 from coolerdiff.measure.balanced import balancing_weights, mean_by_distance
 from coolerdiff.measure.boxes import pooled_signal, row_sums
 from coolerdiff.normalization.contig import FittedContig
+from coolerdiff.stats.trend import usable_pairs
 
 # Enough rows to give the mean of a diagonal, and few enough to stay in the processor's cache.
 _ROWS = 400
+_LEAST_ROWS, _MOST_CELLS = 50, 500_000
+# The search goes on while a pooled pixel has so many reads: enough to show a tenfold loop or, where
+# the user has named a distance, a fiftyfold one. It spans no less than this in any case.
+_THINNEST, _THINNEST_IF_ASKED = 0.25, 0.02
+_LEAST_REACH_BP, _LEAST_REACH_BINS = 3_000_000, (200, 1000)
 # The variation between pixels is learnt from so many pairs, each with at least these reads.
 _MOST_PAIRS, _LEAST_PAIRS, _PAIR_READS = 4000, 200, 40
 _PIXEL_CVS = np.linspace(0, 0.5, 26)
@@ -56,6 +62,15 @@ def shifted_sum(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return total
 
 
+def reach(contig: FittedContig, asked: bool) -> int:
+    """The last diagonal on which a loop could show."""
+    reads = contig.fit.reads.sum(axis=1)
+    density = mean_by_distance(reads, usable_pairs(contig.fit.usable))
+    thin = density < (_THINNEST_IF_ASKED if asked else _THINNEST)
+    least = int(np.clip(_LEAST_REACH_BP // contig.bins.resolution, *_LEAST_REACH_BINS))
+    return min(least + int(np.argmax(np.r_[thin[least:], True])), len(contig))
+
+
 def strips(
     contig: FittedContig, band: tuple[int, int], margin: int, duplication: float
 ) -> Iterator[Strip]:
@@ -65,7 +80,8 @@ def strips(
     width = band[1] + 1 + 2 * margin
     usable = np.pad(weights > 0, (margin + 1, margin + 1 + width))
     tested = (np.arange(width) >= band[0]) & (np.arange(width) <= band[1])
-    edges = np.linspace(0, n_bins, -(-n_bins // _ROWS) + 1).astype(np.int64)
+    n_rows = int(np.clip(_MOST_CELLS // width, _LEAST_ROWS, _ROWS))
+    edges = np.linspace(0, n_bins, -(-n_bins // n_rows) + 1).astype(np.int64)
     extents = [(start - margin - 1, stop + margin + 1) for start, stop in pairwise(edges.tolist())]
     for (first, stop), (balanced, counts) in zip(
         extents, _fill(contig, weights, band, extents, width), strict=True

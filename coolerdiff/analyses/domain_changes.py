@@ -1,0 +1,157 @@
+"""Which domains merged or split, and which boundaries moved, from the stored insulation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from coolerdiff.analyses.protocol import Analysis
+from coolerdiff.analyses.question import Question
+from coolerdiff.errors import Unsupported
+from coolerdiff.measure.insulation import NO_DIAMOND, Insulation, choose_scale, prominent_minima
+from coolerdiff.plan.inputs import Inputs
+from coolerdiff.result.folder import intervals
+from coolerdiff.result.tables import DOMAIN_CHANGES
+from coolerdiff.stats.assumed import Assumed
+from coolerdiff.stats.fdr import benjamini_hochberg
+from coolerdiff.stats.outcome import OWN_SHARE, Outcome, count_changes
+from coolerdiff.stats.scores import Scores
+
+# A side has a boundary where its score dips by this much in log2, and by so many standard errors.
+_LEAST_DIP, _DIP_ERRORS = 0.2, 4
+# A boundary is gone if no more than this share of its dip is left.
+_LEFT = 1 / 3
+# A boundary that lies between two bins may dip at either, so a move of one bin means nothing.
+_LEAST_MOVE = 2
+# Each side is better insulated at its own place by at least this share of the two differences.
+_CROSSING = 0.25
+_ABSENT = -1
+
+
+@dataclass(frozen=True)
+class DomainChanges(Analysis):
+    name = "domain_changes"
+    window: int
+
+    @classmethod
+    def plan(cls, inputs: Inputs) -> Self:
+        size, window = choose_scale(inputs)
+        return cls([size], window)
+
+    def test(self, question: Question) -> dict[str, Any]:
+        if (found := question.read(Insulation)) is None:
+            raise Unsupported(NO_DIAMOND)
+        contrast, window = question.contrast, self.window
+        means = np.array(contrast.side_means(found.scores.values))
+        variance = np.array(contrast.side_means(found.scores.variance))
+        n_samples = np.c_[[len(side.members) for side in contrast.sides]]
+        errors = np.sqrt(question.noise.duplication * variance / n_samples)
+        contigs = np.unique(question.model().contig_start[found.bin], return_index=True)[1]
+        rows = [
+            first + np.where(np.array(row) == _ABSENT, _ABSENT - first, row)
+            for first, stop in zip(contigs, [*contigs[1:], len(found)], strict=True)
+            for row in differences(means[:, first:stop], errors[:, first:stop], window)
+        ]
+        start, last, *places = np.array(rows, np.int64).reshape(-1, 4).T
+        reference, test = np.where(np.array(places) == _ABSENT, places[::-1], places)
+        kind = np.select([places[1] == _ABSENT, places[0] == _ABSENT], [0, 1], 2)
+
+        dips = [_dips(found.scores, at, window) for at in (reference, test)]
+        depth = -np.array([contrast.side_means(dips[k].values)[k] for k in range(2)])
+        outcome = _gone(found, reference, depth, kind, window, question)
+        outcome[kind == 2] = _moved(found, reference, test, window, question)[kind == 2]
+        # The places were chosen by looking, so the FDR is over all that could have been chosen.
+        searched = max(int(np.isfinite(means[0]).sum()) * 2 // window, len(kind))
+        p = np.pad(10.0**-outcome.neglog10_p, (0, searched - len(kind)), constant_values=1)
+        columns = question.called(DOMAIN_CHANGES, outcome, benjamini_hochberg(p)[: len(kind)])
+        called = columns["change"].isin(DOMAIN_CHANGES.words)
+        columns["change"] = np.where(called, np.take(DOMAIN_CHANGES.words, kind), columns["change"])
+        for role, own, deep in zip(("reference", "test"), places, depth, strict=True):
+            at = pd.Series(question.bins.locate(found.bin[own])[1], dtype="Int64")
+            columns |= {f"boundary_{role}": at.where(own != _ABSENT), f"depth_{role}": deep}
+        extent = intervals(question.bins, found.bin[start], found.bin[last] + 1)
+        table = question.write(DOMAIN_CHANGES, extent | columns)
+        counts = count_changes(table, *DOMAIN_CHANGES.words)
+        return {"found": sum(counts[word] for word in DOMAIN_CHANGES.words)} | counts
+
+
+def differences(means: np.ndarray, errors: np.ndarray, window: int) -> Iterator[tuple[int, ...]]:
+    """The boundaries that only one side has, or that the sides have in different places.
+
+    Each is given as the first and last bin of the domains around it, and its bin on each side.
+    """
+    dips = []
+    for track, error in zip(means, errors, strict=True):
+        at, rise = prominent_minima(track, 3 * window)
+        dips.append(at[rise >= np.maximum(_LEAST_DIP, _DIP_ERRORS * error[at])])
+    apart = np.abs(np.subtract.outer(*dips))
+    close = np.argwhere(apart <= window)
+    pairs, free = [], [set(own.tolist()) for own in dips]
+    for i, j in close[np.argsort(apart[tuple(close.T)], kind="stable")]:
+        if (pair := (int(dips[0][i]), int(dips[1][j])))[0] in free[0] and pair[1] in free[1]:
+            pairs.append(pair)
+            free = [own - {at} for own, at in zip(free, pair, strict=True)]
+    scored = np.flatnonzero(np.isfinite(means[0]))
+    edges = np.concatenate([scored[:1], *dips, scored[-1:]])
+    rows = [pair for pair in pairs if abs(pair[0] - pair[1]) >= _LEAST_MOVE]
+    rows += [(at, _ABSENT) for at in free[0]] + [(_ABSENT, at) for at in free[1]]
+    for row in sorted(rows, key=max):
+        own = [at for at in row if at != _ABSENT]
+        yield edges[edges < min(own)].max(), edges[edges > max(own)].min(), *row
+
+
+def _dips(scores: Scores, at: np.ndarray, window: int) -> Scores:
+    """The scores at these rows, less those where the pooled score is highest on either side."""
+    pooled = np.nan_to_num(scores.values.mean(axis=1), nan=-np.inf)
+    shoulders = []
+    for steps in (-np.arange(1, window + 1), np.arange(1, window + 1)):
+        rows = np.clip(at[:, None] + steps, 0, len(pooled) - 1)
+        shoulders.append(scores[rows[np.arange(len(at)), pooled[rows].argmax(axis=1)]])
+    return scores[at] - shoulders[0].mean_with(shoulders[1])
+
+
+def _tested(own: Scores, others: Scores, sd: Assumed, question: Question) -> Outcome:
+    """The same score at all boundaries teaches the variance, which a few rows could not."""
+    both = question.test(DOMAIN_CHANGES, Scores.join([own, others]), sd.size)
+    return both[np.arange(len(own))]
+
+
+def _gone(
+    found: Insulation,
+    at: np.ndarray,
+    depth: np.ndarray,
+    kind: np.ndarray,
+    window: int,
+    question: Question,
+) -> Outcome:
+    """The test of boundaries that one side lacks: ``kind`` is 0 if that is the test side."""
+    every, scores, sd = np.flatnonzero(found.prominence > 0), found.scores, Assumed.BOUNDARY_SD
+    dip = _tested(_dips(scores, at, window), _dips(scores, every, window), sd, question)
+    level = _tested(scores[at], scores[every], sd, question)
+    outcome = dip.surviving(level, question.contrast, unless=OWN_SHARE)
+    had, left = np.where(kind == 0, depth, depth[::-1])
+    gone = (left <= _LEFT * had) & ((outcome.effect > 0) == (kind == 0))
+    return replace(outcome, neglog10_p=outcome.neglog10_p * gone)
+
+
+def _moved(
+    found: Insulation, old: np.ndarray, new: np.ndarray, window: int, question: Question
+) -> Outcome:
+    """The test of the score at the reference's place, less that at the test side's."""
+    steps = np.arange(1, window + 1)
+    reads = np.add.outer(steps, steps) ** -1.5  # A steep decay, which understates the overlap.
+    # The share of its reads that a diamond has in common with the one k bins on.
+    shared = np.array([reads[k:, : window - k].sum() for k in range(window + 1)]) / reads.sum()
+
+    def between(one: np.ndarray, other: np.ndarray) -> Scores:
+        own = found.scores[one] - found.scores[other]
+        return replace(own, variance=own.variance * (1 - shared[abs(one - other).clip(1), None]))
+
+    every = np.flatnonzero(found.prominence[:-_LEAST_MOVE] > 0)
+    scores = between(old, new)
+    outcome = _tested(scores, between(every, every + _LEAST_MOVE), Assumed.SHIFT_SD, question)
+    before, after = question.contrast.side_means(scores.values)
+    crossed = (np.minimum(-before, after) >= _CROSSING * (after - before)) & (outcome.effect > 0)
+    return replace(outcome, neglog10_p=outcome.neglog10_p * crossed)

@@ -1,0 +1,92 @@
+"""Testing each stripe's enrichment over its flanks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from coolerdiff.analyses.protocol import Analysis
+from coolerdiff.analyses.question import Question
+from coolerdiff.errors import Unsupported
+from coolerdiff.io.text.tables import for_browsers
+from coolerdiff.measure.balanced import balanced_band
+from coolerdiff.measure.stripes import Shape, StripeScores, find_anchors, score_stripes
+from coolerdiff.normalization.contig import FittedContig
+from coolerdiff.plan.context import Context
+from coolerdiff.plan.inputs import Inputs
+from coolerdiff.result.folder import intervals
+from coolerdiff.result.tables import STRIPES, UNCHANGED
+from coolerdiff.stats.assumed import Assumed
+from coolerdiff.stats.outcome import OWN_SHARE, Outcome, count_changes
+from coolerdiff.stats.scores import Scores
+from coolerdiff.units import format_bp
+
+# Stripes of animals are about 30 kb wide. Those of small genomes are smaller in proportion.
+_SMALLEST_BIN, _LARGEST_BIN, _BINS_PER_CHROMOSOME = 8000, 50_000, 2000
+# With these reads in a pooled pixel ten diagonals out, a stripe holds about 250.
+_POOLED_DEPTH = 4
+# A stripe is uneven along its length, so a part of it need show only this share of its change.
+_PART_SHARE = 1 / 3
+CLEAR_Z, CLEAR_ENRICHMENT = 4, 1.2
+
+
+@dataclass(frozen=True)
+class Stripes(Analysis):
+    name = "stripes"
+
+    @classmethod
+    def plan(cls, inputs: Inputs) -> Self:
+        longest = max(inputs.genome.chromsizes.values())
+        smallest = min(_SMALLEST_BIN, longest // _BINS_PER_CHROMOSOME)
+        size = inputs.bin_size(cls.name, smallest, _POOLED_DEPTH / len(inputs.experiment.samples))
+        if size > _LARGEST_BIN and cls.name not in (inputs.settings.at or {}):
+            raise Unsupported(f"it needs enough reads in bins of {format_bp(_LARGEST_BIN)} or less")
+        return cls([size])
+
+    def measure(self, contig: FittedContig, context: Context) -> Iterator[StripeScores]:
+        band = balanced_band(contig, context, len(contig))
+        if (shape := Shape.at(contig.bins.resolution, band)).ends:
+            yield score_stripes(find_anchors(contig, shape), contig, shape, band)
+
+    def test(self, question: Question) -> dict[str, Any]:
+        if (found := question.read(StripeScores)) is None:
+            raise Unsupported("no region has room for a stripe within the distances tested")
+        anchors, bins = found.anchors, question.bins
+        rows = Shape.at(bins.resolution, (0, 0)).rows(wide=False)[0]
+        top, bottom, left, right = anchors.boxes(rows, anchors.start, anchors.end)
+        ends = {"1": intervals(bins, top, bottom), "2": intervals(bins, left, right)}
+        sides = question.sides("enrichment", found.both.values)
+        table = question.write(
+            STRIPES,
+            {
+                **{name + end: x for end, own in ends.items() for name, x in own.items()},
+                "anchor": np.sum(bins.locate(anchors.bin)[1:], axis=0) // 2,
+                "direction": np.where(anchors.up, "up", "down"),
+                **{name: anchors.enrichment * np.exp2(own) for name, own in sides.items()},
+                "z": anchors.z,
+                "raw_*": found.reads,
+                **question.called(STRIPES, _outcome(found, question)),
+            },
+        )
+        question.save(for_browsers(table[~table["change"].isin(UNCHANGED)]), STRIPES.track)
+        higher = table[list(sides)].max(axis=1)
+        clear = int(np.sum((anchors.z >= CLEAR_Z) & (higher >= CLEAR_ENRICHMENT)))
+        return {"found": len(table), "clear": clear} | count_changes(table, *STRIPES.words)
+
+
+def _outcome(found: StripeScores, question: Question) -> Outcome:
+    contrast, enough = question.contrast, question.enough(found.reads)
+    own_sd = Assumed.STRIPE_SD_SHARE.size * np.log2(found.anchors.enrichment)[:, None]
+
+    def test(scores: Scores) -> Outcome:
+        scores = replace(scores, variance=scores.variance + own_sd**2 / question.noise.duplication)
+        return question.test(STRIPES, scores.where(enough), Assumed.STRIPE_SD.size)
+
+    outcome = test(found.both)
+    for flank in (found.before, found.after):
+        outcome = outcome.surviving(test(flank), contrast, unless=OWN_SHARE)
+    for part in (found.without_near, found.without_middle, found.without_far):
+        outcome = outcome.surviving(test(part), contrast, unless=_PART_SHARE)
+    notable = np.abs(outcome.effect / contrast.unit) >= Assumed.STRIPE_LEAST_CHANGE.size
+    return replace(outcome, neglog10_p=outcome.neglog10_p * notable)

@@ -1,0 +1,162 @@
+import numpy as np
+import pandas as pd
+import pytest
+from folded import compare, scaled, with_domains, write_maps
+from maps import contents, split
+from support import run
+
+import coolerdiff
+from coolerdiff.analyses.sites import gather
+from coolerdiff.measure.stripes import _add_to_arms, _arm_totals
+
+EDGES = [0, 70, 150, 230, 320, 400, 480, 560, 640, 720, 800]
+CALLS = {(20, "down"): "lost", (140, "up"): "gained", (410, "down"): "gained"}
+
+
+def down(at, reach=45):
+    return at - 1, at + 2, at + 3, at + reach
+
+
+def up(at, reach=45):
+    return at - reach, at - 2, at - 1, at + 2
+
+
+def calls(result):
+    rows = result.stripes().query("change in ('gained', 'lost')")
+    return {(row.anchor // 10_000, row.direction): row.change for row in rows.itertuples()}
+
+
+@pytest.fixture(scope="module")
+def means():
+    """Besides three stripes, a domain, a loop, a boundary and two bins' visibility change."""
+    both = scaled(with_domains(EDGES), 2, down(170), down(410), down(232), up(700))
+    both = scaled(both, 2, (169, 172, 199, 202))
+    test = scaled(scaled(both, 2, up(140), (230, 320, 230, 320)), 1.7, down(410))
+    test = scaled(scaled(test, 3, (169, 172, 199, 202)), 0.5, (480, 560, 560, 640))
+    visibility = np.ones(EDGES[-1])
+    visibility[[700, 760]] = 0.4, 0
+    return scaled(both, 2, down(20)), test * np.outer(visibility, visibility)
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory, means):
+    return write_maps(tmp_path_factory.mktemp("stripes"), *means)
+
+
+@pytest.fixture(scope="module")
+def result(files):
+    return compare(*files, "stripes")
+
+
+def test_stripes_that_change_are_called_and_nothing_else_is(result):
+    assert calls(result) == CALLS
+    assert "2 gained and 1 lost strength" in result.summary()
+    assert len(pd.read_table(result.path / "tracks/stripes.bedpe")) == 3
+
+
+def test_a_stripe_has_its_reach_and_each_side_s_enrichment(result):
+    table = result.stripes().set_index(["anchor", "direction"])
+    lost, gained = table.loc[205_000, "down"], table.loc[1_405_000, "up"]
+    assert (lost["start1"], lost["end1"], lost["end2"]) == (190_000, 220_000, 650_000)
+    assert (gained["start1"], gained["start2"], gained["end2"]) == (960_000, 1_390_000, 1_420_000)
+    # Balancing takes up some of a stripe, as it holds a good part of its row's reads.
+    assert lost["log2fc"] == pytest.approx(-0.7, abs=0.15)
+    ratio = lost["enrichment_test"] / lost["enrichment_reference"]
+    assert np.log2(ratio) == pytest.approx(lost["log2fc"], abs=1e-4)
+    assert table.loc[(1_705_000, "down"), "z"] > 10
+
+
+def test_swapping_the_sides_flips_signs_and_nothing_else(files, result):
+    ours, theirs = result.stripes(), compare(*files[::-1], "stripes").stripes()
+    assert ours["anchor"].tolist() == theirs["anchor"].tolist()
+    np.testing.assert_allclose(ours["log2fc"], -theirs["log2fc"], atol=1e-5)
+    np.testing.assert_allclose(ours["qvalue"], theirs["qvalue"], rtol=1e-3)
+
+
+def test_chunks_change_nothing(files, result):
+    assert contents(compare(*files, "stripes", chunksize=5000).path) == contents(result.path)
+
+
+def test_a_stripe_that_only_a_shallow_side_has_is_found(tmp_path):
+    plain = with_domains([0, 300], depth=100)
+    files = write_maps(tmp_path, 50 * plain, scaled(plain, 2.5, down(100)))
+    assert list(calls(compare(*files, "stripes")).items()) == [((100, "down"), "gained")]
+
+
+def test_replicates_give_the_same_calls_and_none_among_themselves(tmp_path, means):
+    files = write_maps(tmp_path, *[means[0]] * 4, *[means[1]] * 2)
+    assert calls(compare(files[:2], files[4:], "stripes")) == CALLS
+    assert calls(compare(files[:2], files[2:4], "stripes")) == {}
+
+
+def test_max_dist_shortens_stripes_or_leaves_no_room(files):
+    table = compare(*files, "stripes", max_dist="300kb").stripes()
+    assert (table["end2"] - table["start1"]).max() == 320_000
+    skipped = compare(*files, "stripes", max_dist="100kb")
+    assert "no region has room for a stripe" in skipped.summary()
+    assert skipped.stripes().empty
+    assert skipped.sites().empty
+
+
+def test_the_plot_is_drawn(result, tmp_path):
+    run("plot", "stripes", result.path, "-o", tmp_path / "stripes.svg")
+    assert "gained (2)" in (tmp_path / "stripes.svg").read_text()
+
+
+def test_arm_sums_are_those_of_the_dense_map():
+    values, edges = np.random.default_rng(0).random(30), np.array([2, 5, 9])
+    bin1, bin2 = np.nonzero(np.triu(np.tri(30, k=8), 2))
+    sums, band_of = np.zeros((2, 30, 2, 1)), np.array([0, 0, 0, 0, 0, 1, 1, 1, 1])
+    _add_to_arms(bin1, bin2, (values[bin1] * values[bin2],), band_of, sums)
+    dense = np.outer(values, values)
+    assert sums[0, 10, 1, 0] == pytest.approx(dense[10, 15:19].sum())
+    assert sums[1, 10, 0, 0] == pytest.approx(dense[6:9, 10].sum())
+    np.testing.assert_allclose(_arm_totals(values, edges), sums[..., 0], atol=1e-12)
+
+
+def test_changes_at_one_anchor_are_one_site():
+    rows = [
+        ("chr1", 100, "stripe_down", "lost", 0.01),
+        ("chr1", 80, "stripe_up", "lost", 0.001),
+        ("chr1", 90, "boundary", "weaker", 1e-5),
+        ("chr1", 100, "loop", "lost", 0.02),
+        ("chr1", 100, "loop", "lost", 0.03),
+        ("chr2", 100, "stripe_up", "gained", 1e-9),
+        ("chr1", 500, "loop", "lost", 0.02),
+        ("chr1", 700, "boundary", "weaker", 0.02),
+    ]
+    changes = pd.DataFrame(rows, columns=["chrom", "start", "kind", "change", "qvalue"])
+    sites = gather(changes.eval("end = start + 10"), 30)
+    assert [(x["chrom"], x["start"], x["what"], x["least_qvalue"]) for x in sites] == [
+        ("chr1", 80, "lost stripe up, lost stripe down, weaker boundary, 2 lost loops", 1e-5),
+        ("chr2", 100, "gained stripe up", 1e-9),
+    ]
+
+
+@pytest.mark.slow
+def test_deleted_ctcf_sites_are_named(tmp_path):
+    options = {"chromsizes": "20Mb", "resolution": "10kb", "zooms": "10kb", "reads": "6M"}
+    made = coolerdiff.simulate(
+        tmp_path / "sim", model="extrusion", plant="ctcf_deleted=6", cells=500, **options
+    )
+    sites = compare(made.reference, made.test, "stripes,boundaries,loops").sites()
+    deleted = made.structures["sites"].query("edit != 'none'")["start"].to_numpy()
+    apart = np.abs(np.subtract.outer(sites["start"].to_numpy() + 10_000, deleted))
+    assert np.sum(apart.min(axis=0) <= 20_000) >= 5
+    assert sites["n_changes"][0] > 1
+
+
+def test_a_ctcf_mutant_loses_stripes_and_two_halves_of_its_wild_type_do_not(data, tmp_path):
+    folder = data / "hic/ch12_ctcf_mutant_10kb"
+    mutant = compare(folder / "wt.cool", folder / "mutant.cool", "stripes")
+    assert len(mutant.sites()) >= 8
+    assert np.mean([change == "lost" for change in calls(mutant).values()]) >= 0.9
+    assert calls(compare(*split(folder / "wt.cool", tmp_path, 0.5), "stripes")) == {}
+
+
+def test_a_small_region_changes_with_differentiation_and_not_between_clones(data):
+    one, two, mesoderm = (
+        data / f"hic/runx1_tiled_2kb/{name}.cool" for name in ("stem_1", "stem_2", "mesoderm")
+    )
+    assert len(calls(compare([one, two], mesoderm, "stripes", 8000))) >= 5
+    assert calls(compare(one, two, "stripes", 8000)) == {}
