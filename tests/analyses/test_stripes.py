@@ -31,7 +31,7 @@ def means():
     """Besides three stripes, a domain, a loop, a boundary and two bins' visibility change."""
     both = scaled(with_domains(EDGES), 2, down(170), down(410), down(232), up(700))
     both = scaled(both, 2, (169, 172, 199, 202))
-    test = scaled(scaled(both, 2, up(140), (230, 320, 230, 320)), 1.7, down(410))
+    test = scaled(scaled(both, 2, up(140), (230, 320, 230, 320)), 2.5, down(410))
     test = scaled(scaled(test, 3, (169, 172, 199, 202)), 0.5, (480, 560, 560, 640))
     visibility = np.ones(EDGES[-1])
     visibility[[700, 760]] = 0.4, 0
@@ -60,7 +60,7 @@ def test_a_stripe_has_its_reach_and_each_side_s_enrichment(result):
     assert (lost["start1"], lost["end1"], lost["end2"]) == (190_000, 220_000, 650_000)
     assert (gained["start1"], gained["start2"], gained["end2"]) == (960_000, 1_390_000, 1_420_000)
     # Balancing takes up some of a stripe, as it holds a good part of its row's reads.
-    assert lost["log2fc"] == pytest.approx(-0.7, abs=0.15)
+    assert lost["log2fc"] == pytest.approx(-0.6, abs=0.15)
     ratio = lost["enrichment_test"] / lost["enrichment_reference"]
     assert np.log2(ratio) == pytest.approx(lost["log2fc"], abs=1e-4)
     assert table.loc[(1_705_000, "down"), "z"] > 10
