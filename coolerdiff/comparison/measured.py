@@ -20,6 +20,7 @@ from coolerdiff.normalization.tally import Tally
 from coolerdiff.normalization.zoom import ShardReport, Zoom
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.shards import Shard
+from coolerdiff.plan.store import Store
 from coolerdiff.published.analysis import Published
 from coolerdiff.stats.noise import Noise, Pair
 
@@ -93,10 +94,10 @@ class Measured:
                 context.store.save(zoom.bins, *analysis.look_again(zoom, context))
 
 
-def restore_model(shard: Shard, context: Context) -> None:
+def restore_model(shard: Shard, store: Store) -> None:
     """Put a stored model where the fit would have left it."""
-    columns = _read(context.store.path(_MODEL, shard))
-    context.scratch.save(MODEL.of(shard), Model(shard.filled[0], **columns))
+    columns = _read(store.path(_MODEL, shard))
+    store.scratch.save(MODEL.of(shard), Model(shard.filled[0], **columns))
 
 
 def _write(columns: dict[str, np.ndarray], name: str, part: Any, context: Context) -> None:

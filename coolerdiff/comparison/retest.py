@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +14,14 @@ from coolerdiff.comparison.answer import Answers, warn_of
 from coolerdiff.comparison.measured import Measured, restore_model
 from coolerdiff.comparison.record import covariates, fits, provenance
 from coolerdiff.comparison.result import Result
+from coolerdiff.comparison.stored import Stored
 from coolerdiff.engine.folder import PathLike, require_space, staged_folder
 from coolerdiff.engine.jobs import open_runner, share_cores
 from coolerdiff.engine.scratch import Key, Scratch
 from coolerdiff.errors import InputError
-from coolerdiff.experiment.columns import Covariates, listed
-from coolerdiff.experiment.contrasts import Experiment, split_names, two_sides
-from coolerdiff.experiment.samples import Sample
-from coolerdiff.experiment.sheet import Sheet
-from coolerdiff.experiment.study import Names, ask
+from coolerdiff.experiment.columns import listed
+from coolerdiff.experiment.contrasts import Experiment, split_names
+from coolerdiff.experiment.study import Names
 from coolerdiff.io.chromosomes import Chromosomes
 from coolerdiff.io.text.aliases import with_aliases
 from coolerdiff.io.text.genes import read_genes
@@ -31,7 +30,6 @@ from coolerdiff.options import takes
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import paths_of
 from coolerdiff.plan.shards import FINEST, Shard
-from coolerdiff.result.compared import read_record
 from coolerdiff.result.files import File
 from coolerdiff.result.record import Record
 from coolerdiff.settings import Execution, Settings, split_options
@@ -84,21 +82,19 @@ def retest(
     >>> strict = coolerdiff.retest("out/", "strict/", fdr=0.01, min_lfc={"loops": 0.5})
     """
     given, execution = split_options("retest", options)
-    folder, record, asked = _earlier(Path(result))
+    stored = Stored.open(Path(result))
+    folder, record, measured = stored.folder, stored.record, stored.measured
     contrasts = [contrast] if contrast and isinstance(contrast[0], str) else contrast
     changed = {"design": design, "contrasts": contrasts or None, "term": term}
     changed |= {"numeric": split_names(numeric), "labels": split_names(labels)}
     changed = {name: value for name, value in changed.items() if value is not None}
-    experiment = _experiment(record, asked, samples, changed)
-    earlier = {own.name: record["settings"][own.name] for own in fields(Settings)}
-    settings = Settings(**earlier | given).completed(given)
+    experiment, settings = stored.experiment(samples, changed), stored.settings(given)
     if settings.published and (changed or samples is not None):
         raise InputError(
             f"--method {settings.method} fits one pair in one order; run compare again"
         )
     experiment.check(settings)
 
-    measured = Measured.load(folder / File.MEASUREMENTS, record["chromosomes"])
     run: Any = {key: record[key] for key in _KEPT} | provenance("retest")  # type: ignore[literal-required]
     if "genes" in given:
         measured = _with_genes(measured, run, given["genes"], given.get("chrom_alias"))
@@ -116,16 +112,7 @@ def retest(
     with staged_folder(output, force=execution.force, inputs=inputs) as stage:
         size = (folder / File.DIFF).stat().st_size
         require_space(stage.scratch, _SPACE * size * len(experiment.contrasts))
-        context = Context(
-            settings.without_files(),
-            experiment.names,
-            experiment.groups,
-            settings.resolutions,
-            execution.chunksize,
-            Scratch(stage.scratch),
-            measured.size_factors,
-            measured.pairs,
-        )
+        context = stored.context(settings, experiment, execution, Scratch(stage.scratch))
         shutil.copytree(
             folder / File.MEASUREMENTS, context.store.folder, copy_function=pipeline.link
         )
@@ -148,65 +135,6 @@ def retest(
     warn_of(failures)
     results = [Result(Path(output, own.folder).resolve()) for own in experiment.contrasts]
     return results if len(results) > 1 else results[0]
-
-
-def _earlier(path: Path) -> tuple[Path, Record, dict[str, Any] | None]:
-    """The folder of one contrast, its record, and all that was asked in ``path``."""
-    record = top = read_record(path, "compare", "contrasts")
-    if top["format_version"] < 3:
-        raise InputError(
-            f"{path} was written by a coolerdiff that kept no measurements; run compare again"
-        )
-    if top["kind"] == "contrasts":
-        record = read_record(path := path / top["contrasts"][0], "compare")
-    if not (path / File.MEASUREMENTS).is_dir():
-        raise InputError(f"{path / File.MEASUREMENTS} is missing; run compare again")
-    return path.absolute(), record, top.get("question")
-
-
-def _experiment(
-    record: Record, asked: dict[str, Any] | None, source: TableLike | None, changed: dict[str, Any]
-) -> Experiment:
-    """The measured samples, with what was ``asked`` of them and what has ``changed`` in that."""
-    samples = [Sample(own["name"], own["path"], {}) for own in record["samples"]]
-    names = [sample.name for sample in samples]
-    if asked is None and source is None:
-        if changed:
-            raise InputError(
-                "this result was made without a sample sheet; to ask another question of its "
-                f"samples ({listed(names)}), give one with --samples"
-            )
-        return Experiment(samples, [two_sides(names, len(record["reference"]["samples"]))])
-    asked = dict(
-        asked or {"design": None, "contrasts": [], "term": None, "numeric": [], "labels": []}
-    )
-    if "contrasts" in changed or "term" in changed:
-        asked |= {"contrasts": [], "term": None}
-    # A column is read as it was, unless the user now says otherwise.
-    named = [*changed.get("numeric", ()), *changed.get("labels", ())]
-    restated = {
-        name.casefold() for name in named + [own[0] for own in changed.get("contrasts", ())]
-    }
-    numeric, labels = (
-        [*(name for name in asked[kind] if name.casefold() not in restated), *changed.get(kind, ())]
-        for kind in ("numeric", "labels")
-    )
-    if source is None:
-        rows = [own["covariates"] for own in record["samples"]]
-        cells = {column: [row[column] for row in rows] for column in rows[0]}
-        read = Covariates(names, cells, numeric, labels, asked["mixed"])
-        left_out = tuple(record["commented_out"]), tuple(record["not_read"])
-        sheet = Sheet("", names, [[sample.uri] for sample in samples], read, *left_out)
-    else:
-        sheet = Sheet.read(source, numeric, labels)
-        if missing := [name for name in names if name not in sheet.names]:
-            raise InputError(
-                f"the sheet must list every measured sample, and lacks {listed(missing)}"
-            )
-        sheet = sheet.only([sheet.names.index(name) for name in names])
-    asked |= changed
-    study = ask(sheet, (asked["design"], asked["contrasts"], asked["term"]), keep_all=True)
-    return Experiment(samples, study.contrasts, sheet, study)
 
 
 def _with_genes(
@@ -248,7 +176,7 @@ def _maps(folder: Path, experiment: Experiment) -> tuple[dict[str, Path], list[s
 
 
 def _restore(shard: Shard, folder: Path, context: Context) -> None:
-    restore_model(shard, context)
+    restore_model(shard, context.store)
     if shard.resolution in context.resolutions and not context.settings.published:
         with context.store.keeping(shard) as keep:
             for pixels in tested_pixels(folder / File.DIFF, shard, context.names):
