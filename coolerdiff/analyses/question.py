@@ -26,7 +26,7 @@ from coolerdiff.stats.noise import Noise
 from coolerdiff.stats.observations import EvenDraw
 from coolerdiff.stats.outcome import Outcome
 from coolerdiff.stats.rows import Measurements
-from coolerdiff.stats.scores import Scores, compare_scores
+from coolerdiff.stats.scores import ASSUMED_DF, Scores, compare_scores
 
 M = TypeVar("M", bound=Measurements)
 # Where a contrast's sides differ in copy number. It is there once every analysis has been prepared.
@@ -73,14 +73,22 @@ class Question:
     def limit(self, table: Table) -> float:
         return self.context.settings.limit(table)
 
-    def test(self, table: Table, scores: Scores, assumed_sd: float, least: float = 0) -> Outcome:
+    def test(
+        self,
+        table: Table,
+        scores: Scores,
+        assumed_sd: float,
+        least: float = 0,
+        assumed_df: float = ASSUMED_DF,
+    ) -> Outcome:
         """Test rows of ``table`` against the ``least`` change, or against ``--min-lfc`` if that is
-        larger. ``assumed_sd`` is how much real replicates vary in them.
+        larger. ``assumed_sd`` is how much real replicates vary in them. Among few rows it
+        weighs as much as ``assumed_df`` more replicates.
         """
         # A slope's least change is that over its whole range, and --min-lfc that for one unit.
         limit = max(self.limit(table), least / self.contrast.slope_range)
         phi = self.noise.duplication
-        return compare_scores(scores, self.contrast, assumed_sd, phi, limit)
+        return compare_scores(scores, self.contrast, assumed_sd, phi, limit, assumed_df)
 
     def count_test(self, draw: EvenDraw, noise: Noise | None = None) -> CountTest:
         """The test of pixels or their sums, with the noise of those in ``draw``."""

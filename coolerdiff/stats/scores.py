@@ -17,7 +17,7 @@ from coolerdiff.stats.rows import Rows
 
 # Fewer scores than this cannot teach τ. The assumed one then stands in, with little weight, and
 # the other scores correct it. They count by half, since their variances are not all alike.
-_LEAST_FOR_PRIOR, _ASSUMED_DF, _FROM_OTHERS = 30, 4.0, 0.5
+_LEAST_FOR_PRIOR, ASSUMED_DF, _FROM_OTHERS = 30, 4.0, 0.5
 # More scores than this would not improve the estimate of τ.
 _MOST_FOR_PRIOR = 4000
 _PRIOR_DFS = np.geomspace(2, 200, 40)
@@ -48,7 +48,12 @@ class Scores(Rows):
 
 
 def compare_scores(
-    scores: Scores, contrast: Contrast, assumed_sd: float, duplication: float = 1, limit: float = 0
+    scores: Scores,
+    contrast: Contrast,
+    assumed_sd: float,
+    duplication: float = 1,
+    limit: float = 0,
+    assumed_df: float = ASSUMED_DF,
 ) -> Outcome:
     """Test each row that holds no NaN, against changes of at most ``limit``.
 
@@ -62,7 +67,8 @@ def compare_scores(
         values, variance, design = values[:, pair], variance[:, pair], np.tri(2)
     usable = np.isfinite(values + variance).all(axis=1)
     values, variance = values[usable], variance[usable]
-    fit = fit_scores(values, variance, design, assumed_sd, contrast.n_tested, limit / contrast.unit)
+    limit /= contrast.unit
+    fit = fit_scores(values, variance, design, assumed_sd, contrast.n_tested, limit, assumed_df)
     levels = values
     if term and contrast.design is not None:
         weights = 1 / (variance + fit.biological_sd**2)
@@ -93,10 +99,13 @@ def fit_scores(
     assumed_sd: float,
     n_tested: int = 1,
     limit: float = 0,
+    assumed_df: float = ASSUMED_DF,
 ) -> ScoreFit:
     """Test the last ``n_tested`` columns of ``design`` on each row of ``scores``.
 
-    ``counting`` is v. p is for an effect larger than ``limit``.
+    ``counting`` is v. p is for an effect larger than ``limit``. Where the rows are few,
+    ``assumed_sd`` weighs as much as ``assumed_df`` more replicates. With none of those, a single
+    row gets Student's t test, which holds however much the replicates vary.
     """
     df = design.shape[0] - design.shape[1]
     learn = df > 0 and len(scores) >= _LEAST_FOR_PRIOR
@@ -105,7 +114,9 @@ def fit_scores(
     coefficients, covariance, squares = _least_squares(scores, weights, design)
     scale, total_df = np.ones(len(scores)), np.inf
     if df:
-        prior, prior_df = _prior(squares / df, df) if learn else _small_prior(squares, df)
+        prior, prior_df = (
+            _prior(squares / df, df) if learn else _small_prior(squares, df, assumed_df)
+        )
         total_df = prior_df + df
         # Replicates may agree by luck, but no score is more exact than its reads.
         scale = np.maximum((prior_df * prior + squares) / total_df, (counting * weights).mean(1))
@@ -167,11 +178,11 @@ def biological_sd(scores: np.ndarray, counting: np.ndarray, design: np.ndarray) 
     return float(high)
 
 
-def _small_prior(squares: np.ndarray, df: int) -> tuple[np.ndarray, float]:
+def _small_prior(squares: np.ndarray, df: int, assumed_df: float) -> tuple[np.ndarray, float]:
     """For each of a few scores: the assumed scale of 1, averaged with what the others show."""
-    others = _FROM_OTHERS * df * max(len(squares) - 1, 0)
-    total = _ASSUMED_DF + _FROM_OTHERS * (squares.sum() - squares)
-    return total / (_ASSUMED_DF + others), _ASSUMED_DF + others
+    prior_df = assumed_df + _FROM_OTHERS * df * max(len(squares) - 1, 0)
+    total = assumed_df + _FROM_OTHERS * (squares.sum() - squares)
+    return total / (prior_df or 1), prior_df
 
 
 def _prior(variance: np.ndarray, df: int) -> tuple[float, float]:

@@ -76,3 +76,10 @@ def test_a_few_scores_teach_one_another_and_stay_calibrated(true_sd):
     assert np.mean(np.array(p)[:, 1:] < 0.01) < 0.025
     if true_sd == 0.1:  # With the assumed variance alone, half would pass.
         assert np.mean(np.array(p)[:, 0] < 0.05 / 12) > 0.7
+
+
+@pytest.mark.parametrize("assumed_sd", [0.01, 1])
+def test_one_row_gets_students_t_if_the_assumed_sd_has_no_weight(assumed_sd):
+    row = np.array([0.1, 0.5, 0.2, 0.9, 0.7, 1.3])
+    fit = fit_scores(row[None], np.full((1, 6), 1e-4), two_sides(3), assumed_sd, assumed_df=0)
+    assert 10 ** -fit.neglog10_p[0] == pytest.approx(sm.OLS(row, two_sides(3)).fit().pvalues[1])
