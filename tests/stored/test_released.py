@@ -1,4 +1,4 @@
-"""What users stored with format version 1 opens whole. make_released.py says what that is."""
+"""What users stored with formats 1 and 2 opens whole. The make_released scripts wrote it."""
 
 import io
 import json
@@ -19,18 +19,21 @@ from coolerdiff.chicago.calling import Run
 from coolerdiff.errors import OutdatedResult
 from coolerdiff.higlass.app import create_app
 from coolerdiff.higlass.catalog import Catalog
+from coolerdiff.result.tables import TABLES
 
 RESULTS = ["replicated", "single", "hicdiff"]
+RESULTS_2 = ["2/whole", "2/levels", "2/several/z_vs_x"]
 pytestmark = pytest.mark.filterwarnings("ignore::coolerdiff.errors.OutdatedResult")
 
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(Path(__file__).with_name("released.tar.xz")) as archive:
-        for member in filter(tarfile.TarInfo.isfile, archive):
-            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / member.name).write_bytes(archive.extractfile(member).read())
+    for name, inside in (("released.tar.xz", folder), ("released_2.tar.xz", folder / "2")):
+        with tarfile.open(Path(__file__).with_name(name)) as archive:
+            for member in filter(tarfile.TarInfo.isfile, archive):
+                (inside / member.name).parent.mkdir(parents=True, exist_ok=True)
+                (inside / member.name).write_bytes(archive.extractfile(member).read())
     return folder
 
 
@@ -76,14 +79,14 @@ def test_an_analysis_that_came_later_is_said_to_be_absent(study, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["md", "volcano", "decay", "map"])
-@pytest.mark.parametrize("name", ["replicated", "hicdiff"])
+@pytest.mark.parametrize("name", ["replicated", "hicdiff", "2/whole"])
 def test_plots_are_drawn(study, name, kind):
     ax = Figure().subplots()
     getattr(plot, kind)(study / name, ax=ax)
     assert ax.has_data()
 
 
-@pytest.mark.parametrize("name", [*RESULTS, "capture"])
+@pytest.mark.parametrize("name", [*RESULTS, "capture", *RESULTS_2, "2/capture"])
 def test_the_viewer_serves_every_track_of_every_layout(study, name):
     with closing(Catalog(study / name)) as catalog:
         client = create_app(catalog).test_client()
@@ -138,3 +141,52 @@ def test_a_capture_run_is_read_and_audited(study, tmp_path):
     summary = chicago.audit(stored, tmp_path, simulations=10).summary
     said = json.loads((study / "said/audit.json").read_text())
     assert {name: summary[name] for name in said} == pytest.approx(said)
+
+
+@pytest.mark.parametrize("name", RESULTS_2)
+def test_every_table_of_format_2_is_read_listed_and_summed_up(study, name):
+    result = coolerdiff.Result(study / name)
+    files = {
+        result.path_of(t, size): (t, size) for t in TABLES.values() for size in result.resolutions
+    }
+    stored = [*result.path.glob("*.tsv"), *result.path.glob("*.bedpe")]
+    for path in (path for path in stored if not path.name.startswith("trend")):
+        rows, own = pd.read_table(path), result.read(*files[path])
+        assert len(own) == len(rows)
+        if len(rows):
+            assert_holds(own.mask(own.isin(["", "nan"])), rows)
+    assert "Decay" in result.summary()
+    with closing(Catalog(result.path)) as catalog:
+        size = catalog.stored.resolution
+        counts = {own: len(catalog.entries(own, size)) for own in catalog.listings(size).lists}
+    assert counts["regions"] == len(result.regions())
+    if name == "2/whole":
+        assert counts["loops"] == len(result.changed(TABLES["loops"])) > 0
+        assert counts["genes"] > 0
+
+
+def test_format_2_is_dumped_as_it_was_and_retest_says_what_to_do(study, tmp_path):
+    dumped = pd.read_table(io.StringIO(run("dump", study / "2/whole", "-r", "500kb").stdout))
+    assert_holds(dumped, pd.read_table(study / "2/said/whole.tsv"))
+    for name in ("2/whole", "2/several"):
+        assert "run compare again" in refusal("retest", study / name, "-o", tmp_path / "new")
+
+
+PLOTS_2 = "scaling compartments saddle compartment-scores boundaries insulation domains loops"
+
+
+@pytest.mark.parametrize("kind", [*PLOTS_2.split(), "pileup", "trans"])
+def test_the_plots_of_format_2_are_drawn(study, kind, tmp_path):
+    run("plot", kind, study / "2/whole", "-o", tmp_path / "a.svg")
+    assert (tmp_path / "a.svg").stat().st_size > 5000
+
+
+def test_a_capture_comparison_of_format_2_is_read_and_drawn(study):
+    result = chicago.Comparison(study / "2/capture")
+    assert_holds(result.interactions(), pd.read_table(result.path / "interactions.tsv"))
+    assert_holds(result.baits(), pd.read_table(result.path / "baits.tsv"))
+    changed = result.interactions()["change"].isin(["gained", "lost"]).sum()
+    assert f"{result.info['peaks']['gained']} gained" in result.summary()
+    assert plot.bait(result, Figure().subplots()).has_data()
+    with closing(Catalog(result.path)) as catalog:
+        assert len(catalog.entries("peaks", catalog.stored.resolution)) == changed > 0
