@@ -22,6 +22,7 @@ from coolerdiff.present.figures.boundaries import insulation
 from coolerdiff.present.figures.compartments import compartment_scores, compartments, saddle
 from coolerdiff.present.figures.copy_number import copy_number
 from coolerdiff.present.figures.decay import scaling
+from coolerdiff.present.figures.genes import genes
 from coolerdiff.present.figures.levels import levels
 from coolerdiff.present.figures.loops import pileup
 from coolerdiff.present.figures.tables import figure_of
@@ -45,6 +46,7 @@ __all__ = [
     "copy_number",
     "decay",
     "domains",
+    "genes",
     "insulation",
     "levels",
     "locus",
@@ -316,7 +318,7 @@ def _map_panel(
 
 def _heading(kind: str, result: ResultFolder, options: dict[str, Any]) -> str:
     found = result.findings(PLOTS[kind][0].owner) if kind in PLOTS else None
-    size = found["resolution"] if found else result.bins(options.get("resolution")).resolution
+    size = (found or {}).get("resolution") or result.bins(options.get("resolution")).resolution
     place = f", {marks.label(options['region'])}" if options.get("region") else ""
     # Other analyses have bin sizes of their own.
     sized = LEVEL_TABLES[options.get("table", "pixels")].by_resolution

@@ -41,7 +41,7 @@ class Settings:
     """What decides a result. None stands for the method's default."""
 
     genes: Any = option(
-        "Rank the genes of this GTF, GFF3, BED or other table by what changed at them.",
+        "Test and rank the genes of this GTF, GFF3, BED or other table by what changed at them.",
         kind="FILE",
         also="retest",
     )

@@ -154,10 +154,15 @@ def _genes(result: ResultFolder, genes: pd.DataFrame) -> pd.DataFrame:
     genes = genes[genes["n_changes"] > 0]
     own = as_pairs(genes.assign(start=genes["tss"], end=genes["tss"] + 1))
     paired = ~genes["contact_change"].isin(UNCHANGED)
+    if "what" in genes:
+        paired &= genes["what"].str.contains("loop|contact")
     for name in ("chrom", "start", "end"):
         own[f"{name}2"] = genes[f"partner_{name}"].where(paired, own[name])
 
     def changes(row: Any) -> Iterator[str]:
+        if "what" in genes:  # Format 2 did not test genes.
+            yield from (*row.what.split("; "), f"locus {row.locus:.0f}", _certainty(row))
+            return
         if row.compartment_change not in UNCHANGED:
             yield row.compartment_change.replace("_", " ")
         if row.contact_change not in UNCHANGED:

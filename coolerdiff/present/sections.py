@@ -13,6 +13,7 @@ from coolerdiff.present import sentences
 from coolerdiff.present.courses import Courses
 from coolerdiff.present.figures.levels import draw_heatmap, draw_lines
 from coolerdiff.present.figures.tables import figure_of
+from coolerdiff.present.marks import length
 from coolerdiff.present.settings import LEVEL_TABLES
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.tables import TABLES, Table
@@ -101,7 +102,7 @@ def _section(result: ResultFolder, table: Table, text: list[str]) -> Section:
         for panel, caption in plot.captions.items()
     ]
     # A row is listed by its place, or by columns that say what it is.
-    own = (own for own in TABLES.values() if own.owner == table.owner)
+    own = [x for x in TABLES.values() if x.owner == table.owner and result.path_of(x).exists()]
     hits = [Hits.of(result, x) for x in own if x.shown or x.has_places]
     anchor = table.name.replace("_", "-")
     return Section(anchor, table.title, list(filter(None, text)), charts, hits)
@@ -114,6 +115,25 @@ def _summits(bins: pd.DataFrame) -> pd.DataFrame:
     return bins.loc[bins["delta"].abs().groupby(runs).idxmax()]
 
 
+def _leaders(genes: pd.DataFrame) -> pd.DataFrame:
+    """The first gene of each locus, with its boundary and its contact in words."""
+    genes = genes[genes["n_changes"] > 0]
+    genes = genes.drop_duplicates("locus" if "locus" in genes else "gene")[:LISTED]
+
+    def placed(change: pd.Series, distance: pd.Series) -> list[str]:
+        words = change.str.replace("none", "not called")
+        return [
+            f"{word}, {length(abs(bp))} away" if np.isfinite(bp) else "nan"
+            for word, bp in zip(words, distance.astype(float), strict=True)
+        ]
+
+    partner = (genes["partner_start"] + genes["partner_end"]) / 2
+    return genes.assign(
+        boundary=placed(genes["boundary_change"], genes["boundary_distance"]),
+        contact=placed(genes["contact_change"], partner - genes["tss"]),
+    )
+
+
 _CHOICES: dict[str, tuple[str, Callable[[pd.DataFrame], pd.DataFrame]]] = {
     "compartments": ("The largest changes, one bin for each run of changed bins", _summits),
     "copy_number": (
@@ -122,7 +142,8 @@ _CHOICES: dict[str, tuple[str, Callable[[pd.DataFrame], pd.DataFrame]]] = {
     ),
     "rearrangements": ("Breakpoints", lambda rows: rows[rows["kind"] == "translocation"]),
     "sites": ("The first sites", lambda rows: rows),
-    "genes": ("The first genes", lambda rows: rows[rows["n_changes"] > 0]),
+    "loci": ("The first loci", lambda rows: rows),
+    "genes": ("The leading genes", _leaders),
 }
 
 

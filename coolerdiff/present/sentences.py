@@ -14,7 +14,6 @@ from coolerdiff.units import format_bp
 Found = dict[str, Any]
 # A change that equal background shrinks by more than this, in log2, is quoted both ways.
 _NOTABLE = 0.2
-_GENE_SOURCES = ("compartments", "boundaries", "loops", "pixels")
 
 
 def found(record: Record, table: Table, resolution: int | None = None) -> Found:
@@ -182,15 +181,27 @@ def _rearrangements(own: Found, record: Record) -> str:
 
 
 def _genes(own: Found, record: Record) -> str:
-    asked = [name for name in _GENE_SOURCES if name in record["settings"]["analyses"]]
-    if not any(name == "pixels" or findings(record, name) for name in asked):
-        return "Genes: none was ranked, since no analysis of single loci was run."
+    if "loci" not in own:  # Format 2 did not test genes.
+        led = f", led by {', '.join(own['first'])}" * bool(own["first"])
+        return (
+            f"Genes: {own['changed']:,} of {own['genes']:,} have a change at their promoter{led}."
+        )
+    if not (tested := own["changed"] + own["none"]):
+        return f"Genes: none of the {own['genes']:,} promoters could be tested."
+    untested = f" Another {own['untested']:,} could not be tested." * bool(own["untested"])
     if not own["changed"]:
-        return f"Genes: no change was found at any of the {own['genes']:,} promoters."
+        return f"Genes: no large change was found at the {tested:,} tested promoters.{untested}"
+    loci = "1 locus:" if own["loci"] == 1 else f"{own['loci']:,} loci, led by"
     return (
-        f"Genes: {own['changed']:,} of {own['genes']:,} have a change at their promoter, "
-        f"led by {', '.join(own['first'])}."
+        f"Genes: {own['changed']:,} of {tested:,} have a large change at their promoter. They lie "
+        f"in {loci} {'; '.join(map(_locus, own['first_loci']))}.{untested}"
     )
+
+
+def _locus(own: Found) -> str:
+    more = f" and {own['n_genes'] - 1:,} more" * (own["n_genes"] > 1)
+    place = f"{own['chrom']}:{own['start'] / 1e6:.9g}M-{own['end'] / 1e6:.9g}M"
+    return f"{own['lead_gene']}{more} ({place}, {own['what'].partition(';')[0]})"
 
 
 # For the tables whose sentence is no mere template. An empty one is left out.

@@ -16,6 +16,8 @@ class File(StrEnum):
     TREND = "trend.{}.tsv"
     REGION_TRACK = "tracks/regions.bedpe"
     CONTRASTS = "contrasts.{}.bedpe"
+    GENE_RANKS = "genes.rnk"
+    GENE_COMPARTMENT_RANKS = "genes.compartments.rnk"
     MEAN_COUNTS = "qc/decay.{}.tsv"
     DISPERSION = "qc/dispersion.{}.tsv"
     HOT_PIXELS = "qc/hot_pixels.{}.bedpe"

@@ -295,8 +295,12 @@ class ResultFolder(Compared):
         return mark_segments(table, self.copy_number()) if self.findings("copy_number") else table
 
     def genes(self) -> pd.DataFrame:
-        """What changed at each gene, ranked. It needs a run with ``genes``."""
+        """Each gene, with the test of its promoter, ranked. It needs a run with ``genes``."""
         return self.read(tables.GENES)
+
+    def loci(self) -> pd.DataFrame:
+        """The places where genes were called, ranked. It needs a run with ``genes``."""
+        return self.read(tables.LOCI)
 
     def gene_track(self) -> pd.DataFrame:
         """The genes as BED rows. Those that rank highest in :meth:`genes` score 1000."""

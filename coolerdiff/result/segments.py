@@ -27,7 +27,6 @@ def mark_segments(table: pd.DataFrame, segments: pd.DataFrame) -> pd.DataFrame:
         inside = (found >= 0) & (middle < stops[found])
         ratio[inside] = segments["log2_ratio"].to_numpy()[found[inside]]
     table = table.copy(deep=False)
-    table.insert(
-        table.columns.get_loc("se") if "change" in table else table.shape[1], COLUMN, ratio
-    )
+    at = table.columns.get_loc("se") if {"se", "change"} <= set(table) else table.shape[1]
+    table.insert(at, COLUMN, ratio)
     return table

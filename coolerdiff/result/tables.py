@@ -462,24 +462,45 @@ REARRANGEMENTS = Table(
     "This is not a test, and an error in the assembly looks the same on both sides.",
     shown={"found_in": "Found in"},
 )
+LOCI = Table(
+    "loci",
+    "loci.tsv",
+    f"locus:int {_BED} what:text n_genes:int genes:text lead_gene:text compartment_delta score "
+    "pvalue qvalue",
+    owner="genes",
+    shown={"what": "What changed", "n_genes": "Called genes", "qvalue": "q"},
+)
 GENES = Table(
     "genes",
     "genes.tsv",
-    "gene:text chrom:text tss:int strand:text gene_id:text",
+    "gene:text chrom:text tss:int strand:text gene_id:text what:text",
     owner="genes",
     title="Genes",
-    method="Genes are ranked by how much changed where they start: their compartment, a boundary "
-    "beside them, and their strongest loop or region. The ranking suggests what to follow up. It "
-    "is not a test, and says nothing about expression.",
+    method="A gene is called if a structure at its promoter changed by more than a least amount: "
+    "1.2-fold for a boundary or a stripe, 1.5-fold for its compartment or a loop, and twofold for "
+    "a single contact. Genes that share a bin count once in the false discovery rate, and called "
+    "neighbours form one locus. The maps cannot tell which gene of a locus matters, or how it is "
+    "expressed.",
     shown={
         "gene": "Gene",
         "compartment_change": "Compartment",
         "compartment_delta": "Its change",
-        "boundary_change": "Nearest boundary",
-        "contact_change": "Loop or region",
+        "boundary": "Nearest boundary",
+        "contact": "Contact",
         "contact_log2fc": "Its log2fc",
         "partner_genes": "Genes at its other end",
     },
+    plots=[
+        Plot(
+            "genes",
+            "Each gene's score along the genome, with the first loci named.",
+            {
+                "": "A dot is a gene. Its score adds up the changes at its promoter. Colours tell "
+                "where the compartment of a called gene moved."
+            },
+            wide=[""],
+        )
+    ],
     track="tracks/genes.bed",
 )
 

@@ -44,6 +44,17 @@ class Assumed(Enum):
     STRIPE_LEAST_CHANGE = 0.15, "A stripe moves about this far when a site beside it changes."
     SHIFT_SD = 0.05, "Of the difference in insulation between two bins less than a window apart."
     CHROMOSOME_PAIR_SD = 0.1, "The least that is assumed of all contacts between two chromosomes."
+    GENE_LEAST_CHANGE = (
+        0.585,
+        "1.5-fold, as is customary for expression. A gene is called only if its compartment score "
+        "or a loop changed by more.",
+    )
+    GENE_LEAST_PIXEL_CHANGE = 1.0, "Twofold, since a gene's pixel is the best of the many in reach."
+    GENE_LEAST_MEAN_CHANGE = (
+        0.263,
+        "1.2-fold, for a gene's boundary or stripe. These are means of many contacts, of which "
+        "only some change.",
+    )
 
     def __init__(self, size: float, basis: str) -> None:
         self.size, self.basis = size, basis

@@ -269,7 +269,7 @@ def test_a_saved_picture_has_names_a_legend_outlines_and_a_background(viewer, re
 def test_a_listed_place_is_marked_and_stays_in_view_in_another_layout(viewer, result, changes):
     page, loss = viewer.page, changes[2]
     page.select_option("#places select", "genes")
-    page.wait_for_selector("#places li:has-text('Sox2')")
+    page.wait_for_selector("#places li:has-text('<b>odd</b>')")
     page.select_option("#places select", "regions")
     page.fill("#places input", f"lost {list(result.chromsizes)[loss.chrom]}")
     page.wait_for_selector(f"#count:has-text('1 of 1 that fit, among {len(result.regions())}')")

@@ -80,6 +80,6 @@ def test_a_list_is_counted_paged_and_filtered(result, monkeypatch):
             assert (found.x, found.y) == (place["x"], place["y"])
         assert listed(filter="LOST")["fitting"] == (regions["log2fc"] < 0).sum()
         assert listed(filter="sox2")["fitting"] == listed(filter="a.'2':0-300k")["fitting"] == 1
-        assert {own["label"] for own in listed("genes")["places"]} >= {"Sox2", "<b>odd</b>"}
+        assert listed("genes")["places"][0]["label"] == "<b>odd</b>"
         for name in source.listings(10_000).lists:
             assert listed(name)["all"] >= len(listed(name)["places"])

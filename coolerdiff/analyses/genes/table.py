@@ -1,104 +1,110 @@
-"""Joining the tables of the analyses into one row per gene, and ranking those rows."""
+"""One test for each gene, from those of the structures at its promoter, and the genes' order."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
+from coolerdiff.analyses.genes.evidence import q_by_bin
+from coolerdiff.analyses.genes.promoters import PARTNER
 from coolerdiff.result.genes import GeneIndex, axis_positions
+from coolerdiff.result.tables import UNCHANGED
 
-KINDS = {"compartment": "delta", "boundary": "delta", "contact": "log2fc"}
-"""What may change at a gene, and the name of its effect."""
-
-_UNCHANGED = ("none", "untested")
-_PREFERENCE = ["unchanged", "order", "qvalue", "size"]
-# A boundary is placed to within a bin, and insulates the promoters right beside it.
-_BOUNDARY_BINS = 2
-# A region whose side is longer than this in bp, and than one bin, is about no one gene.
-_LONGEST_ANCHOR = 100_000
+KINDS = ("compartment", "boundary", "stripe", "loop", "pixel")
+_NUMBERS = ["effect", "qvalue", "p", "score"]
+_SHOWN = {
+    "compartment": ("delta", ["score_reference", "score_test"]),
+    "boundary": ("delta", ["distance"]),
+    "stripe": ("log2fc", []),
+    "contact": ("log2fc", ["kind", "resolution", *PARTNER, "partner_genes"]),
+}
 
 
 def gene_table(
-    genes: pd.DataFrame,
-    compartments: pd.DataFrame | None,
-    boundaries: pd.DataFrame | None,
-    contacts: dict[str, tuple[pd.DataFrame, int]],
+    index: GeneIndex, found: Mapping[str, pd.DataFrame], bin_size: int, fdr: float
 ) -> pd.DataFrame:
-    """``contacts`` has the table of each kind of contact, loops first, with its bin size."""
-    index = GeneIndex(genes)
-    parts = [
-        _compartment(index, compartments),
-        _boundary(genes, boundaries),
-        _contact(index, contacts),
-    ]
-    table = pd.concat([genes.filter(["gene", "chrom", "tss", "strand", "gene_id"]), *parts], axis=1)
-    beside = table["boundary_distance"].abs() <= _BOUNDARY_BINS * table.pop("boundary_bin")
-    sizes = {}
-    for kind, effect in KINDS.items():
-        table[f"{kind}_change"] = table[f"{kind}_change"].fillna("untested")
-        changed = ~table[f"{kind}_change"].isin(_UNCHANGED) & (beside | (kind != "boundary"))
-        # Effects of different kinds have different units, so each counts by its percentile.
-        # The largest effects among contacts are those of the fewest reads, so these count by q.
-        size = -table["contact_qvalue"] if kind == "contact" else table[f"{kind}_{effect}"].abs()
-        sizes[kind] = size.astype(float).where(changed).rank(pct=True)
-    percentiles = pd.DataFrame(sizes)
-    table["n_changes"], table["score"] = percentiles.count(axis=1), percentiles.sum(axis=1)
-    best_q = table[["compartment_qvalue", "contact_qvalue"]].min(axis=1)
-    return table.iloc[np.lexsort((best_q, -table["score"]))].reset_index(drop=True)
+    """A row for each gene, in their order. ``found`` has what ``Kind`` gives for some ``KINDS``.
+
+    Genes within one bin of ``bin_size`` share their evidence, and count once.
+    """
+    genes = index.genes
+    parts = {kind: _for_all(found.get(kind, pd.DataFrame()), genes) for kind in KINDS}
+    each = _by_kind(parts, "p")
+    each = np.minimum(each * np.isfinite(each).sum(axis=1, keepdims=True), 1)
+    best = np.arange(len(genes)), np.nan_to_num(each, nan=np.inf).argmin(axis=1)
+    p, chroms = each[best], pd.Index(genes["chrom"].unique())
+    bins, tested = axis_positions(chroms, genes["chrom"], genes["tss"] // bin_size), np.isfinite(p)
+    # A short list of genes must not make a call that the structure's own table did not.
+    called = ~np.isin(_by_kind(parts, "change"), UNCHANGED)
+    q = np.where(tested, np.fmax(q_by_bin(p, bins), _by_kind(parts, "qvalue")[best]), np.nan)
+    changed = called[best] & (q <= fdr)
+    # Another kind has changed too if it would have made the call alone.
+    passed = called & (each <= fdr * pd.Series(changed[tested]).groupby(bins[tested]).mean().mean())
+    passed[best] = True
+    passes = dict(zip(KINDS, (passed & changed[:, None]).T, strict=True))
+
+    parts["contact"] = _contact(index, parts, passes)
+    passes["contact"] = passes["loop"] | passes["pixel"]
+    table = pd.concat(
+        [
+            genes.filter(["gene", "chrom", "tss", "strand", "gene_id"]),
+            *(_shown(kind, parts[kind]) for kind in _SHOWN),
+        ],
+        axis=1,
+    )
+    words = [_words(kind, parts[kind]).where(passes[kind], "") for kind in _SHOWN]
+    return table.assign(
+        what=["; ".join(filter(None, own)) for own in zip(*words, strict=True)],
+        n_changes=np.sum([passes[kind] for kind in _SHOWN], axis=0),
+        score=np.nansum([parts[kind]["score"] for kind in _SHOWN], axis=0),
+        pvalue=p,
+        qvalue=q,
+        change=np.select([changed, tested], ["changed", "none"], "untested"),
+    )
 
 
-def gene_track(genes: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """The genes as BED rows, with their score in ``table`` on that format's scale."""
-    keys = ["gene", "chrom", "tss", "strand"]
-    rows = genes.merge(table[[*keys, "score"]].drop_duplicates(keys), how="left", on=keys)
-    rows["score"] = (1000 * rows["score"] / (rows["score"].max() or 1)).round().astype(int)
-    rows = rows.iloc[np.lexsort((rows["start"], pd.factorize(rows["chrom"])[0]))]
-    rows = rows[["chrom", "start", "end", "gene", "score", "strand"]]
-    return rows.rename(columns={"chrom": "#chrom", "gene": "name"})
+def ranked(table: pd.DataFrame) -> pd.DataFrame:
+    """Called genes first, and untested ones last."""
+    order = np.lexsort((table["pvalue"], -table["score"], table["change"] != "changed"))
+    return table.iloc[order]
 
 
-def _prefixed(rows: pd.DataFrame, kind: str, genes: pd.DataFrame, *more: str) -> pd.DataFrame:
-    """The columns of one kind, from ``rows`` whose index is that of the genes."""
-    table = rows.reindex(genes.index, columns=[*more, KINDS[kind], "qvalue", "change"])
-    return table.astype({"change": object}).add_prefix(f"{kind}_")
+def _for_all(rows: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.reindex(genes.index, columns=rows.columns.union([*_NUMBERS, "change"]))
+    return rows.assign(
+        change=rows["change"].astype(object).where(rows["change"].notna(), "untested")
+    )
 
 
-def _compartment(index: GeneIndex, bins: pd.DataFrame | None) -> pd.DataFrame:
-    rows = pd.DataFrame()
-    if bins is not None:
-        pairs = index.within(bins["chrom"], bins["start"], bins["end"])
-        rows = bins.iloc[pairs["interval"]].set_index(pairs["gene"])
-    return _prefixed(rows, "compartment", index.genes, "score_reference", "score_test")
+def _by_kind(parts: Mapping[str, pd.DataFrame], column: str) -> np.ndarray:
+    return np.column_stack([parts[kind][column] for kind in KINDS])
 
 
-def _boundary(genes: pd.DataFrame, boundaries: pd.DataFrame | None) -> pd.DataFrame:
-    rows = pd.DataFrame()
-    if boundaries is not None and (with_genes := boundaries["chrom"].isin(genes["chrom"])).any():
-        boundaries = boundaries[with_genes]
-        chroms, width = pd.Index(genes["chrom"].unique()), boundaries["end"] - boundaries["start"]
-        middles = axis_positions(chroms, boundaries["chrom"], boundaries["start"] + width // 2)
-        order, tss = np.argsort(middles), axis_positions(chroms, genes["chrom"], genes["tss"])
-        nearest = order[pd.Index(middles[order]).get_indexer(tss, method="nearest")]
-        rows = boundaries.assign(bin=width).iloc[nearest].set_index(genes.index)
-        rows = rows.assign(distance=middles[nearest] - tss)[rows["chrom"] == genes["chrom"]]
-    return _prefixed(rows, "boundary", genes, "distance", "bin")
+def _contact(
+    index: GeneIndex, parts: Mapping[str, pd.DataFrame], passes: Mapping[str, np.ndarray]
+) -> pd.DataFrame:
+    """The loop, unless only the pixel was tested, or it alone changed by enough."""
+    loop, pixel = (parts[kind].assign(kind=kind) for kind in ("loop", "pixel"))
+    of_loop = loop["p"].notna() & (passes["loop"] | ~passes["pixel"])
+    chosen = [own for own in (loop[of_loop], pixel[~of_loop & pixel["p"].notna()]) if len(own)]
+    rows = pd.concat(chosen) if chosen else pd.DataFrame()
+    if len(rows):
+        rows["partner_genes"] = index.names(*(rows[name] for name in PARTNER))
+    return _for_all(rows, index.genes)
 
 
-def _contact(index: GeneIndex, contacts: dict[str, tuple[pd.DataFrame, int]]) -> pd.DataFrame:
-    """The most certain changed loop, or else region, at a promoter; or else any loop."""
-    ends = [pd.DataFrame(columns=["gene", *_PREFERENCE], dtype=float)]
-    for order, (kind, (table, size)) in enumerate(contacts.items()):
-        for own, other in ("12", "21"):
-            start, end = table[f"start{own}"], table[f"end{own}"]
-            # A promoter at the edge of a bin is as near to an anchor in the next one.
-            pairs = index.within(table[f"chrom{own}"], start - size // 2, end + size // 2)
-            rows = table.iloc[pairs["interval"]].assign(gene=pairs["gene"].to_numpy(), kind=kind)
-            rows = rows[rows[f"end{own}"] - rows[f"start{own}"] <= max(_LONGEST_ANCHOR, size)]
-            partner = {f"partner_{name}": rows[name + other] for name in ("chrom", "start", "end")}
-            ranks = {"unchanged": rows["change"].isin(_UNCHANGED), "size": -rows["log2fc"].abs()}
-            ends.append(rows.assign(**partner, **ranks, order=order))
-    best = pd.concat([part for part in ends if len(part)] or ends[:1])
-    best = best.sort_values(_PREFERENCE).drop_duplicates("gene").set_index("gene")
-    place = ["partner_chrom", "partner_start", "partner_end"]
-    if len(best):
-        best["partner_genes"] = index.names(*(best[name] for name in place))
-    table = _prefixed(best, "contact", index.genes, "kind", *place, "partner_genes")
-    return table.rename(columns=lambda name: name.replace("contact_partner", "partner"))
+def _shown(kind: str, rows: pd.DataFrame) -> pd.DataFrame:
+    effect, more = _SHOWN[kind]
+    rows = rows.reindex(columns=[*more, "effect", "qvalue", "change"])
+    rows = rows.rename(columns={"effect": effect})
+    return rows.rename(columns=lambda x: x if x.startswith("partner") else f"{kind}_{x}")
+
+
+def _words(kind: str, rows: pd.DataFrame) -> pd.Series:
+    """Such as "B to A", "weaker boundary" or "gained loop"."""
+    change = rows["change"].astype(str).str.replace("_", " ")
+    if kind == "compartment":
+        return change.replace({word: f"{word} compartment" for word in ("switched", "shifted")})
+    if kind == "contact" and "kind" in rows:
+        return change + np.where(rows["kind"] == "loop", " loop", " contact")
+    return change + f" {kind}"
