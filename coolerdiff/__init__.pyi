@@ -15,3 +15,5 @@ from .evaluation.run import evaluate as evaluate
 from .evaluation.simulation import simulate as simulate
 from .higlass.server import view as view
 from .io.convert.run import convert as convert
+from .relations.run import Relations as Relations
+from .relations.run import relate as relate

@@ -33,6 +33,7 @@ PARTS = {
         "coolerdiff",
         [coolerdiff.convert, coolerdiff.demo, coolerdiff.evaluate, coolerdiff.simulate],
     ),
+    "Expression, peaks and tracks": ("coolerdiff", [coolerdiff.relate, coolerdiff.Relations]),
     "Single cells": ("coolerdiff", [coolerdiff.pool]),
     "Capture Hi-C": ("chicago", [getattr(chicago, name) for name in sorted(chicago.__all__)]),
     "What `simulate`, `pool` and `chicago.call` return": ("", [Simulation, Pools, Run]),

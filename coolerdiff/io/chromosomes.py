@@ -91,7 +91,8 @@ class Chromosomes:
         if len(distinct) and not twins:
             raise InputError(
                 f"no chromosome of {source} ({distinct[0]}, ...) is in the maps "
-                f"({next(iter(self.sizes))}, ...); if only the names differ, give --chrom-alias"
+                f"({next(iter(self.sizes))}, ...); is this another assembly? If only the names "
+                "differ, give --chrom-alias"
             )
         places = pd.Index(list(self.sizes)).get_indexer([twins.get(name) for name in distinct])
         if unknown := Counter(distinct[codes[places[codes] < 0]]):

@@ -1,0 +1,1 @@
+"""``relate``: whether the folding changed together with expression, peaks or tracks."""
