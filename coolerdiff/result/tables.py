@@ -391,15 +391,17 @@ PIXELS = Table(
 FEATURES = Table(
     "features",
     "features.{}.bedpe",
-    f"log2fc {_TEST} raw_*:count normalized_* untested_reason:text",
+    f"log2fc {_TEST} raw_*:count normalized_* untested_reason:text enrichment_reference "
+    "enrichment_test log2fc_enrichment qvalue_contact",
     owner="features",
     options=(*_BY_DISTANCE, "dispersion", "flank"),
     effect="log2fc",
     nouns=("of your features", "of your features"),
     counts="features",
     title="Your features",
-    method="A feature is tested as the sum of its reads. The table says why any could not be "
-    "tested. Their false discovery rate is over this list alone.",
+    method="A feature is tested as the sum of its reads, but one that only follows its "
+    "surroundings is not called. The table says why any could not be tested. Their false discovery "
+    "rate is over this list alone.",
 )
 TRANS = Table(
     "trans",

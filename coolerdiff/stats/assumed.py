@@ -43,6 +43,9 @@ class Assumed(Enum):
     STRIPE_SD_SHARE = 0.07, "A strong stripe is also taken to vary by this share of its log2."
     STRIPE_LEAST_CHANGE = 0.15, "A stripe moves about this far when a site beside it changes."
     SHIFT_SD = 0.05, "Of the difference in insulation between two bins less than a window apart."
+    SET_SD = 0.015, "The least by which a whole set's enrichment differs between libraries."
+    SET_SD_SHARE = 0.04, "Real replicates also vary by about this share of its log2 enrichment."
+    SET_ROW_SD = 0.1, "How much each row of a set is taken to vary on its own."
     CHROMOSOME_PAIR_SD = 0.1, "The least that is assumed of all contacts between two chromosomes."
     GENE_LEAST_CHANGE = (
         0.585,

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from folded import scaled
 from maps import RESOLUTION, draw, intensity, sparse, write_cool
 
 import coolerdiff
@@ -21,7 +22,6 @@ TESTED = {
 }
 UNTESTED = {
     "unknown_chromosome": feature(1, 2, 8, 9, "chrUn", "chrUn"),
-    "trans": feature(1, 2, 8, 9, "chr1", "chr2"),
     "beyond_chromosome": feature(140, 141, 155, 156),
     "outside_fitted_regions": feature(1, 2, 8, 9, "chr2", "chr2"),
     "masked_anchor": feature(5, 6, 15, 16),
@@ -74,3 +74,25 @@ def test_an_untested_feature_says_why(run):
     table, _ = run
     assert table["untested_reason"].tolist() == ["."] * len(TESTED) + list(UNTESTED)
     assert set(table["change"][list(UNTESTED)]) == {"untested"}
+
+
+def test_features_are_called_in_trans_and_not_for_following_their_surroundings(tmp_path):
+    rows = {
+        "in a gained block": feature(40, 41, 70, 71),
+        "gained": feature(100, 101, 125, 126),
+        "in trans": feature(30, 31, 40, 41, "chr2", "chr1"),
+        "steady in trans": feature(90, 91, 60, 61, "chr1", "chr2"),
+    }
+    means = scaled(intensity(depth=5000), 3, (39, 42, 69, 72), (39, 42, 179, 182))
+    changed = scaled(means, 2.5, (30, 51, 60, 81), (99, 102, 124, 127), (39, 42, 179, 182))
+    paths = [
+        write_cool(tmp_path / f"m{k}.cool", sparse(draw(own, k)))
+        for k, own in enumerate([means, means, changed, changed])
+    ]
+    quick = {"resolutions": RESOLUTION, "analyses": "pixels", "maps": False, "report": False}
+    features = pd.DataFrame(rows.values())
+    table = coolerdiff.compare(paths[:2], paths[2:], features=features, **quick).features()
+    assert table["change"].tolist() == ["none", "gained", "gained", "none"]
+    assert table["qvalue_contact"][0] < 0.05
+    assert table["enrichment_reference"].tolist() == pytest.approx([3, 1, 3, 1], rel=0.2)
+    assert table["enrichment_test"].tolist() == pytest.approx([3, 2.5, 7.5, 1], rel=0.2)
