@@ -17,3 +17,5 @@ from .higlass.server import view as view
 from .io.convert.run import convert as convert
 from .relations.run import Relations as Relations
 from .relations.run import relate as relate
+from .sets.result import Pileup as Pileup
+from .sets.run import pileup as pileup

@@ -34,6 +34,7 @@ PARTS = {
         [coolerdiff.convert, coolerdiff.demo, coolerdiff.evaluate, coolerdiff.simulate],
     ),
     "Expression, peaks and tracks": ("coolerdiff", [coolerdiff.relate, coolerdiff.Relations]),
+    "Piling up": ("coolerdiff", [coolerdiff.pileup, coolerdiff.Pileup]),
     "Single cells": ("coolerdiff", [coolerdiff.pool]),
     "Capture Hi-C": ("chicago", [getattr(chicago, name) for name in sorted(chicago.__all__)]),
     "What `simulate`, `pool` and `chicago.call` return": ("", [Simulation, Pools, Run]),

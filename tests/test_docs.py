@@ -59,6 +59,8 @@ def hic_files(tmp_path_factory):
     ]
     (folder / "genes.gtf.gz").write_bytes(gzip.compress("".join(rows).encode()))
     (folder / "loops.bedpe").write_text("chr5\t5000000\t5010000\tchr5\t5400000\t5410000\n")
+    sites = (f"chr5\t{k}00000\t{k}00020\t.\t0\t{'+-'[k % 2]}\n" for k in range(50, 90, 3))
+    (folder / "ctcf.bed").write_text("".join(sites))
     pixels = cooler.Cooler(f"{folder}/wt.mcool::resolutions/50000").pixels(join=True)[:]
     pixels[["start1", "start2", "count"]].to_csv(
         folder / "chr5.txt.gz", sep="\t", header=False, index=False

@@ -61,7 +61,7 @@ def normalized(
         logger.info(
             f"Normalizing at {shown}. This needs about {needed / 1e6:,.0f} MB of disk space."
         )
-        zooms = _aligned(zooms, inputs.genome, runner, context)
+        zooms = aligned(zooms, inputs.genome, runner, context)
         scratch.save(FINEST, next(s for s in zooms if s[0].resolution == inputs.resolutions[0]))
         fitted = _fit(zooms, analyses, runner, context, experiment.samples[0].finest.assembly)
         yield runner, context, [with_noise(zoom, context) for zoom in fitted]
@@ -127,7 +127,7 @@ def _overviews(zooms: list[list[Shard]], runner: Runner, context: Context) -> li
     return list(runner.run("Sampling", jobs))
 
 
-def _aligned(
+def aligned(
     zooms: list[list[Shard]], genome: Genome, runner: Runner, context: Context
 ) -> list[list[Shard]]:
     """The shards, reading rewritten copies of the sources that cannot be streamed as they are."""
@@ -142,11 +142,11 @@ def _aligned(
         for n, (name, source) in enumerate(odd.items())
     ]
     copies = dict(zip(odd, runner.run("Reordering", jobs), strict=True))
-    aligned = []
+    streamed = []
     for shards in zooms:
         sources = [copies.get(str(source), source) for source in shards[0].sources]
-        aligned.append(reading(shards, sources) if copies else shards)
-    return aligned
+        streamed.append(reading(shards, sources) if copies else shards)
+    return streamed
 
 
 def _restack(source: Source, genome: Genome, context: Context, number: int) -> Source:

@@ -7,6 +7,7 @@ from typing import Any
 from coolerdiff._version import __version__
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.experiment.contrasts import Experiment
+from coolerdiff.experiment.samples import libraries
 from coolerdiff.normalization.zoom import Zoom
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.result.record import FORMAT_VERSION, Record
@@ -40,6 +41,7 @@ def run_record(kind: str, inputs: Inputs, zooms: list[Zoom]) -> Record:
                 "cis_reads": tally.cis[k],
                 "trans_reads": tally.trans[k],
                 "covariates": covariates(experiment, k),
+                "stored_pixels": [own.finest.n_pixels for own in libraries([sample])],
             }
             for k, sample in enumerate(experiment.samples)
         ],

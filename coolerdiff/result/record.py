@@ -46,6 +46,7 @@ class SampleRecord(TypedDict):
     cis_reads: float
     trans_reads: float
     covariates: dict[str, str]
+    stored_pixels: list[int]
     summed: NotRequired[list[str]]
     baits: NotRequired[int]
     log2_decay: NotRequired[list[float]]
