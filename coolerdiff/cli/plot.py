@@ -21,10 +21,14 @@ def plot() -> None:
     """Draw a figure of a result folder. The ending of the output chooses PDF, PNG or SVG."""
 
 
+_LOCUS_ONLY = ("gene", "viewpoint", "tracks", "peaks", "arcs", "genes", "colors", "max_dist")
+
+
 def _map_kind(options: dict[str, Any]) -> str:
     """Squares or triangles. The options of the other are taken out."""
-    if not (options.pop("triangle") or options["tracks"] or options["max_dist"]):
-        del options["tracks"], options["max_dist"]
+    if not (options.pop("triangle") or any(options[name] for name in _LOCUS_ONLY)):
+        for name in _LOCUS_ONLY:
+            del options[name]
         return "map"
     if options.pop("region2"):
         raise InputError("--range2 is for square maps; a triangle has one range")
@@ -40,8 +44,8 @@ def _figure(kind: str, summary: str, *own: Callable[..., Any]) -> None:
     show = click.option(
         "--show",
         multiple=True,
-        type=click.Choice(PANELS.get(kind, ())),
-        help="Draw only this panel. Repeat it for several.  [default: all]",
+        type=click.Choice(panels := PANELS.get("map" if kind == "locus" else kind, ())),
+        help="Draw only this panel. Repeat it for several.",
     )
     parameters = [
         click.argument("result", type=click.Path(path_type=Path)),
@@ -52,7 +56,7 @@ def _figure(kind: str, summary: str, *own: Callable[..., Any]) -> None:
             type=click.Path(path_type=Path),
             help="The .pdf, .png or .svg file to write.",
         ),
-        *([show] if kind in PANELS else []),
+        *([show] if panels else []),
         *own,
         *([] if kind.replace("-", "_") in (*PLOTS, "bait") else [_resolution]),
         click.option("--dpi", default=DPI, show_default=True, help="Dots per inch."),
@@ -93,35 +97,66 @@ _figure("volcano", "Significance against fold change.", _range)
 _figure("decay", "Each sample's mean count against distance.")
 for _, _plot in PLOTS.values():
     _figure(_plot.name.replace("_", "-"), _plot.summary, *[_range] * _plot.ranged)
+
+
+def _files(name: str, text: str) -> Callable[..., Any]:
+    """The option of files that may have a name. It can be repeated."""
+    variable = name.removesuffix("s") + "s"
+    return click.option(f"--{name}", variable, multiple=True, metavar="[NAME=]FILES", help=text)
+
+
+_MAPS = (
+    _range,
+    click.option("--levels", metavar="LIST", help="The levels to draw.  [default: up to eight]"),
+    click.option(
+        "--limit",
+        type=float,
+        help="The log2 fold change at the ends of the colour scale.  [default: from the data]",
+    ),
+    click.option("--cmap", metavar="NAME", help="A matplotlib colour map for the contacts."),
+    click.option(
+        "--outline/--no-outline", default=True, show_default=True, help="Box the called regions."
+    ),
+)
+_LOCUS = (
+    click.option("--gene", metavar="NAME", help="Draw around this gene, and its contacts."),
+    click.option(
+        "--viewpoint", metavar="GENE|POSITION", help="Draw its contacts, as a virtual 4C."
+    ),
+    _files("track", "bigWig files. Those of one name share a scale: CTCF=wt.bw,ko.bw."),
+    _files("peaks", "Peaks or other intervals."),
+    _files("arcs", "A BEDPE file, drawn as arcs."),
+    click.option("--genes", metavar="FILE", help="The genes to draw.  [default: the result's]"),
+    click.option(
+        "--color",
+        "colors",
+        multiple=True,
+        metavar="NAME=COLOR",
+        help="The colour of a level, or of a name's files.",
+    ),
+    click.option(
+        "--max-dist",
+        metavar="BP",
+        help="Cut the triangles off at this distance.  [default: half the range, or less]",
+    ),
+)
+_figure(
+    "locus",
+    "The maps as triangles, above the loops, tracks and genes of a gene or a range.",
+    *_MAPS,
+    *_LOCUS,
+)
 _figure(
     "map",
-    "Heatmaps of both sides and their difference.\n\nWithout --range, of the strongest region.",
-    _range,
+    "Square heatmaps of each side and of the change.\n\nWithout --range, of the strongest region. "
+    "An option of `plot locus` draws that figure.",
+    *_MAPS,
     click.option(
         "--range2",
         "region2",
         metavar="RANGE",
         help="The range of the columns.  [default: that of the rows]",
     ),
-    click.option(
-        "--limit",
-        type=float,
-        help="The log2 fold change at the ends of the colour scale.  [default: from the data]",
-    ),
-    click.option(
-        "--outline/--no-outline", default=True, show_default=True, help="Box the called regions."
-    ),
-    click.option("--triangle", is_flag=True, help="Stack the maps above the tracks and genes."),
-    click.option(
-        "--track",
-        "tracks",
-        multiple=True,
-        type=click.Path(path_type=Path),
-        help="Draw this bigWig below the triangles. Repeat it for several.",
-    ),
-    click.option(
-        "--max-dist",
-        metavar="BP",
-        help="Cut the triangles off at this distance.  [default: half the range]",
-    ),
+    click.option("--triangle", is_flag=True, help="Draw as `plot locus` does."),
+    *_LOCUS,
 )

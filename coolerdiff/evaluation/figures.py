@@ -8,6 +8,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 from coolerdiff.evaluation.ledger import ROC_GRID
 from coolerdiff.evaluation.power import LEVELS
 from coolerdiff.evaluation.wording import LABELS
+from coolerdiff.present import marks
 from coolerdiff.present.page import embed, panel
 from coolerdiff.present.style import GAINED, INK, MUTED, PALETTE
 from coolerdiff.units import format_bp
@@ -25,7 +26,7 @@ def roc_figure(fold: float, curves: dict[str, list]) -> str:
         mean = np.append(0, np.mean(own, axis=0))
         ax.plot(np.append(0, ROC_GRID), mean, dashes, color=_COLOURS[name], label=LABELS[name])
     ax.set(title=f"{fold:g}-fold", xlabel="False positive rate", ylabel="True positive rate")
-    ax.legend(loc="lower right", fontsize=8)
+    marks.add_legend(ax)
     return embed(figure, "svg")
 
 
@@ -57,5 +58,5 @@ def power_figure(resolution: int, power: pd.DataFrame) -> str:
     ax.xaxis.set_major_formatter(FuncFormatter(lambda distance, _: format_bp(distance)))
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend()
+    marks.add_legend(ax)
     return embed(figure, "svg")

@@ -26,7 +26,9 @@ def axis(ax: "Axes | None") -> "Axes":
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(layout="constrained")[1]
+        from coolerdiff.present.style import PaperFigure
+
+        ax = pyplot.subplots(layout="constrained", FigureClass=PaperFigure)[1]
     return ax
 
 

@@ -81,14 +81,14 @@ class MD:
             marks.mark_calls(ax, np.maximum(called, 0.4 * log) * size, m, log2fc)
             centres = (edges[1:] + edges[:-1]) / 2 * size
             ax.plot(centres, _medians(counts, levels), color=PALETTE[1], label="median")
-        marks.add_legend(ax, "upper left", columns=3)
+        marks.add_legend(ax)
 
     def _range(self) -> tuple[float, float]:
-        """One range for both panels, that holds every call and leaves room for the legend."""
+        """One range for both panels, that holds every call."""
         low, high = np.quantile([self.before, self.after], [0.0005, 0.9995])
         log2fc = self.calls["m"].to_numpy()
         low, high = log2fc.min(initial=min(low, -0.5)), log2fc.max(initial=max(high, 0.5))
-        return low - 0.04 * (high - low), high + 0.13 * (high - low)
+        return low - 0.04 * (high - low), high + 0.04 * (high - low)
 
     def _draw_curves(self, ax: Axes, edges: np.ndarray) -> None:
         diagonals = np.unique(np.concatenate([np.ceil(edges[:-1] - 0.5), edges[1:] - 0.5]).round())
@@ -125,11 +125,11 @@ def draw_volcano(ax: Axes, scope: Scope) -> None:
     log2fc = calls["log2fc"].to_numpy()
     strength = -np.log10(np.maximum(calls["pvalue"].to_numpy(), 10.0**-_MOST_NEGLOG10_P))
     width = 1.05 * max(np.abs(x).max(), np.abs(log2fc).max(initial=0.5 / scope.result.slope_range))
-    height = 1.12 * max(y.max(), strength.max(initial=1))
+    height = 1.04 * max(y.max(), strength.max(initial=1))
     xs, ys = np.linspace(-width, width, _COLUMNS + 1), np.linspace(0, height, _ROWS + 1)
     marks.scale(ax, "x", -width, width, False)
     marks.scale(ax, "y", 0, height, False)
     density = np.log1p(marks.grid_counts(x, y, xs, ys))
     marks.shade(ax, xs, ys, density / density.max())
     marks.mark_calls(ax, log2fc, strength, log2fc)
-    marks.add_legend(ax, "upper center", columns=2)
+    marks.add_legend(ax)

@@ -36,12 +36,12 @@ def draw_decay(ax: Axes, result: ResultFolder, table: pd.DataFrame, show: str) -
     marks.scale(ax, "x", drawn[0] / 1.15, drawn[-1] * 1.15, True, marks.length)
     if show == "relative":
         limit = max(0.25, -1.1 * low, 1.1 * high)
-        marks.scale(ax, "y", -limit, 1.3 * limit, False)
+        marks.scale(ax, "y", -limit, limit, False)
         ax.axhline(0, color=INK, linewidth=0.6)
     else:
         marks.scale(ax, "y", low / 1.5, high * 1.5, True)
     marks.sample_lines(ax, result, distance, values)
-    marks.add_legend(ax, "upper left" if show == "relative" else "upper right")
+    marks.add_legend(ax)
 
 
 def _relative(reads: np.ndarray) -> np.ndarray:
@@ -61,7 +61,7 @@ def draw_dispersion(ax: Axes, table: pd.DataFrame) -> None:
     count, cv, distance = (table[name].to_numpy(float) for name in ("mean_count", "cv", "dist_bp"))
     low, high = count.min() / 1.3, count.max() * 1.3
     marks.scale(ax, "x", low, high, True)
-    marks.scale(ax, "y", 0, 1.35 * max(cv.max(), 0.15), False, "{:.0%}".format)
+    marks.scale(ax, "y", 0, 1.2 * max(cv.max(), 0.15), False, "{:.0%}".format)
     counts = np.geomspace(low, high)
     ax.plot(counts, counts**-0.5, "--", color=MUTED, linewidth=1, label="counting noise")
     cut = float(f"{np.median(distance):.1g}")
@@ -72,7 +72,7 @@ def draw_dispersion(ax: Axes, table: pd.DataFrame) -> None:
         if own.any():
             title = f"extra variation, {words} {marks.length(cut)} apart"
             ax.plot(count[own], cv[own], "o", markersize=3, color=colour, label=title)
-    marks.add_legend(ax, "upper right")
+    marks.add_legend(ax)
 
 
 def draw_p_values(ax: Axes, histogram: list[int]) -> None:
@@ -80,10 +80,10 @@ def draw_p_values(ax: Axes, histogram: list[int]) -> None:
     ax.set(xlabel="p value", ylabel="share of tested pixels")
     shares = np.array(histogram) / sum(histogram)
     marks.scale(ax, "x", 0, 1, False)
-    marks.scale(ax, "y", 0, 1.25 * shares.max(), False, lambda share: f"{100 * share:g}%")
+    marks.scale(ax, "y", 0, 1.05 * shares.max(), False, lambda share: f"{100 * share:g}%")
     ax.stairs(shares, np.linspace(0, 1, len(shares) + 1), fill=True, color=MUTED)
     ax.axhline(1 / len(shares), color=INK, linewidth=1, linestyle="--", label="if nothing changed")
-    marks.add_legend(ax, "upper right")
+    marks.add_legend(ax)
 
 
 def draw_call_distances(ax: Axes, calls: pd.DataFrame, n_calls: int, resolution: int) -> None:
@@ -100,7 +100,7 @@ def draw_call_distances(ax: Axes, calls: pd.DataFrame, n_calls: int, resolution:
         ax.stairs(sign * counts, edges * resolution, fill=True, color=colour, label=name)
         tallest = max(tallest, counts.max())
     marks.scale(ax, "x", edges[0] * resolution, edges[-1] * resolution, True, marks.length)
-    limit = max(1.25 * tallest, 2.6)
+    limit = max(1.05 * tallest, 2.6)
     marks.scale(ax, "y", -limit, limit, False, lambda count: marks.number(abs(count)))
     ax.axhline(0, color=INK, linewidth=0.6)
-    marks.add_legend(ax, "upper right", columns=2)
+    marks.add_legend(ax)

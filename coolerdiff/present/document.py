@@ -23,6 +23,8 @@ from coolerdiff.result import wording
 from coolerdiff.result.design import sheet_notes
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.maps import sides_named
+from coolerdiff.result.record import ROLES
 from coolerdiff.result.tables import PIXELS
 from coolerdiff.units import format_bp
 
@@ -117,7 +119,8 @@ def _pictures(result: ResultFolder, best: pd.DataFrame) -> list[dict[str, Any]]:
         region = next(waiting.itertuples())
         window = Window.around(result.bins(), region)
         waiting = waiting.drop(window.overlapping(waiting).index)
-        maps = contact_maps(result, window) if result.maps else {}
+        sides = contact_maps(result, window, sides_named(result, ROLES)) if result.maps else []
+        maps: dict[str, Heatmap] = dict(zip(ROLES, sides, strict=False))
         maps["log2fc"] = change_map(result, window)
         pictures.append(
             {

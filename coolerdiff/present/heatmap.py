@@ -1,11 +1,13 @@
 """Dense windows of a result's maps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import h5py
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colorbar import Colorbar
@@ -20,6 +22,8 @@ from coolerdiff.io.cool.hdf5 import open_for_reading
 from coolerdiff.present import marks
 from coolerdiff.present.style import INK, LOST
 from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.maps import SideMap
+from coolerdiff.result.record import ROLES, Side
 
 _UNTESTED = "#d2d2d2"
 CHANGE_COLOURS = LinearSegmentedColormap.from_list(
@@ -35,12 +39,16 @@ _LEAST_BINS, _MOST_BINS = 41, 161
 
 @dataclass(frozen=True)
 class Window:
-    """Half-open ranges of genome-wide bins, both on ``chrom``."""
+    """Half-open ranges of genome-wide bins, both on ``chrom``.
+
+    Pixels further than ``reach`` bins from the diagonal are not shown, and set no colour scale.
+    """
 
     bins: Bins
     chrom: str
     rows: tuple[int, int]
     columns: tuple[int, int]
+    reach: int | None = None
 
     @classmethod
     def around(cls, bins: Bins, region: Any) -> "Window":
@@ -71,23 +79,38 @@ class Window:
         columns = (regions["end2"] > left) & (regions["start2"] < right)
         return regions[(regions["chrom1"] == self.chrom) & rows & columns]
 
-    def read(self, group: h5py.Group, absent: float) -> np.ndarray:
-        """The balanced values of a cooler, on both sides of the diagonal."""
+    def band(self, reach: int) -> "Window":
+        """The pixels within ``reach`` bins of the diagonal whose middle lies in these rows."""
+        first, stop = self.bins.extent(self.chrom)
+        extent = max(self.rows[0] - reach // 2, first), min(self.rows[1] + reach // 2, stop)
+        return Window(self.bins, self.chrom, extent, extent, reach)
+
+    def read(self, group: h5py.Group, column: str, absent: float) -> np.ndarray:
+        """A column of a cooler's pixels, on both sides of the diagonal."""
         shape = (self.rows[1] - self.rows[0], self.columns[1] - self.columns[0])
         matrix = np.full(shape, absent, np.float32)
-        _fill(matrix, group, self.rows, self.columns)
+        _fill(matrix, group, column, self.rows, self.columns)
         if self.rows == self.columns:
             matrix = np.where(np.tri(len(matrix), dtype=bool), matrix.T, matrix)
         else:
-            _fill(matrix.T, group, self.columns, self.rows)
-        weight = group["bins/weight"]
-        matrix *= read_range(weight, *self.rows)[:, None]
-        matrix *= read_range(weight, *self.columns)
+            _fill(matrix.T, group, column, self.columns, self.rows)
+        if self.reach is not None:
+            far = np.tri(len(matrix), k=-self.reach - 1, dtype=bool)
+            matrix[far | far.T] = np.nan
         return matrix
+
+    def product(self, by_bin: np.ndarray) -> np.ndarray:
+        """Of each pixel's two bins."""
+        by_bin = by_bin.astype(np.float32)
+        return np.outer(by_bin[slice(*self.rows)], by_bin[slice(*self.columns)])
 
 
 def _fill(
-    matrix: np.ndarray, group: h5py.Group, rows: tuple[int, int], columns: tuple[int, int]
+    matrix: np.ndarray,
+    group: h5py.Group,
+    column: str,
+    rows: tuple[int, int],
+    columns: tuple[int, int],
 ) -> None:
     """Copy the stored pixels, which all lie on or above the diagonal."""
     last = min(rows[1], columns[1])
@@ -99,7 +122,8 @@ def _fill(
         bin2 = read_range(group["pixels/bin2_id"], start, stop)
         kept = np.flatnonzero((bin2 >= columns[0]) & (bin2 < columns[1]))
         row = np.searchsorted(offsets, start + kept, side="right") - 1
-        matrix[row, bin2[kept] - columns[0]] = read_range(group["pixels/count"], start, stop)[kept]
+        values = read_range(group["pixels"][column], start, stop)
+        matrix[row, bin2[kept] - columns[0]] = values[kept]
 
 
 @dataclass(frozen=True)
@@ -113,32 +137,61 @@ class Heatmap:
 
 
 def change_map(result: ResultFolder, window: Window, limit: float | None = None) -> Heatmap:
-    """log2 fold changes, on a scale that is symmetric around 0."""
-    with result.open_diff(window.bins.resolution) as group:
-        values = window.read(group, np.nan)
+    """The tested log2 fold changes."""
+    size = window.bins.resolution
+    with result.open_diff(size) as group:
+        values = window.read(group, "count", np.nan)
+    values *= window.product(result.bin_column("weight", size))
+    return _around_zero(values, limit, result.slope_range)
+
+
+def ratio_map(result: ResultFolder, window: Window, limit: float | None = None) -> Heatmap:
+    """log2 of the test side's map over the reference's, wherever either has a read."""
+    (one, one_worth), (other, other_worth) = (
+        _read_side(result, window, result.info[role]) for role in ROLES
+    )
+    # One read, shared by the sides' depths, keeps a zero finite and favours neither.
+    prior = one_worth * other_worth / (one_worth + other_worth)
+    values = np.log2((other * other_worth + prior) / (one * one_worth + prior))
+    return _around_zero(np.where(one + other > 0, values, np.nan), limit)
+
+
+def _around_zero(values: np.ndarray, limit: float | None, slope_range: float = 1) -> Heatmap:
     if limit is None:
-        sizes = np.abs(values[np.isfinite(values)]) * result.slope_range
+        sizes = np.abs(values[np.isfinite(values)]) * slope_range
         limit = max(np.ceil(2 * np.quantile(sizes, 0.99)) / 2, 1) if len(sizes) else 1
-        limit = float(f"{limit / result.slope_range:.2g}")
+        limit = float(f"{limit / slope_range:.2g}")
     return Heatmap(values, CHANGE_COLOURS, Normalize(-limit, limit))
 
 
-def contact_maps(result: ResultFolder, window: Window) -> dict[str, Heatmap]:
-    """The reference's and the test side's normalized maps, on one scale."""
+def balanced(result: ResultFolder, window: Window, side: Side) -> np.ndarray:
+    """A side's or a level's contacts, with its own decay."""
+    return np.multiply(*_read_side(result, window, side))
+
+
+def _read_side(result: ResultFolder, window: Window, side: Side) -> tuple[np.ndarray, np.ndarray]:
+    """The counts, and what one count is worth in each pixel."""
     if not result.maps:
         raise InputError(f"{result.path} was made with --no-maps, so only log2fc can be shown")
-    matrices = []
-    for path in result.maps.values():
-        with open_for_reading(path) as file:
-            matrices.append(window.read(file[f"resolutions/{window.bins.resolution}"], 0))
+    own, size = SideMap(result, side), window.bins.resolution
+    with open_for_reading(own.path) as file:
+        group = file[f"resolutions/{size}"]
+        return window.read(group, own.column, 0), window.product(own.weights(group, size))
+
+
+def contact_maps(
+    result: ResultFolder, window: Window, sides: Sequence[Side], cmap: str | None = None
+) -> list[Heatmap]:
+    """The :func:`balanced` maps of these sides, on one scale."""
+    if cmap is not None and cmap not in colormaps:
+        raise InputError(f"--cmap must name a colour map of matplotlib, such as Reds, not {cmap}")
+    colours = colormaps[cmap].with_extremes(bad=_UNTESTED) if cmap else _CONTACT_COLOURS
+    matrices = [balanced(result, window, side) for side in sides]
     filled = np.concatenate([matrix[matrix > 0] for matrix in matrices])
     low, high = np.quantile(filled, [0.01, 0.99]) if len(filled) else (1, 1)
     low = min(low, high / 4)
     # A logarithmic scale would take an empty pixel for a masked one.
-    return {
-        side: Heatmap(np.maximum(matrix, low / 2), _CONTACT_COLOURS, LogNorm(low, high))
-        for side, matrix in zip(("reference", "test"), matrices, strict=True)
-    }
+    return [Heatmap(np.maximum(own, low / 2), colours, LogNorm(low, high)) for own in matrices]
 
 
 def draw_heatmap(ax: Axes, heatmap: Heatmap, window: Window, quantity: str) -> None:

@@ -4,18 +4,19 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from coolerdiff.present.style import GAINED, LOST, MUTED, PALETTE, literal
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.record import ROLES, Role
+from coolerdiff.result.record import ROLES, Role, Side, side_name
 from coolerdiff.result.wording import LONGEST_NAME, short
 
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#e3e7ec", "#9aa5b1", "#323f4b"])
-# A legend's line has room for so many characters.
-_LEGEND_LINE = 56
+# A legend's line has room for so many letters, and each key takes the room of a few.
+_LETTERS_AN_INCH, _KEY = 16, 5
 # Dots closer than this part of the axis cover each other.
 _DOT_GRID = 300
 
@@ -102,21 +103,34 @@ def mark_calls(ax: Axes, x: np.ndarray, y: np.ndarray, log2fc: np.ndarray) -> No
             ax.plot(x[shown], y[shown], "o", label=name, rasterized=len(x) > 300, **style)
 
 
-def add_legend(ax: Axes, place: Any, columns: int = 1) -> None:
-    if labels := ax.get_legend_handles_labels()[1]:
-        while columns > 1 and sum(sorted(map(len, labels))[-columns:]) > _LEGEND_LINE:
-            columns -= 1
-        legend = ax.legend(
-            loc=place,
-            ncols=columns,
-            fontsize="small",
-            handlelength=1.2,
-            handletextpad=0.5,
-            columnspacing=1.2,
-            borderaxespad=0.2,
-        )
-        for handle in legend.get_lines():
-            handle.set(markersize=5, linewidth=2, alpha=1)
+def add_legend(ax: Axes, handles: Sequence[Any] = (), labels: Sequence[str] = ()) -> None:
+    """Between the title and the plot, where it covers nothing. Set the title first."""
+    if not handles:
+        handles, labels = ax.get_legend_handles_labels()
+    if not labels:
+        return
+    room, columns = ax.bbox.width / ax.figure.dpi * _LETTERS_AN_INCH, len(labels)
+    while columns > 1 and sum(sorted(map(len, labels))[-columns:]) + _KEY * columns > room:
+        columns -= 1
+    legend = ax.legend(
+        handles,
+        labels,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=columns,
+        fontsize="small",
+        handlelength=1.2,
+        handletextpad=0.5,
+        columnspacing=1.2,
+        labelspacing=0.25,
+        borderaxespad=0.1,
+        borderpad=0.1,
+    )
+    for handle in legend.get_lines():
+        handle.set(markersize=5, linewidth=2, alpha=1)
+    place = rcParams["axes.titlelocation"]
+    lines = -(-len(labels) // columns) * legend.prop.get_size_in_points()
+    ax.set_title(ax.get_title(place), pad=rcParams["axes.titlepad"] + 1.35 * lines)
 
 
 def say_empty(ax: Axes, text: str) -> None:
@@ -129,6 +143,12 @@ def say_empty(ax: Axes, text: str) -> None:
 def side_label(result: ResultFolder, role: Role) -> str:
     name = result.side_name(role)
     return role if name == role else f"{role}: {label(name)}"
+
+
+def level_label(result: ResultFolder, side: Side) -> str:
+    """That of a side, or the name of one of several levels."""
+    roles = [role for role in ROLES if result.info[role] == side and len(result.levels) <= 2]
+    return side_label(result, roles[0]) if roles else label(side_name(side))
 
 
 def sample_lines(ax: Axes, result: ResultFolder, distance: np.ndarray, values: np.ndarray) -> None:

@@ -16,6 +16,7 @@ from typing import Any
 import jinja2
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from coolerdiff._version import __version__
 
@@ -37,6 +38,10 @@ def embed(figure: Figure, kind: str = "png") -> str:
         {"pil_kwargs": {"compress_level": 2}} if kind == "png" else {"metadata": {"Date": None}}
     )
     buffer = io.BytesIO()
+    if figure.get_layout_engine() is None:  # A legend lifts the title above a fixed margin.
+        lifted = max(ax.titleOffsetTrans.get_matrix()[1, 2] for ax in figure.axes)  # type: ignore[attr-defined]
+        width, height = figure.get_size_inches()
+        options["bbox_inches"] = Bbox.from_bounds(0, 0, width, height + lifted / figure.dpi - 0.08)
     figure.savefig(buffer, format=kind, dpi=170, **options)
     return data_uri(buffer.getvalue(), kind)
 

@@ -92,7 +92,7 @@ class Similarity:
         ax.set_title("Principal components")
         first, second = (f"PC{k} ({s:.0%} of variance)" for k, s in enumerate(self.shares, 1))
         ax.set(xlabel=first, ylabel=second)
-        marks.add_legend(ax, "upper left", columns=2)
+        marks.add_legend(ax)
 
 
 def _clumps(points: np.ndarray) -> list[np.ndarray]:

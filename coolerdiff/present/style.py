@@ -6,6 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import numpy as np
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+from coolerdiff.present.settings import DPI
 
 GAINED, LOST, INK, MUTED = "#c5302c", "#2166ac", "#1f2933", "#9aa5b1"
 # Okabe and Ito's colours, which stay distinct under colour blindness.
@@ -37,9 +42,25 @@ def drawing() -> Iterator[None]:
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         defaults: dict[Any, Any] = dict(dict.items(matplotlib.rcParamsDefault))
-        del defaults["backend"]
+        del defaults["backend"], defaults["interactive"]
         matplotlib.rcParams.update(defaults | _SETTINGS)
         yield
+
+
+class PaperFigure(Figure):
+    """It is saved as ``coolerdiff plot`` saves it: with text that can be edited, and uncut."""
+
+    def savefig(self, *args: Any, **options: Any) -> None:
+        usual: dict[str, Any] = {"dpi": DPI, "bbox_inches": "tight"}
+        with drawing():
+            super().savefig(*args, **usual | options)
+
+
+def level_colours(n: int) -> list[str]:
+    """Two sides are green and orange. More levels run from dark to light, in their order."""
+    if n <= 2:
+        return list(PALETTE[:n])
+    return [to_hex(own) for own in matplotlib.colormaps["viridis"](np.linspace(0, 0.9, n))]
 
 
 def literal(text: object) -> str:

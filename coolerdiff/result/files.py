@@ -11,6 +11,7 @@ class File(StrEnum):
     VIEWCONF = "viewconf.json"
     TRACKS = "tracks"
     MEASUREMENTS = "measurements"
+    GIVEN_GENES = "measurements/given/genes.genes.parquet"
     DIFF = "diff.mcool"
     MAP = "normalized/{}.mcool"
     TREND = "trend.{}.tsv"

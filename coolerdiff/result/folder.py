@@ -121,6 +121,11 @@ class ResultFolder(Compared):
         return self.path / File.DIFF
 
     @property
+    def by_distance(self) -> bool:
+        """Whether the samples' difference in decay was taken out of the changes."""
+        return self.info["settings"]["normalize"] in ("joint", "distance")
+
+    @property
     def maps(self) -> dict[str, Path]:
         """The normalized map of the reference and of the test side; empty after ``--no-maps``."""
         sides = (self.info["reference"], self.info["test"]) if self.info["settings"]["maps"] else ()

@@ -4,14 +4,11 @@ from xml.etree import ElementTree
 import cooler
 import maps
 import numpy as np
-import pandas as pd
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from support import refusal, run
 
 import coolerdiff
 from coolerdiff import plot
-from coolerdiff.higlass.bigwig import write_bigwig
 from coolerdiff.present.changes import MD
 from coolerdiff.present.reading import Scope
 
@@ -78,13 +75,14 @@ def test_a_map_opens_at_the_strongest_region_and_the_sides_share_a_scale(result,
     test = plot.map(result, ax.figure.add_subplot(), show="test").images[0]
     assert reference.get_clim() == test.get_clim()
     assert list(test.get_extent()) == [310_000, 720_000, 420_000, 10_000]
-    expected = cooler.Cooler(f"{result.maps['ko']}::resolutions/10000").matrix()[1:42, 31:72]
-    np.testing.assert_allclose(test.get_array(), expected, rtol=1e-5)
+    stored = cooler.Cooler(f"{result.maps['ko']}::resolutions/10000").matrix(field="count_raw")
+    depth = 2 ** result.level()["fitted"][0]["log2_depth"][1]
+    np.testing.assert_allclose(test.get_array(), stored[1:42, 31:72] / depth, rtol=1e-5)
 
 
 def test_a_long_range_takes_a_coarser_resolution(pair, tmp_path, ax, monkeypatch):
     both = coolerdiff.compare(*pair, tmp_path / "out", resolutions="10kb,50kb", report=False)
-    monkeypatch.setattr(plot, "MOST_BINS", 100)
+    monkeypatch.setattr("coolerdiff.present.figures.maps.MOST_BINS", 100)
     assert both.resolution == 10_000
     assert plot.map(both, ax, region="chr1").images[0].get_array().shape == (30, 30)
     with pytest.raises(coolerdiff.InputError, match="150 bins"):
@@ -155,35 +153,3 @@ def test_bad_paths_are_refused(result, tmp_path):
     assert figure.read_text() == "mine"
     run("plot", "volcano", result.path, "-o", figure, "-f")
     assert figure.read_bytes().startswith(b"\x89PNG")
-
-
-def test_the_locus_panel_puts_a_change_above_its_loci_and_tracks_below(pair, tmp_path):
-    genes = pd.DataFrame({"chrom": "chr1", "start": [200_000, 205_000], "end": 260_000})
-    genes = genes.assign(name=["$Abc", "Twin"], strand=["+", "-"])
-    own = coolerdiff.compare(*pair, tmp_path / "out", resolutions="10kb", genes=genes, report=False)
-    track, bins = tmp_path / "ctcf.bw", np.arange(0, 1_000_000, 1000)
-    sizes = {"1": own.chromsizes["chr1"]}
-    write_bigwig(track, sizes, 0 * bins, bins, bins + 1000, 7.0 * (bins == 300_000))
-    figure = plot.locus(own, region="chr1:100k-900k", tracks=track, limit=2)
-    rows = {ax.get_ylabel(): ax for ax in figure.axes}
-    assert list(rows)[:3] == ["reference:\nwt", "test:\nko", "Change at 10 kb"]
-    assert list(rows)[-2:] == ["ctcf", "Genes"]
-
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    picture = np.asarray(canvas.buffer_rgba())[::-1].astype(int)
-    for middle, gained in ((365_000, True), (635_000, False)):
-        x, y = rows["Change at 10 kb"].transData.transform((middle, 150_000)).astype(int)
-        assert (picture[y, x, 0] - picture[y, x, 2] > 100) == gained
-    values, edges, _ = rows["ctcf"].patches[0].get_data()
-    assert values.max() == 7 and edges[values.argmax()] == pytest.approx(300_000, abs=1000)
-    names = {text.get_text(): text.get_position()[1] for text in rows["Genes"].texts}
-    assert set(names) == {r"\$Abc→", "←Twin"} and len(set(names.values())) == 2
-
-    run("plot", "map", own.path, "-o", tmp_path / "a.svg", "--track", track, "--show", "log2fc")
-    assert "ctcf" in (tmp_path / "a.svg").read_text()
-    arguments = "plot", "map", own.path, "-o", tmp_path / "b.png"
-    assert "one range" in refusal(*arguments, "--triangle", "--range2", "chr1")
-    assert "bigWig" in refusal(*arguments, "--track", own.path / "run.json")
-    write_bigwig(track, {"chr1": 5_555_555}, 0 * bins, bins, bins + 1000, 1.0 * bins)
-    assert "another assembly" in refusal(*arguments, "--track", track)

@@ -68,7 +68,8 @@ def test_windows_equal_the_matrices_of_cooler(result, row, column, height, width
     rows, columns = (row, min(row + height, 150)), (column, min(column + width, 150))
     clr = cooler.Cooler(f"{result.maps['ko']}::resolutions/10000")
     with clr.open("r") as group:
-        values = Window(result.bins(), "chr1", rows, columns).read(group, 0)
+        window = Window(result.bins(), "chr1", rows, columns)
+        values = window.read(group, "count", 0) * window.product(group["bins/weight"][:])
     np.testing.assert_allclose(values, clr.matrix()[slice(*rows), slice(*columns)], rtol=1e-5)
 
 

@@ -13,6 +13,7 @@ from matplotlib.ticker import EngFormatter
 from coolerdiff.chicago.auditing.translocations import TransMap
 from coolerdiff.chicago.model.weights import Weights
 from coolerdiff.chicago.settings import CUTOFF
+from coolerdiff.present import marks
 from coolerdiff.present.style import GAINED, INK, LOST, MUTED, PALETTE, literal
 
 _MAX_POINTS = 100_000
@@ -26,7 +27,7 @@ def null_distances(ax: Axes, tests: pd.DataFrame, main: str) -> None:
         ax.plot((rows["start"] + rows["end"]) / 2e3, rows["D"], label=literal(name), **style)
     ax.set(xlabel="Distance (kb)", ylabel="Kolmogorov-Smirnov D", ylim=(0, None))
     if len(names) <= _MAX_LABELS:
-        ax.legend(ax.lines, map(literal, names), ncols=2)
+        marks.add_legend(ax, ax.lines, list(map(literal, names)))
 
 
 def distance_fits(ax: Axes, points: pd.DataFrame) -> None:
@@ -42,7 +43,7 @@ def distance_fits(ax: Axes, points: pd.DataFrame) -> None:
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter("")
-    ax.legend()
+    marks.add_legend(ax)
 
 
 def noise_by_pool(ax: Axes, pools: pd.DataFrame, column: str, label: str) -> None:
@@ -88,7 +89,7 @@ def disagreement(ax: Axes, scan: pd.DataFrame) -> None:
         ax.plot(scan["threshold"], scan["from_sampling"], "--", color=LOST, label="sampling alone")
     ax.axvline(CUTOFF, color=PALETTE[1], linewidth=0.8)
     ax.set(xlabel="Score threshold", ylabel="1 − Jaccard between replicates", ylim=(0, 1.02))
-    ax.legend(loc="lower right")
+    marks.add_legend(ax)
 
 
 def calls_left(ax: Axes, scan: pd.DataFrame) -> None:
@@ -107,7 +108,7 @@ def weight_curve(ax: Axes, bins: pd.DataFrame, fitted: Weights | None, used: Wei
             ax.plot(distances / 1e3, weights.log_prior(distances), color=color, label=label)
     ax.xaxis.set_major_formatter("{x:,g}")
     ax.set(xlabel="Distance (kb)", ylabel="log share of reproducible pairs")
-    ax.legend()
+    marks.add_legend(ax)
 
 
 def trans_heatmap(ax: Axes, trans: TransMap, flagged: Sequence[dict[str, Any]]) -> None:
@@ -139,7 +140,7 @@ def call_distances(ax: Axes, distances: pd.DataFrame) -> None:
         ax.stairs(rows["calls"], edges, label=literal(name))
     ax.set(xscale="log", xlabel="Distance (kb)", ylabel="Cis calls")
     if distances["run"].nunique() <= _MAX_LABELS:
-        ax.legend(ax.patches, map(literal, distances["run"].unique()))
+        marks.add_legend(ax, ax.patches, list(map(literal, distances["run"].unique())))
 
 
 def intercept_on_gradient(ax: Axes, samples: pd.DataFrame, line: dict[str, Any] | None) -> None:

@@ -133,7 +133,7 @@ def changes(ax: Axes, x: pd.Series, peaks: pd.DataFrame, label: str, lengths: bo
     marks.mark_calls(ax, at, effect, effect)
     ax.axhline(0, color=INK, linewidth=0.6)
     ax.set(xlabel=label, ylabel="log2 fold change")
-    marks.add_legend(ax, "upper right", 2)
+    marks.add_legend(ax)
 
 
 def p_values(ax: Axes, peaks: pd.DataFrame) -> None:
@@ -153,4 +153,4 @@ def decays(ax: Axes, result: Comparison) -> None:
     marks.scale(ax, "x", distances[0], distances[near][-1], True, marks.length)
     limit = max(0.5, 1.4 * np.abs(ax.get_ylim()).max())
     ax.set(xlabel="Distance", ylabel="log2 share of the background", ylim=(-limit, limit))
-    marks.add_legend(ax, "upper center", 4)
+    marks.add_legend(ax)

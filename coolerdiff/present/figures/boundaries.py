@@ -72,11 +72,11 @@ def insulation(
             bars = ax.broken_barh(spans, (0, 1), transform=upright, color=colour, linewidth=0)
             bars.set(alpha=0.12, label=f"{change} domain")
     low, high = ax.get_ylim()
-    marks.scale(ax, "y", low - 0.05 * (high - low), high + 0.3 * (high - low), False)
+    marks.scale(ax, "y", low - 0.05 * (high - low), high + 0.05 * (high - low), False)
     marks.scale(ax, "x", start, end, False, lambda bp: f"{bp / 1e6:.9g}")
     ax.set(xlabel=f"{marks.label(chrom)} (Mb)", ylabel="log2 insulation score")
     ax.set_title(f"Insulation within {format_bp(found['window'])}")
-    marks.add_legend(ax, "upper left", columns=2)
+    marks.add_legend(ax)
     return ax
 
 

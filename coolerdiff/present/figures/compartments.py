@@ -109,7 +109,7 @@ def _draw_along(ax: Axes, result: ResultFolder, rows: pd.DataFrame) -> None:
     ax.set(xlabel=marks.label(rows["chrom"].iloc[0]), ylabel="score")
     limit = 1.05 * np.nanmax(rows[_SCORES].abs().to_numpy())
     marks.scale(ax, "x", rows["start"].min(), rows["end"].max(), False, marks.length)
-    marks.scale(ax, "y", -limit, 1.35 * limit, False)
+    marks.scale(ax, "y", -limit, limit, False)
     # Each bin is a step of three points. The third breaks the line where a view leaves a gap.
     x = rows[["start", "end", "end"]].to_numpy().ravel()
     sides = np.repeat(rows[_SCORES].to_numpy(), 3, axis=0)
@@ -121,7 +121,7 @@ def _draw_along(ax: Axes, result: ResultFolder, rows: pd.DataFrame) -> None:
             low, high = sides.T
             ax.fill_between(x, low, high, own.tolist(), color=colour, alpha=0.35, lw=0, label=title)
     ax.axhline(0, color=INK, linewidth=0.6)
-    marks.add_legend(ax, "upper right", columns=4)
+    marks.add_legend(ax)
 
 
 def _kinds(phased: bool) -> list[tuple[int, str, str]]:
@@ -141,7 +141,7 @@ def _draw_sides(ax: Axes, result: ResultFolder, table: pd.DataFrame) -> None:
         if (own := directions == sign).any():
             ax.plot(x[own], y[own], "o", color=colour, ms=size, mew=0, label=title, rasterized=True)
     ax.plot([-limit, limit, np.nan, 0, 0], [0, 0, np.nan, -limit, limit], color=INK, linewidth=0.6)
-    marks.add_legend(ax, "upper left")
+    marks.add_legend(ax)
 
 
 def _draw_saddle(ax: Axes, result: ResultFolder, table: pd.DataFrame, show: str) -> None:

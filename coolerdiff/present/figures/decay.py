@@ -66,20 +66,20 @@ def _draw_samples(
     if not np.isfinite(values).any():
         return marks.say_empty(ax, "Too few reads")
     low, high = np.nanmin(values), np.nanmax(values)
-    marks.scale(ax, "y", *((low / 1.5, high * 1.5) if log else (low - 0.1, high + 0.4)), log)
+    marks.scale(ax, "y", *((low / 1.5, high * 1.5) if log else (low - 0.1, high + 0.1)), log)
     marks.sample_lines(ax, result, distance, values)
-    marks.add_legend(ax, "upper right")
+    marks.add_legend(ax)
 
 
 def _draw_changes(
     ax: Axes, distance: np.ndarray, log2fc: np.ndarray, equalized: np.ndarray, change: np.ndarray
 ) -> None:
     limit = 1.1 * np.nanmax(np.abs([*log2fc, *equalized, 0.25]))
-    marks.scale(ax, "y", -limit, 1.3 * limit, False)
+    marks.scale(ax, "y", -limit, limit, False)
     ax.axhline(0, color=INK, linewidth=0.6)
     ax.plot(distance, log2fc, color=INK, linewidth=1.2, label="observed")
     ax.plot(distance, equalized, "--", color=MUTED, linewidth=1.2, label="at equal background")
     for word, colour in (("gained", GAINED), ("lost", LOST)):
         if (own := change == word).any():
             ax.plot(distance[own], log2fc[own], "o", color=colour, markersize=5, label=word)
-    marks.add_legend(ax, "upper right", columns=4)
+    marks.add_legend(ax)

@@ -74,7 +74,7 @@ def _draw_genes(ax: Axes, table: pd.DataFrame) -> None:
             x, y, text = table["x"][own], table["score"][own], f"{label} ({n:,})"
             dots = ax.plot(x, y, "o", color=colour, ms=size, mew=0, label=text)
             dots[0].set(alpha=0.8, rasterized=n > 300, clip_on=False)
-    marks.add_legend(ax, "upper left", columns=4)
+    marks.add_legend(ax)
 
 
 def _name(ax: Axes, leaders: pd.DataFrame) -> None:

@@ -87,7 +87,7 @@ def draw_lines(ax: Axes, courses: Courses) -> None:
         _name_ticks(ax, list(ticks.values()), list(ticks))
     ax.set_xlabel(marks.label(term["columns"][-1]))
     ax.set_ylabel(f"{_quantity(courses)} from {marks.label(term['levels'][0]['name'])}")
-    marks.add_legend(ax, "best", columns=1 + (len(set(series)) > 2))
+    marks.add_legend(ax)
 
 
 def draw_heatmap(ax: Axes, courses: Courses) -> None:

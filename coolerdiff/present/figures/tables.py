@@ -54,7 +54,7 @@ def _draw_table(ax: Axes, result: ResultFolder, table: Table) -> None:
         ax.axhline(0, color=MUTED, linewidth=0.6)
         low, high = min(y.min(), -0.05), max(y.max(), 0.05)
         marks.scale(ax, "x", x.min() / 2, x.max() * 1.5, True, marks.length)
-        marks.scale(ax, "y", low - 0.05 * (high - low), high + 0.3 * (high - low), False)
+        marks.scale(ax, "y", low - 0.05 * (high - low), high + 0.05 * (high - low), False)
         quantity = literal(wording.quantity(result.info))
         ax.set(xlabel=f"length of the {table.nouns[0]}", ylabel=quantity)
     _draw_calls(ax, x, y, rows["change"], table)
@@ -67,4 +67,4 @@ def _draw_calls(ax: Axes, x: pd.Series, y: pd.Series, change: pd.Series, table: 
             label = f"{'not called' if word == 'none' else word} ({n:,})"
             dots = ax.plot(x[own], y[own], "o", color=colour, ms=size, mew=0, label=label)
             dots[0].set(alpha=0.75, rasterized=n > 300)
-    marks.add_legend(ax, "upper left")
+    marks.add_legend(ax)

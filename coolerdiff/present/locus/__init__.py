@@ -1,0 +1,1 @@
+"""The locus figure: maps as triangles, above the tracks and genes of the same range."""
