@@ -16,6 +16,7 @@ from coolerdiff.experiment.samples import MAX_SAMPLES
 from coolerdiff.io.text.cells import Table
 from coolerdiff.io.text.files import is_pipe
 from coolerdiff.io.text.reader import Fields, TableLike, column_key, is_comment, read_table
+from coolerdiff.io.text.tables import unguarded
 
 MAX_SHEET_BYTES = 2_000_000
 _REQUIRED = ("sample", "path")
@@ -100,6 +101,7 @@ def read_sheet(source: TableLike) -> pd.DataFrame:
         raise InputError(f"{table.source} has two columns called {sheet.columns[repeated][0]}")
     if sheet.empty:
         raise InputError(f"{table.source} lists no samples")
+    sheet = sheet.apply(unguarded)
     for column in _REQUIRED:
         table.refuse(sheet[column] == "", f"the {column} is missing")
     if len(sheet) > MAX_SAMPLES:

@@ -89,7 +89,7 @@ def test_coarse_bins_do_not_hide_another_assembly(tmp_path):
 def test_single_cells_and_missing_filters_are_named(pair, tmp_path):
     bins = cooler.binnify(pd.Series(LOCUS), 10_000)
     cooler.create_scool(str(tmp_path / "x.scool"), bins, {"c1": locus(1), "c2": locus(2)})
-    with pytest.raises(coolerdiff.InputError, match=r"2 single cells.*cooler merge.*::/cells/c1"):
+    with pytest.raises(coolerdiff.InputError, match=r"2 single cells.*coolerdiff pool"):
         find_sources(tmp_path / "x.scool")
     with h5py.File(shutil.copy(pair[0], tmp_path / "x.cool"), "r+") as file:
         n = len(file.pop("pixels/count"))

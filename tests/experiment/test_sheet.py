@@ -10,6 +10,8 @@ from coolerdiff import InputError
 from coolerdiff.experiment.samples import check_names, file_stems
 from coolerdiff.experiment.sheet import Sheet
 from coolerdiff.experiment.study import read_study
+from coolerdiff.io.text.reader import read_table
+from coolerdiff.io.text.tables import write_table
 
 CONTRAST = [("condition", "wt", "ko")]
 
@@ -196,3 +198,15 @@ def test_size_factors_are_positive_numbers(columns, cause):
     np.testing.assert_allclose(Sheet.read(sheet_with(SizeFactor=[2, 8])).size_factors(), [0.5, 2])
     with pytest.raises(InputError, match=cause):
         Sheet.read(sheet_with(**columns)).size_factors()
+
+
+def test_a_sheet_that_we_wrote_keeps_a_level_that_looks_like_a_formula(tmp_path):
+    write_table(sheet_with(dox=["-Dox", "+Dox"]), tmp_path / "samples.tsv")
+    assert "'-Dox" in (tmp_path / "samples.tsv").read_text()
+    assert Sheet.read(tmp_path / "samples.tsv").covariates.cells["dox"] == ["-Dox", "+Dox"]
+
+
+def test_the_first_row_of_two_columns_may_end_in_an_empty_cell(tmp_path):
+    (path := tmp_path / "cells.csv").write_text("cell,type\na,\nb,glia\n")
+    table = read_table(path, "cells", is_header=lambda fields: fields == ["cell", "type"])
+    assert table.cells.to_numpy().tolist() == [["a", ""], ["b", "glia"]]

@@ -144,8 +144,7 @@ def find_sources(path: Path, group: str = "/") -> dict[int, Source]:
         if not groups and "cells" in file:
             raise InputError(
                 f"{path} holds {len(file['cells']):,} single cells; pool those of each sample "
-                f"first, as in `cooler merge pooled.cool {path}::/cells/"
-                f"{next(iter(file['cells']), 'NAME')} ...`"
+                "first, with `coolerdiff pool`"
             )
         if not groups:
             raise InputError(f"{path} is an HDF5 file with no cooler at {group}")

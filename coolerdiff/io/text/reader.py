@@ -252,7 +252,8 @@ def _goes_on(lines: Sequence[str], separator: str | None, is_header: Callable) -
     following = next((line for line in lines if line.strip() and not _COMMENT.match(line)), "")
     if any(is_header(split_line(following, other)) for other in _SEPARATORS):
         return False
-    return separator == "\t" or len(split_line(following, separator)) != 1
+    several = len(split_line(following, separator)) != 1
+    return separator == "\t" or several or following.rstrip().endswith(separator or "\n")
 
 
 def _may_be_header(line: str, names: Fields) -> bool:

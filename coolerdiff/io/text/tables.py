@@ -169,5 +169,10 @@ def _unescaped(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     return pc.if_else(_is_formula(text), pc.replace_substring_regex(text, r"^'(.*)", r"\1"), text)
 
 
+def unguarded(cells: pd.Series) -> pd.Series:
+    """Text from a table that we may have written, without the apostrophe before a formula."""
+    return pd.Series(_unescaped(pa.array(cells, pa.string())).to_pylist(), cells.index, object)
+
+
 def _is_formula(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     return pc.and_not(*(pc.match_substring_regex(text, kind) for kind in (_FORMULA, _HARMLESS)))
