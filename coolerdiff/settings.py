@@ -68,7 +68,7 @@ class Settings:
     window: Any = option(
         "How far the insulation score looks to each side.",
         kind="BP",
-        shown="10 bins",
+        shown="about 200 kb, and at least 10 bins",
         limits=at_least(1),
     )
     domains: Any = option(

@@ -1,7 +1,7 @@
 """Testing the insulation at each boundary."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,6 @@ from coolerdiff.result.folder import intervals
 from coolerdiff.result.tables import BOUNDARIES
 from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.outcome import OWN_SHARE, count_changes
-from coolerdiff.stats.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -45,11 +44,9 @@ class Boundaries(Analysis):
         steps = np.c_[[0, -self.window, self.window]]
         own, before, after = (found.scores[x] for x in np.clip(at + steps, 0, len(found) - 1))
         # Inside a domain that changed as a whole, a boundary's score moves but its dip does not.
-        flanks = Scores((before.values + after.values) / 2, (before.variance + after.variance) / 4)
-        outcome, dip = (question.test(BOUNDARIES, x, sd) for x in (own, own - flanks))
+        outcome = question.test(BOUNDARIES, own, sd, Assumed.BOUNDARY_LEAST_CHANGE.size)
+        dip = question.test(BOUNDARIES, own - before.mean_with(after), sd)
         outcome = outcome.surviving(dip, contrast, unless=OWN_SHARE)
-        notable = np.abs(outcome.effect / contrast.unit) >= Assumed.BOUNDARY_LEAST_CHANGE.size
-        outcome = replace(outcome, neglog10_p=outcome.neglog10_p * notable)
         table = question.write(
             BOUNDARIES,
             {

@@ -1,7 +1,7 @@
-"""Testing each domain as the sum of its reads: the user's domains, or those between boundaries."""
+"""Testing each domain against its surroundings: the user's, or those between boundaries."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from coolerdiff.analyses.question import Question
 from coolerdiff.errors import Unsupported
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.text.intervals import read_domains
-from coolerdiff.measure.boxes import Boxes, Reads, factor_variance
+from coolerdiff.measure.boxes import Boxes, Reads
 from coolerdiff.measure.insulation import NO_DIAMOND, choose_scale, measure_insulation
 from coolerdiff.normalization.contig import FittedContig
 from coolerdiff.plan.context import Context
@@ -22,10 +22,9 @@ from coolerdiff.result.tables import DOMAINS
 from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.outcome import Outcome, count_changes
 from coolerdiff.stats.rows import Measurements
-from coolerdiff.stats.scores import Scores
 
-# Distant contacts begin past the usual neighbour: so many bins away, or the domain's own length.
-_DISTANT_BINS = 100
+# The surroundings span so many of the domain's lengths on each side, or so many bins if more.
+_DISTANT_LENGTHS, _DISTANT_BINS = 3, 300
 # In log2. Two loops near the diagonal leave a dip nearly this deep between them, inside one domain.
 _EDGE_PROMINENCE = 0.2
 # A shorter stretch has next to no pixels beyond the ignored diagonals.
@@ -45,7 +44,6 @@ class DomainSums(Measurements):
     stop: np.ndarray
     inside: Reads
     distant: Reads
-    factor_variance: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -82,20 +80,10 @@ class Domains(Analysis):
             rows = np.full(len(start), -1)
         else:
             return
-        squares, gap = Boxes(start, stop, start, stop), np.maximum(stop - start, _DISTANT_BINS)
-        distant = (
-            (start - 3 * gap, start - gap, start, stop),
-            (start, stop, stop + gap, stop + 3 * gap),
-        )
-        reads = Reads.within(
-            Boxes(*np.hstack([squares, *distant])), contig, context.band(contig.bins.resolution)
-        )
+        band = context.band(contig.bins.resolution)
+        reads = Reads.within(_boxes(start, stop, len(contig), band[1]), contig, band)
         inside, before, after = reads.split(3)
-        place, variance = (
-            (contig.start + start, contig.start + stop),
-            factor_variance(squares, contig),
-        )
-        yield DomainSums(rows, *place, inside, before + after, variance)
+        yield DomainSums(rows, contig.start + start, contig.start + stop, inside, before + after)
 
     def test(self, question: Question) -> dict[str, Any]:
         if (found := question.read(DomainSums)) is None:
@@ -107,36 +95,33 @@ class Domains(Analysis):
             places, rows = dict(self.listed.reset_index(drop=True)), found.row
         n_rows = len(places["start"])
         raw = np.full((n_rows, len(question.context.names)), np.nan)
-        outcome = Outcome.untested(n_rows, question.contrast)
-        raw[rows], outcome[rows] = found.inside.observed, _compare(found, question)
-        table = question.write(DOMAINS, places | {"raw_*": raw} | question.called(DOMAINS, outcome))
+        outcome, contact = Outcome.untested(n_rows, question.contrast), np.full(n_rows, np.nan)
+        # A domain holds most of its bins' reads, so balancing moves most of its change to their
+        # other contacts: the sum of one that doubled reads +0.2, and its surroundings -0.4.
+        inside = found.inside.scores().where(question.enough(found.inside.observed))
+        sd, least = Assumed.DOMAIN_SD.size, Assumed.DOMAIN_LEAST_CHANGE.size
+        outcome[rows] = question.test(DOMAINS, inside - found.distant.scores(), sd, least)
+        raw[rows], contact[rows] = found.inside.observed, question.test(DOMAINS, inside, sd).effect
+        columns = {"log2fc_contact": contact, "raw_*": raw} | question.called(DOMAINS, outcome)
+        table = question.write(DOMAINS, places | columns)
         counts = count_changes(table, *DOMAINS.words)
         return {"given": self.listed is not None, "found": n_rows} | counts
 
 
-def _compare(found: DomainSums, question: Question) -> Outcome:
-    """The change in each domain's sum. If it is small, distant contacts give its p value.
+def _boxes(start: np.ndarray, stop: np.ndarray, n_bins: int, farthest: int) -> Boxes:
+    """The domains, and then their contacts with the bins before them, and with those after.
 
-    A long domain holds most of its bins' reads, so the bin factors take up most of its change: one
-    that doubled reads about +0.2, and its other contacts -0.35. Their ratio shows it far better.
+    The nearest of these follow the boundaries and the neighbours. So one length of the domain is
+    left out on each side, or half of the room if that is less.
     """
-    sd, unit, least = (
-        Assumed.DOMAIN_SD.size,
-        question.contrast.unit,
-        Assumed.DOMAIN_SMALL_CHANGE.size,
+    room = np.minimum(np.maximum(start, n_bins - stop), min(farthest, n_bins))
+    gap = np.minimum(stop - start, room // 2)
+    reach = gap + np.maximum(_DISTANT_LENGTHS * (stop - start), _DISTANT_BINS)
+    before, after = (
+        (start - reach, start - gap, start, stop),
+        (start, stop, stop + gap, stop + reach),
     )
-    scores = found.inside.scores(found.factor_variance).where(
-        question.enough(found.inside.observed)
-    )
-    outcome = question.test(DOMAINS, scores, sd)
-    if question.limit(DOMAINS):
-        return outcome
-    scores = Scores(scores.values, found.inside.scores().variance)
-    ratio = question.test(DOMAINS, scores - found.distant.scores(), Assumed.DOMAIN_RATIO_SD.size)
-    small = (np.abs(outcome.effect / unit) < least) & np.isfinite(ratio.effect)
-    of_ratio = ratio.neglog10_p * (ratio.effect * np.sign(outcome.effect) >= least * abs(unit))
-    notable = np.abs(outcome.effect / unit) >= Assumed.DOMAIN_LEAST_CHANGE.size
-    return replace(outcome, neglog10_p=np.where(small, of_ratio, outcome.neglog10_p) * notable)
+    return Boxes(*np.hstack([(start, stop, start, stop), before, after]))
 
 
 def between(boundaries: np.ndarray, testable: np.ndarray, window: int) -> np.ndarray:

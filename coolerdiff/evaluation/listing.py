@@ -11,7 +11,7 @@ from coolerdiff.evaluation.settings import Realistic
 from coolerdiff.evaluation.truth import LEAST_EFFECT, Effects, as_bedpe, by_distance
 from coolerdiff.io.bins import Bins
 
-DIAMOND = 10  # Bins, as in compare.
+DIAMOND = 10  # Bins; the least that compare takes.
 _BP_A_GENE = 150_000  # As in the human genome.
 
 

@@ -5,21 +5,25 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from coolerdiff.errors import InputError
+from coolerdiff.errors import InputError, Unsupported
 from coolerdiff.measure.balanced import balanced_band, balancing_weights, mean_by_distance
 from coolerdiff.measure.boxes import Boxes, Reads, factor_variance, pooled_signal
 from coolerdiff.normalization.contig import FittedContig
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
+from coolerdiff.plan.resolutions import sizes_on_offer, stored_resolutions
 from coolerdiff.stats.rows import Measurements
 from coolerdiff.stats.scores import Scores
 from coolerdiff.units import format_bp
 
 _WINDOW_BINS, _LEAST_WINDOW_BINS, _MOST_WINDOW_BINS = 10, 3, 200
-# Domains of animals show in diamonds of 100 kb. Those of small genomes are smaller in proportion.
-_SMALLEST_BIN, _BINS_PER_CHROMOSOME = 10_000, 2000
-# So many reads in a pixel ten diagonals out put about 1,000 into a diamond.
-_DEPTH = 10
+# A smaller diamond has fewer reads, and a larger one reaches past the domains of animals. Those of
+# small genomes are smaller in proportion.
+_WINDOW_BP, _WINDOWS_PER_CHROMOSOME = 200_000, 100
+# More bins than this in a window would not place a boundary any better.
+_FINEST_WINDOW_BINS = 25
+# So many reads in a pixel ten diagonals out put about 100 into a diamond. Fewer show no boundary.
+_DEPTH = 1
 # As in cooltools, a diamond needs this much of itself unmasked.
 _LEAST_VALID = 0.66
 # A boundary dips by this much in log2, and by more standard errors than noise alone does.
@@ -41,18 +45,38 @@ class Insulation(Measurements):
 
 def choose_scale(inputs: Inputs) -> tuple[int, int]:
     """The bin size, and the side of the diamond in bins."""
-    wanted = inputs.settings.window
-    if wanted is None:
-        longest = max(inputs.genome.chromsizes.values())
-        smallest = min(_SMALLEST_BIN, longest // _BINS_PER_CHROMOSOME)
-        return inputs.bin_size("boundaries", smallest, _DEPTH), _WINDOW_BINS
-    size = inputs.bin_size("boundaries", wanted // (2 * _WINDOW_BINS), _DEPTH)
+    given = inputs.settings.window
+    wanted = given or min(
+        _WINDOW_BP, max(inputs.genome.chromsizes.values()) // _WINDOWS_PER_CHROMOSOME
+    )
+    if "boundaries" in (inputs.settings.at or {}):
+        size = inputs.bin_size("boundaries", 0, 0)
+        wanted = given or np.clip(wanted, _WINDOW_BINS * size, _MOST_WINDOW_BINS * size)
+    else:
+        size = _coarsest_bin(inputs, wanted)
+        wanted = given or _WINDOW_BINS * size
+        # Finer bins that the run fits anyway cost nothing.
+        size = min([size, *(x for x in inputs.resolutions if x * _FINEST_WINDOW_BINS >= wanted)])
     if not _LEAST_WINDOW_BINS <= round(wanted / size) <= _MOST_WINDOW_BINS:
         raise InputError(
             f"--window must span {_LEAST_WINDOW_BINS} to {_MOST_WINDOW_BINS} bins, and boundaries "
             f"are found at {format_bp(size)}; change it, or give another size with --at"
         )
     return size, round(wanted / size)
+
+
+def _coarsest_bin(inputs: Inputs, window: int) -> int:
+    """The finest size of which ten bins span the ``window``, and hold some reads.
+
+    The pixels' resolutions follow the depth. If the window did too, a diamond would hold no more
+    reads in a deep map than in a shallow one.
+    """
+    chosen = inputs.settings.resolutions is not None
+    sizes = inputs.resolutions if chosen else stored_resolutions(inputs.experiment.samples)
+    for size in sizes_on_offer(sizes, inputs.genome):
+        if _WINDOW_BINS * size >= window and inputs.depth(size) >= _DEPTH:
+            return size
+    raise Unsupported("the maps have too few reads, or too few bins")
 
 
 def measure_insulation(contig: FittedContig, window: int, context: Context) -> Insulation | None:

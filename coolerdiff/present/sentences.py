@@ -90,7 +90,7 @@ def _domains(n: Found, record: Record) -> str:
     untested = f"; {n['untested']:,} could not be tested at {size}" if n["untested"] else ""
     return bool(n["found"]) * (
         f"Domains: of {n['found']:,} {source}, {n['gained']:,} gained and {n['lost']:,} lost "
-        f"contact within themselves {direction(record)}{untested}."
+        f"strength {direction(record)}{untested}."
     )
 
 

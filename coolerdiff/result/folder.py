@@ -256,7 +256,7 @@ class ResultFolder(Compared):
         return self.read(tables.BOUNDARIES)
 
     def domains(self) -> pd.DataFrame:
-        """Each domain, with the test of the contacts within it."""
+        """Each domain, with the test of its enrichment over its surroundings."""
         return self.read(tables.DOMAINS)
 
     def domain_changes(self) -> pd.DataFrame:

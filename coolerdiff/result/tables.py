@@ -260,18 +260,22 @@ BOUNDARIES = Table(
 DOMAINS = Table(
     "domains",
     "domains.tsv",
-    f"{_BED} log2fc name:text? raw_*:count {_TEST}",
+    f"{_BED} log2fc name:text? log2fc_contact raw_*:count {_TEST}",
     owner="domains",
     analysis="boundaries",
     options=(*_BY_DISTANCE, "domains"),
     effect="log2fc",
+    quantity="enrichment over the surroundings",
     nouns=("domain", "domains"),
     title="Domains",
+    method="A domain's strength is the contact within it, over its contact with the bins beyond "
+    "its neighbours. The column log2fc_contact has the change of the first alone, which balancing "
+    "makes small.",
     plots=[
         Plot(
             "domains",
             "Each domain's fold change against its length.",
-            {"": "Each dot is a domain, tested as the sum of all contacts within it."},
+            {"": "Each dot is a domain. Those above zero stand out more on the test side."},
         )
     ],
 )

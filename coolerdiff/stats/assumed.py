@@ -29,15 +29,9 @@ class Assumed(Enum):
     STRENGTH_SD = 0.03, "The least that is assumed of the log2 strength of the compartments."
     STRENGTH_SD_SHARE = 0.05, "Real replicates also vary by up to this share of the log2 strength."
     BOUNDARY_SD = 0.07, "The insulation scores of bulk replicates vary by 0.04 to 0.06."
-    BOUNDARY_LEAST_CHANGE = 0.1, "Balancing moves a score this far when only others change."
-    DOMAIN_SD = 0.05, "The sum of a domain varies by 0.01 to 0.05 between bulk replicates."
-    DOMAIN_RATIO_SD = 0.09, "Its ratio to its distant contacts varies about twice as much."
-    DOMAIN_LEAST_CHANGE = 0.08, "A smaller change in the sum of a domain is never called."
-    DOMAIN_SMALL_CHANGE = (
-        0.25,
-        "A smaller change in the sum may come from the boundaries alone, which balancing passes "
-        "on to the domain. Its ratio to distant contacts must then change by this much.",
-    )
+    BOUNDARY_LEAST_CHANGE = 0.05, "Balancing moves a score about this far when only others change."
+    DOMAIN_SD = 0.09, "A domain's enrichment varies by 0.03 to 0.09 between bulk replicates."
+    DOMAIN_LEAST_CHANGE = 0.1, "A domain moves about this far when a boundary or neighbour changes."
     LOOP_SD = 0.15, "How much a loop's enrichment is taken to vary between libraries."
     STRIPE_SD = 0.05, "How much a stripe's enrichment is taken to vary between libraries."
     STRIPE_SD_SHARE = 0.07, "A strong stripe is also taken to vary by this share of its log2."

@@ -68,13 +68,17 @@ class Outcome(Rows):
         """With the larger p of this test and of another view of the same rows, and with a p of 1
         where the two effects are opposed.
 
-        A view with few reads would cost most calls. Its p then counts only ``unless`` it shows
-        at least that share of the change.
+        A view with few reads would cost most calls. Its p then counts only ``unless`` it shows at
+        least that share of the change, and is the one-sided p for a change in the same direction.
         """
         own = self._course(contrast)
         agreement = np.sum(other._course(contrast) * own, axis=1)
-        doubt = True if unless is None else agreement < unless * np.sum(own**2, axis=1)
-        limit = np.where(doubt, other.neglog10_p * (agreement > 0), np.inf)
+        if unless is None:
+            limit = other.neglog10_p * (agreement > 0)
+        else:
+            tail = other.neglog10_p + np.log10(2)
+            one_sided = np.where(agreement > 0, tail, -np.log1p(-(10**-tail)) / np.log(10))
+            limit = np.where(agreement < unless * np.sum(own**2, axis=1), one_sided, np.inf)
         return replace(self, neglog10_p=np.minimum(self.neglog10_p, limit))
 
     def effects(self, contrast: Contrast, name: str = "log2fc") -> dict[str, np.ndarray]:

@@ -7,7 +7,8 @@ from folded import changes, compare, rebalanced, scaled, with_domains, write_map
 from hypothesis import given
 from hypothesis import strategies as st
 from maps import contents, thin
-from scipy import signal
+from regions import distances
+from scipy import signal, stats
 from support import refusal, run
 
 from coolerdiff import plot
@@ -96,6 +97,58 @@ def test_a_halved_domain_of_2_mb_is_found_at_unequal_depths(tmp_path, planted, d
     options = {"domains": given * [1, 40_000, 40_000]} if "plain" in planted else {}
     calls = changes(compare(*files, "boundaries", 40_000, **options).domains(), 40_000)
     assert calls in ({200: "lost"}, {201: "lost"})
+
+
+@pytest.mark.parametrize("max_dist", [None, "700kb"])
+def test_a_doubled_domain_reads_as_in_balanced_maps(tmp_path, max_dist):
+    means = with_domains(EDGES, depth=3000)
+    doubled = rebalanced(scaled(means, 2, (150, 200, 150, 200)), means)
+    given = pd.DataFrame({"chrom": "chr1", "start": EDGES[:-1], "end": EDGES[1:]})
+    files = write_maps(tmp_path, means, doubled)
+    options = {"domains": given * [1, 10_000, 10_000], "max_dist": max_dist}
+    table = compare(*files, "boundaries", **options).domains()
+    apart = distances(len(means))
+    decay = np.bincount(apart.ravel(), doubled.ravel()) / np.bincount(apart.ravel(), means.ravel())
+    inside, distant = (
+        np.log2(np.triu(doubled / decay[apart], 2)[box].sum() / np.triu(means, 2)[box].sum())
+        for box in (np.s_[150:200, 150:200], np.s_[150:200, 250:])
+    )
+    assert table["log2fc_contact"][4] == pytest.approx(inside, abs=0.05)
+    assert table["log2fc"][4] == pytest.approx(inside - distant, abs=0.05)
+    assert table["log2fc"][4] > 2 * inside
+    assert changes(table) == {150: "gained"}
+
+
+def test_p_is_that_of_the_effect_and_its_se_against_the_least_change(result):
+    def stated(effect, se, least):
+        return sum(stats.norm.sf((effect.abs() - edge) / se) for edge in (least, -least))
+
+    domains, boundaries = result.domains(), result.boundaries()
+    expected = stated(domains["log2fc"], domains["se"], 0.1)
+    np.testing.assert_allclose(domains["pvalue"], expected, rtol=1e-3)
+    # A boundary's dip can only raise its p.
+    ratio = boundaries["pvalue"] / stated(boundaries["delta"], boundaries["se"], 0.05)
+    assert ratio.min() > 0.99 and ratio.median() == pytest.approx(1, abs=0.01)
+    assert boundaries["pvalue"].max() < 1
+
+
+def test_a_min_lfc_below_the_least_change_changes_nothing(files, result):
+    limited = compare(*files, "boundaries", min_lfc="boundaries=0.001,domains=0.001")
+    for name in ("boundaries", "domains"):
+        pd.testing.assert_frame_equal(getattr(limited, name)(), getattr(result, name)())
+
+
+@pytest.mark.slow
+def test_more_reads_keep_the_window_and_the_calls(tmp_path):
+    """Weaker domains show across 200 kb. The deepest maps would allow a window of 100 kb."""
+    edges, called = range(0, 2001, 50), []
+    for depth in (8, 25, 80, 250):
+        (tmp_path / str(depth)).mkdir()
+        means = with_domains(edges, depth), with_domains(edges, depth, 1.3)
+        result = compare(*write_maps(tmp_path / str(depth), *means), "boundaries", None)
+        assert result.findings("boundaries")["window"] == 200_000
+        called.append(result.findings("boundaries")["weaker"])
+    assert called == sorted(called) and called[-1] >= 35
 
 
 def test_the_users_domains_keep_their_rows(files, tmp_path):

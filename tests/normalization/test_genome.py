@@ -180,7 +180,7 @@ def test_a_domain_that_kept_its_coverage_is_not_enlarged(tmp_path):
     sides = made.reference, made.test
     ours, plain = (
         coolerdiff.compare(*sides, domains=truth.iloc[:, :3], normalize=normalize, **options)
-        .domains()["log2fc"]
+        .domains()["log2fc_contact"]
         .abs()
         for normalize in ("joint", "distance")
     )
