@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.analyses.question import SEGMENTS, Question
@@ -16,6 +17,9 @@ from coolerdiff.result.tables import COPY_NUMBER
 # Bins of about this size place the ends of a segment well, and still have reads enough.
 _BIN_SIZE = 100_000
 _NAMED = 4
+# The record keeps so many of the segments that differ in coverage alone.
+_KEPT = 100
+_COVERAGE = Key[pd.DataFrame]("coverage-segments")
 # The track cannot hold an infinite ratio.
 _ABSENT = 4.0
 
@@ -31,7 +35,7 @@ class CopyNumber(Analysis):
         return cls([min(inputs.resolutions, key=lambda size: abs(np.log(size / _BIN_SIZE)))])
 
     def prepare(self, question: Question) -> list[list[Job]]:
-        return [[question.job(Key("find-segments"), _find)]]
+        return [[question.job(_COVERAGE, _find)]]
 
     def test(self, question: Question) -> dict[str, Any]:
         segments = question.context.scratch.load(SEGMENTS.of(question.contrast))
@@ -40,12 +44,21 @@ class CopyNumber(Analysis):
         for row in segments.itertuples():
             ratio[slice(*question.bins.extent(row.chrom, row.start, row.end))] = row.log2_ratio
         question.save_track(ratio.clip(-_ABSENT, _ABSENT), COPY_NUMBER.track)
-        lengths = segments["end"] - segments["start"]
-        longest = segments.loc[lengths.nlargest(_NAMED).index]
-        longest = longest.assign(gained=longest["log2_ratio"] > 0)
-        return {"segments": len(segments), "longest": longest.to_dict("records")}
+        coverage = question.context.scratch.load(_COVERAGE.of(question))
+        return {
+            "segments": len(segments),
+            "longest": _longest(segments, _NAMED),
+            "coverage_segments": len(coverage),
+            "coverage": _longest(coverage, _KEPT),
+        }
 
 
-def _find(question: Question) -> None:
-    segments = copy_number(question.zoom, question.model(), question.contrast)
-    question.context.scratch.save(SEGMENTS.of(question.contrast), segments)
+def _longest(segments: pd.DataFrame, n: int) -> list[dict]:
+    longest = segments.loc[(segments["end"] - segments["start"]).nlargest(n).index]
+    return longest.assign(gained=longest["log2_ratio"] > 0).to_dict("records")
+
+
+def _find(question: Question) -> pd.DataFrame:
+    copies, coverage = copy_number(question.zoom, question.model(), question.contrast)
+    question.context.scratch.save(SEGMENTS.of(question.contrast), copies)
+    return coverage

@@ -60,6 +60,7 @@ class Decay(Analysis):
         ceiling = emptiest_mean(reads[first:reach], pixels[first:reach, None], zoom.trans_mean)
         added = missing_background(ceiling, bands.reads.sum(axis=0) / bands.pixels.sum())
         observed, equalized = (_compare(bands, own, question) for own in (0.0, added))
+        outcome = observed.surviving(equalized, contrast)
         table = question.write(
             DECAY,
             {
@@ -69,14 +70,16 @@ class Decay(Analysis):
                 "equal_background_log2fc": equalized.effect,
                 "n_pixels": bands.pixels.astype(np.int64),
                 "slope_*": bands.slopes(),
-                **question.called(DECAY, observed.surviving(equalized, contrast)),
+                **question.called(DECAY, outcome),
             },
         )
         question.save_tracks(DECAY, found.bin, *contrast.side_means(found.distal_to_local()))
+        aside = observed.set_aside(outcome, question.context.settings.fdr)
         trans_shares = contrast.side_means(zoom.tally.trans / (zoom.tally.cis + zoom.tally.trans))
         return {
             "bands": count_changes(table, *DECAY.words),
             "largest": _largest_changes(table, bands.shares.mean(axis=1), size),
+            "set_aside": _largest_run(table[aside]),
             "trans_share": dict(zip(ROLES, trans_shares, strict=True)),
             "distal_from": self.distal * size,
         }
@@ -88,6 +91,19 @@ def _compare(bands: Bands, background: np.ndarray | float, question: Question) -
     scores = scores.where(question.enough(bands.reads) & (bands.reads.mean(axis=1) >= 1))
     rows = np.arange(len(scores))[:, None]
     return Outcome.join(question.test(DECAY, scores[row], Assumed.DECAY_SD.size) for row in rows)
+
+
+def _largest_run(bands: pd.DataFrame) -> dict[str, float] | None:
+    """The distances of the ``bands`` that adjoin their largest change and have its sign."""
+    if bands.empty:
+        return None
+    apart = (bands["dist_min"] != bands["dist_max"].shift()) | (
+        np.sign(bands["log2fc"]).diff() != 0
+    )
+    runs, top = apart.cumsum(), bands["log2fc"].abs().idxmax()
+    run = bands[runs == runs[top]]
+    ends = {"dist_min": run["dist_min"].min(), "dist_max": run["dist_max"].max()}
+    return ends | {"log2fc": bands["log2fc"][top]}
 
 
 def _largest_changes(

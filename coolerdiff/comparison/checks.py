@@ -19,6 +19,8 @@ _NOTABLE_DUPLICATION = 1.3
 _NOTABLE_CV = 0.15
 # A resolution whose tests end before this diagonal sees little more than the diagonal itself.
 _USEFUL_REACH = 5
+# Any second look at a test costs a few calls at the edge of significance.
+_NOTABLE_CALLS = 5
 
 
 def left_out(record: Record) -> list[str]:
@@ -50,6 +52,7 @@ def map_warnings(record: Record, inputs: Inputs) -> list[str]:
     return [
         *left_out(record),
         *_cut_short(inputs.genome),
+        *_cut_at_a_distance(record),
         *_circles(record, inputs.settings),
         *_sparse(record, inputs),
     ]
@@ -64,6 +67,7 @@ def find_warnings(record: Record) -> list[str]:
         *_noise(record),
         *_hot_pixels(record),
         *_background(record, leading["excess_background"]),
+        *_random_trans(record),
         *_lost_bins([run for run in leading["bin_runs"] if not _is_segment(run, record)]),
         *_unconverged(record),
     ]
@@ -72,6 +76,18 @@ def find_warnings(record: Record) -> list[str]:
 def _cut_short(genome: Genome) -> list[str]:
     ends = [f"{name}:{at:,}-{genome.chromsizes[name]:,}" for name, at in genome.cut_short.items()]
     return [f"Not tested, because some maps end before it: {some(ends)}."] if ends else []
+
+
+def _cut_at_a_distance(record: Record) -> list[str]:
+    zooms = record["resolutions"].values()
+    cuts = [contig["cut"] for zoom in zooms for contig in zoom["fitted"] if "cut" in contig]
+    if not cuts:
+        return []
+    names = some(list(dict.fromkeys(cut["sample"] for cut in cuts)))
+    return [
+        f"The contacts of {names} seem to have been cut at a distance, so those beyond "
+        f"{format_bp(max(cut['at'] for cut in cuts))} were compared in no sample."
+    ]
 
 
 def _circles(record: Record, settings: Settings) -> list[str]:
@@ -160,9 +176,20 @@ def _background(record: Record, excess: float) -> list[str]:
     ]
 
 
+def _random_trans(record: Record) -> list[str]:
+    found = findings(record, "trans") or {}
+    if (n := found.get("set_aside", 0)) < _NOTABLE_CALLS:
+        return []
+    return [
+        f"{n:,} trans pixels differ, but were not called: the samples have unequal shares of "
+        "trans reads, and random ligations could explain the difference."
+    ]
+
+
 def _is_segment(run: dict[str, Any], record: Record) -> bool:
-    """Whether the summary's line on copy number names this run of fewer reads already."""
-    named = (findings(record, "copy_number") or {}).get("longest", [])
+    """Whether the summary's line on copies and coverage has this run of fewer reads already."""
+    found = findings(record, "copy_number") or {}
+    named = found.get("longest", []) + found.get("coverage", [])
     return run["reads"] == "fewer" and any(
         own["chrom"] == run["chrom"] and own["start"] < run["end"] and run["start"] < own["end"]
         for own in named
@@ -172,8 +199,8 @@ def _is_segment(run: dict[str, Any], record: Record) -> bool:
 def _lost_bins(runs: list[dict[str, Any]]) -> list[str]:
     meanings = {
         "empty": "Nearly empty in {} only, as after a deletion, and so not tested: {}.",
-        "fewer": "Far fewer reads in {} at all distances, as after a change in copy number. The "
-        "normalization took this out: {}.",
+        "fewer": "Far fewer reads in {} at all distances, from lower visibility or fewer copies. "
+        "The normalization took this out: {}.",
     }
     places: dict[tuple[str, str], list[str]] = {}
     for run in sorted(runs, key=lambda run: run["start"] - run["end"]):

@@ -27,6 +27,9 @@ _MIN_READS = 20
 _NEARLY_EMPTY = 0.1
 # These first diagonals hold many reads, and folding changes them least.
 _NEAR_DIAGONALS = 3
+# A map was cut if it has no read beyond a distance where it should have this many. A cut in bp
+# leaves its last diagonals partly filled.
+_MISSING, _PARTIAL_DIAGONALS = 50, 2
 
 
 class Skipped(Exception):
@@ -135,7 +138,8 @@ def fit_contig(
     """Fit the contig whose blacklisted bins are ``listed``, or raise :class:`Skipped`.
 
     ``chromosome`` is given if the contig is a whole one, and so may be a circle. A ``plain`` fit
-    has a trend and bin factors alone.
+    has a trend and bin factors alone. Any other cuts ``blocks`` at the distance at which one of
+    the maps was cut.
     """
     n_bins = len(listed)
     if reason := why_unfit(listed, len(blocks) > 0):
@@ -155,6 +159,12 @@ def fit_contig(
         raise Skipped(f"fewer than {MIN_BINS} bins with reads in every sample")
     reads, pixels = sums.diagonal_sums(blocks, usable, len(names))
     _require_reads(reads[ARTEFACT_DIAGONALS:].sum(axis=0), names, settings)
+    if not plain and (cut := _cut(reads, pixels)):
+        sample, farthest = cut
+        blocks.edit(lambda block: block.band(0, farthest, np.ones(n_bins, bool)))
+        fit_of_rest = fit_contig(blocks, listed, names, settings, around, chromosome)
+        note = {"cut": {"sample": names[sample], "at": farthest * around.resolution}}
+        return replace(fit_of_rest, notes=note | fit_of_rest.notes)
     ring = chromosome.ring(reads, usable) if chromosome else None
     around = around if ring is None else replace(around, ring=ring)
 
@@ -185,6 +195,21 @@ def why_unfit(listed: np.ndarray, has_pixels: bool) -> str | None:
     if listed[0] and listed.all():
         return "every bin blacklisted"
     return None if has_pixels else "no reads"
+
+
+def _cut(reads: np.ndarray, pixels: np.ndarray) -> tuple[int, int] | None:
+    """The sample that was stored only up to a distance, and the last diagonal that it has whole.
+
+    Its bin factors would rest on near reads and the others' on all, and no trend can fall to 0.
+    """
+    lasts = len(reads) - 1 - np.argmax(reads[::-1] > 0, axis=0)
+    for last, sample in sorted(zip(lasts.tolist(), range(len(lasts)), strict=True)):
+        before = reads[last // 2 : last + 1].sum(axis=0)
+        # The non-empty pixels bound the evidence where reads come in clumps, or are not counts.
+        missing = before[sample] / before.sum() * reads[last + 1 :].sum()
+        if min(before[sample], missing, pixels[last + 1 :].sum()) >= _MISSING:
+            return sample, max(last - _PARTIAL_DIAGONALS, 0)
+    return None
 
 
 def _notes(fit: Fit, reads: np.ndarray) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import ndimage, special
 
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.bins import Bins
@@ -18,22 +19,44 @@ _SHIFT = 0.45
 _LEAST_RATIO = 0.35
 # A contig's ratio is believed if it rests on this many reads in each sample.
 _LEAST_READS = 200
+# Copies act once in cis and in trans. A chromosome that is seen better gains up to twice in cis.
+_MOST_IN_CIS = 1.5
+# Visibility follows the sequence, and so differs within chromosomes too. A whole one stays within
+# this many standard deviations of the factors of their stretches, which have this size in bp or
+# this part of a typical contig.
+_VISIBILITY_SDS, _STRETCH_BP, _STRETCH_PART = 5, 1_000_000, 0.05
+# Only the pixels inside a segment tell copies from visibility. In one no longer than a domain,
+# folding changes those by up to this log2 ratio.
+_DOMAIN_BP, _DOMAIN_CHANGE = 1_000_000, 0.75
 
 
-def copy_number(zoom: Zoom, model: Model, contrast: Contrast) -> pd.DataFrame:
-    """Where the sides differ in copy number: ``chrom start end log2_ratio``, in genome order.
+def copy_number(zoom: Zoom, model: Model, contrast: Contrast) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Where the sides differ in copies, and where in coverage that visibility could also explain.
 
-    The ratio is relative to most of the genome. It is infinite for a contig that one side lacks.
+    Both are ``chrom start end log2_ratio``, in genome order. The ratio is relative to most of the
+    genome. It is infinite for a contig that one side lacks.
     """
     ratio = contrast.difference(np.log2(model.copies, dtype=float))
     ratio[np.abs(ratio) < _LEAST_RATIO / 2] = 0
-    for contig, own in zip(zoom.fitted, _contig_ratios(zoom, model, contrast), strict=True):
-        ratio[slice(*contig["bins"])] += own
+    lengths = np.diff(_edges(ratio, zoom))
+    short = np.repeat(lengths * zoom.resolution < _DOMAIN_BP, lengths)
+    doubtful = short & (np.abs(ratio) < _DOMAIN_CHANGE) & ~model.elsewhere
+    copies, coverage = np.where(doubtful, 0, ratio), np.where(doubtful, ratio, 0)
+    for contig, own, sure in zip(zoom.fitted, *_contig_ratios(zoom, model, contrast), strict=True):
+        (copies if sure else coverage)[slice(*contig["bins"])] += own
     for bins, lacking in zoom.absent:
         reference, test = (lacking[list(side.members)].all() for side in contrast.sides)
         if reference != test:
-            ratio[slice(*bins)] = np.inf if reference else -np.inf
-    edges = np.union1d(np.flatnonzero(ratio[1:] != ratio[:-1]) + 1, zoom.bins.offsets)
+            copies[slice(*bins)] = np.inf if reference else -np.inf
+    return _segments(copies, zoom), _segments(coverage, zoom)
+
+
+def _edges(ratio: np.ndarray, zoom: Zoom) -> np.ndarray:
+    return np.union1d(np.flatnonzero(ratio[1:] != ratio[:-1]) + 1, zoom.bins.offsets)
+
+
+def _segments(ratio: np.ndarray, zoom: Zoom) -> pd.DataFrame:
+    edges = _edges(ratio, zoom)
     listed = np.abs(ratio[edges[:-1]]) >= _LEAST_RATIO
     first, last = edges[:-1][listed], edges[1:][listed] - 1
     chrom, start, _ = zoom.bins.locate(first)
@@ -41,11 +64,13 @@ def copy_number(zoom: Zoom, model: Model, contrast: Contrast) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(("chrom", "start", "end", "log2_ratio"), columns, strict=True)))
 
 
-def _contig_ratios(zoom: Zoom, model: Model, contrast: Contrast) -> np.ndarray:
-    """Each fitted contig's log2 ratio outside its segments, as far as cis and trans both show."""
+def _contig_ratios(zoom: Zoom, model: Model, contrast: Contrast) -> tuple[np.ndarray, np.ndarray]:
+    """Each fitted contig's log2 ratio outside its segments, as far as cis and trans both show,
+    and whether that is more than visibility can give.
+    """
     contigs = zoom.fitted
     if not contigs or "log2_depth" not in contigs[0]:
-        return np.zeros(len(contigs))
+        return np.zeros(len(contigs)), np.zeros(len(contigs), bool)
     starts, stops = np.array([contig["bins"] for contig in contigs]).T
     ratios, near = (
         contrast.difference(np.array([contig[name] for contig in contigs]))
@@ -54,7 +79,7 @@ def _contig_ratios(zoom: Zoom, model: Model, contrast: Contrast) -> np.ndarray:
     ratios, near = (own - _typical(own, stops - starts) for own in (ratios, near))
     # Copies act at every distance. A chromosome that only lost far contacts has folded otherwise.
     ratios[near * np.sign(ratios) < np.abs(ratios) / 2] = 0
-    chrom = zoom.bins.chrom_of(starts)
+    chrom, cis = zoom.bins.chrom_of(starts), ratios.copy()
     reads = zoom.trans.min(axis=1)
     # The trans reads of two chromosomes are the same reads, and those of arms are not kept apart.
     known = (reads[chrom] >= _LEAST_READS) & (np.bincount(chrom)[chrom] == 1)
@@ -64,7 +89,17 @@ def _contig_ratios(zoom: Zoom, model: Model, contrast: Contrast) -> np.ndarray:
         trans -= _typical(trans, (stops - starts)[known])
         ratios[known] = np.median([ratios[known], trans, 0 * trans], axis=0)
     enough = np.array([contig["least_reads"] >= _LEAST_READS for contig in contigs])
-    return np.where(enough & (np.abs(ratios) >= _LEAST_RATIO / 2), ratios, 0)
+    stretch = min(_STRETCH_BP / zoom.resolution, _STRETCH_PART * _typical(*[stops - starts] * 2))
+    limit = _VISIBILITY_SDS * _visibility_sd(model, contrast, max(round(stretch), 1))
+    sure = np.abs(ratios) > np.maximum(limit, np.abs(cis) / _MOST_IN_CIS)
+    return np.where(enough & (np.abs(ratios) >= _LEAST_RATIO / 2), ratios, 0), sure
+
+
+def _visibility_sd(model: Model, contrast: Contrast, n_bins: int) -> float:
+    """How much the log2 ratio of the bin factors varies between stretches of so many bins."""
+    ratio = model.factor_ratio(contrast)[model.testable]
+    means = ndimage.uniform_filter1d(ratio, n_bins)
+    return float(np.median(np.abs(means - np.median(means))) / special.ndtri(0.75))
 
 
 def _typical(values: np.ndarray, weights: np.ndarray) -> float:

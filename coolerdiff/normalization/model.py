@@ -119,6 +119,11 @@ class Model:
         """Its bins, among those of the genome."""
         return slice(self.first, self.first + len(self.trend))
 
+    @property
+    def elsewhere(self) -> np.ndarray:
+        """Mark the bins of segments whose extra copy lies on another chromosome."""
+        return np.sum(np.log(self.inside) * np.log(self.copies), axis=1) > 0
+
     def insert(self, contig: "Model", start: int) -> None:
         """Take over the model of the one contig that begins at bin ``start``."""
         n = len(contig.trend)

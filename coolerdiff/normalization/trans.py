@@ -48,8 +48,8 @@ class TransModel:
             terms += np.log(model.trend[model.contig_stop.argmax()]) / 2
         elif normalize != "none" and reads.any(axis=0).all():
             terms += centred(np.log(reads.sum(axis=0))) / 2
-        elsewhere = np.sum(np.log(model.inside) * np.log(model.copies), axis=1, keepdims=True) > 0
-        factors = model.bin_factors * np.where(elsewhere, model.inside, 1).astype(float)
+        extra = np.where(model.elsewhere[:, None], model.inside, 1)
+        factors = model.bin_factors * extra.astype(float)
         if normalize == "joint" and reads.any(axis=0).all():
             weights = model.testable * model.visibility / factors.mean(axis=1)
             summed = np.add.reduceat(weights[:, None] * factors, zoom.bins.offsets[:-1])

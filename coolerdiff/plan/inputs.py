@@ -66,6 +66,7 @@ class Inputs:
             experiment, failed = screening.without_failed(experiment, genome)
             samples, genome = experiment.samples, shared_genome(experiment.samples)
             screening.refuse_copies(samples, genome)
+            screening.refuse_shared_reads(experiment, genome)
         chromosomes = genome.chromosomes(samples, named)
         view, blacklist = (
             None if source is None else read(source, chromosomes)

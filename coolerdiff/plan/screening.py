@@ -13,6 +13,7 @@ from coolerdiff.experiment.samples import Genome, Sample, libraries
 from coolerdiff.plan import survey
 from coolerdiff.stats.duplicates import sparse_duplication
 from coolerdiff.stats.noise import Noise, Pair, draw_squares, measure
+from coolerdiff.stats.shared_reads import sharing_pair
 
 # A library has failed if it has under this share of a good sample's reads, and also under this
 # many per chromosome. The first pair of limits is for a library that is nothing beside the others,
@@ -20,6 +21,7 @@ from coolerdiff.stats.noise import Noise, Pair, draw_squares, measure
 _FAILED = ((1 / 200, 50_000), (1 / 20, 2_000))
 # Stored pixels that are read to find suspected copies, and to confirm one.
 _PIXELS_TO_SUSPECT, _PIXELS_TO_CONFIRM = 100_000, 4_000_000
+_PIXELS_FOR_SHARING = 300_000
 _PIXELS_FOR_NOISE, _LEAST_PIXELS_FOR_NOISE, _SQUARES_PER_OCTAVE = 1_200_000, 300_000, 4000
 # With replicates the noise of pairs only sets a floor, so among many samples some will do.
 _FEW_SAMPLES, _MOST_PAIRS = 4, 8
@@ -39,6 +41,20 @@ def refuse_copies(samples: Sequence[Sample], genome: Genome) -> None:
             raise InputError(
                 f"{own.uri} is a copy of {twin.uri}: they hold the same counts, and a copy would "
                 "pass for a perfect replicate; give each library once"
+            )
+
+
+def refuse_shared_reads(experiment: Experiment, genome: Genome) -> None:
+    """Replicates that hold the same reads would make the noise look smaller than it is."""
+    groups = {tuple(g.members) for contrast in experiment.contrasts for g in contrast.groups}
+    for members in sorted(own for own in groups if len(own) > 1):
+        samples = [experiment.samples[k] for k in members]
+        stripes = survey.finest_stripes(samples, genome, _PIXELS_FOR_SHARING)
+        if found := sharing_pair(block for block, _ in stripes):
+            raise InputError(
+                f"{samples[found[0]].uri} and {samples[found[1]].uri} share reads, as a library "
+                f"and its subsample or merged map do: they vary only {max(found[2], 0):.0%} as "
+                "much as counting noise, and are no replicates; give each read once"
             )
 
 

@@ -14,6 +14,7 @@ from coolerdiff.units import format_bp
 Found = dict[str, Any]
 # A change that equal background shrinks by more than this, in log2, is quoted both ways.
 _NOTABLE = 0.2
+_COVERAGE_NAMED = 4
 
 
 def found(record: Record, table: Table, resolution: int | None = None) -> Found:
@@ -68,14 +69,30 @@ def _decay(own: Found, record: Record) -> str:
     reference, test = own["trans_share"].values()
     first, last = ("first level", "last") if term else ("reference", "test")
     trans = f" Trans reads make up {reference:.0%} of the {first} and {test:.0%} of the {last}."
-    return f"Decay: {text}.{trans if reference or test else ''}"
+    aside = (
+        _set_aside(own["set_aside"], term["span"] if term else 1) if own.get("set_aside") else ""
+    )
+    return f"Decay: {text}.{aside}{trans if reference or test else ''}"
+
+
+def _set_aside(bands: dict[str, Any], slope_range: float) -> str:
+    near, far = (_about(bands[name]) for name in ("dist_min", "dist_max"))
+    verb = "rose" if bands["log2fc"] > 0 else "fell"
+    return (
+        f" Contacts at {near} to {far} {verb} up to {fold(slope_range * abs(bands['log2fc']))}, "
+        "but were not called, since unequal random ligation could explain that."
+    )
 
 
 def _band(band: dict[str, float], slope_range: float) -> str:
     size, safe = (slope_range * abs(band[name]) for name in ("log2fc", "equal_background"))
     verb = "rose" if band["log2fc"] > 0 else "fell"
-    text = f"at {format_bp(float(format(band['distance'], '.2g')))} {verb} {fold(size)}"
+    text = f"at {_about(band['distance'])} {verb} {fold(size)}"
     return text if size - safe < _NOTABLE else f"{text} ({fold(safe)} at equal background)"
+
+
+def _about(length: float) -> str:
+    return format_bp(float(f"{length:.2g}"))
 
 
 def fold(log2: float) -> str:
@@ -152,15 +169,33 @@ def _some_of(parts: list[str], total: int, table: Table) -> str:
 
 def _copy_number(own: Found, record: Record) -> str:
     parts = _some_of([_segment(x, record) for x in own["longest"]], own["segments"], COPY_NUMBER)
-    return parts and f"Copy number: {parts}. This is not counted as a change in folding."
+    copies = parts and f"Copy number: {parts}. This is not counted as a change in folding."
+    return " ".join(filter(None, [copies, _coverage(own, record)]))
+
+
+def _coverage(own: Found, record: Record) -> str:
+    if not (named := own.get("coverage", [])[:_COVERAGE_NAMED]):
+        return ""
+    parts = [f"{2 ** x['log2_ratio']:.2g} times the reads on {_place(x, record)}" for x in named]
+    more = own["coverage_segments"] - len(named)
+    return (
+        f"Coverage: {side_name(record['test'])} has {'; '.join(parts)}"
+        + f"; and {more:,} more {'differs' if more == 1 else 'differ'}" * bool(more)
+        + ". The maps cannot tell whether visibility or copy number is the cause. "
+        "The normalization took it out."
+    )
+
+
+def _place(segment: Found, record: Record) -> str:
+    chrom, start, end = (segment[key] for key in ("chrom", "start", "end"))
+    if end - start < record["chromosomes"][chrom]:
+        return f"{chrom}:{start:,}-{end:,}"
+    return f"chromosome {chrom}" if chrom.isdigit() else chrom
 
 
 def _segment(segment: Found, record: Record) -> str:
     """JSON keeps an infinite ratio as null."""
-    chrom, start, end, ratio = (segment[key] for key in ("chrom", "start", "end", "log2_ratio"))
-    whole = end - start == record["chromosomes"][chrom]
-    named = f"chromosome {chrom}" if chrom.isdigit() else chrom
-    place = named if whole else f"{chrom}:{start:,}-{end:,}"
+    place, ratio = _place(segment, record), segment["log2_ratio"]
     if ratio is None or np.isinf(ratio):
         lacking = record["reference"] if segment["gained"] else record["test"]
         return f"{place} is absent in {side_name(lacking)}"

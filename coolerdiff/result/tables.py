@@ -452,7 +452,10 @@ COPY_NUMBER = Table(
         Plot(
             "copy_number",
             "The segments that differ in copy number, along the genome.",
-            {"": "Bars are the segments. Grey dots are the bin factors that were removed."},
+            {
+                "": "Coloured bars differ in copies. Black ones differ in coverage, which "
+                "visibility could explain. Grey dots are the bin factors that were removed."
+            },
             wide=[""],
         )
     ],

@@ -81,6 +81,11 @@ class Outcome(Rows):
             limit = np.where(agreement < unless * np.sum(own**2, axis=1), one_sided, np.inf)
         return replace(self, neglog10_p=np.minimum(self.neglog10_p, limit))
 
+    def set_aside(self, guarded: "Outcome", fdr: float) -> np.ndarray:
+        """Mark the rows that this test calls, and the same test with its guard does not."""
+        plain, kept = (benjamini_hochberg(10.0**-own.neglog10_p) <= fdr for own in (self, guarded))
+        return plain & ~kept
+
     def effects(self, contrast: Contrast, name: str = "log2fc") -> dict[str, np.ndarray]:
         """The effect's column, and under ``--test`` one for each level after the first."""
         by_level = zip(contrast.levels[1:], self.by_level.T, strict=False)

@@ -78,6 +78,9 @@ def test_unequal_background_is_no_finding(n, tmp_path):
     assert result.scaling()["log2fc"].max() > 1
     assert set(result.scaling()["change"]) == {"none"}
     assert "no distance gained or lost" in result.summary()
+    aside = result.findings("decay")["set_aside"]
+    assert aside["log2fc"] == pytest.approx(result.scaling()["log2fc"].max(), abs=1e-4)
+    assert f"rose up to {2 ** aside['log2fc']:.1f}-fold, but were not called" in result.summary()
 
 
 def test_equal_trans_reads_show_that_a_far_gain_is_not_background(tmp_path):

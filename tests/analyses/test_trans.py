@@ -1,3 +1,5 @@
+import re
+
 import cooler
 import numpy as np
 import pandas as pd
@@ -132,6 +134,59 @@ def test_a_translocation_is_found_where_trans_reads_are_dense(tmp_path):
     assert found[["side", "start1", "start2"]].to_numpy().tolist() == [["test", 500_000, 600_000]]
 
 
+def with_hubs():
+    """Four chromosomes have a band that begins sharply and fades, and all bands meet."""
+    active = np.zeros(500)
+    for start in (70, 130, 210, 350):
+        active[start : start + 20] = 4 * np.exp(-np.arange(20) / 10)
+    return np.where(background() == 4, 4 * (1 + np.outer(active, active)), background())
+
+
+@pytest.mark.parametrize("row", [None, 43, 90], ids=["alone", "with a junction", "joined to one"])
+def test_hubs_are_no_translocations_and_hide_none(tmp_path, row):
+    means = junction(with_hubs(), row, 262) if row else with_hubs()
+    result = coolerdiff.compare(*write_pair(tmp_path, means, with_hubs()), **QUICK, at="trans=20kb")
+    found = result.rearrangements()[["side", "start1", "start2"]].to_numpy().tolist()
+    assert found == ([["test", row * 10_000, 620_000]] if row else [])
+
+
+def test_a_translocation_among_three_chromosomes_is_no_hub(tmp_path):
+    means, places = background(), np.arange(500)
+    for one, other in ((43, 262), (262, 430), (430, 43)):
+        before, after = places[one // 100 * 100 : one], places[other : other // 100 * 100 + 100]
+        joined = 1000 / np.add.outer(one - before, after - other)
+        means[np.ix_(before, after)] += joined
+        means[np.ix_(after, before)] += joined.T
+    found = coolerdiff.compare(*write_pair(tmp_path, means), **QUICK).rearrangements()
+    assert sorted(found["chrom1"].astype(str) + found["chrom2"].astype(str)) == [
+        *("chr1chr3", "chr1chr5", "chr3chr5")
+    ]
+
+
+def test_random_ligations_lose_no_enriched_pixel_and_hide_no_gain(tmp_path):
+    reference = background()
+    reference[20:40, 220:240] *= 4
+    means = reference + 4 * (background() == 4)
+    means[120:130, 340:350] += 12
+    result = coolerdiff.compare(*write_pair(tmp_path, means, reference), **QUICK, at="trans=50kb")
+    calls = result.trans().query("change != 'none'")
+    assert calls[["chrom1", "change"]].to_numpy().tolist() == [["chr2", "gained"]] * 4
+    assert 10 <= (n := result.findings("trans")["set_aside"]) <= 20
+    assert f"{n} trans pixels differ, but were not called" in result.summary()
+
+
+@pytest.mark.parametrize(("cis", "spread"), [(2, 0), (1, 0.25)], ids=["twice in cis", "in bins"])
+def test_a_chromosome_that_is_seen_better_has_coverage_and_no_copies(tmp_path, cis, spread):
+    seen = np.repeat(np.random.default_rng(0).lognormal(0, spread, 50), 10)
+    seen[400:] *= 1.6 / seen[400:].mean()
+    means = background() * np.outer(seen, seen)
+    means[400:, 400:] /= 1.6 ** (2 - cis)
+    result = coolerdiff.compare(*write_pair(tmp_path, means), **QUICK)
+    assert result.copy_number().empty
+    assert re.search(r"Coverage: ko has 1\.[567] times the reads on chr5", result.summary())
+    coolerdiff.plot.save("copy-number", result, tmp_path / "coverage.svg")
+
+
 def test_a_chromosome_that_only_lost_far_contacts_keeps_its_copies(tmp_path):
     reference = np.where(background() == 4, 0, background())
     means, places = reference.copy(), np.arange(100)
@@ -207,3 +262,22 @@ def test_halves_of_a_fly_library_agree_but_for_a_planted_block(data, tmp_path, s
     assert share < 0.5 or list(calls["change"][in_block(calls)]).count("lost") >= 10
     assert result.copy_number().empty
     assert "translocation" not in set(result.rearrangements()["kind"])
+
+
+@pytest.mark.parametrize("at", [None, "trans=1Mb"])
+def test_a_real_translocation_with_an_inversion_at_its_break_is_found(data, tmp_path, at):
+    pair = split(data / "hic/translocation_100kb/t4_11.cool", tmp_path, 0.5)
+    table = coolerdiff.compare(*pair, **QUICK | {"resolutions": "100kb"}, at=at).rearrangements()
+    (found,) = table.query("kind == 'translocation'").itertuples()
+    assert (found.chrom1, found.chrom2, found.side) == ("chr11", "chr4", "both")
+    assert [found.start1, found.start2] == pytest.approx([118.35e6, 88e6], abs=100_000)
+
+
+def test_a_small_segment_of_the_sox2_course_is_called_coverage(data, tmp_path):
+    names = ["B", "Ba", "D2", "D4", "D6", "D8", "PSC"]
+    paths = [data / f"hic/sox2_stages_5kb/{name}.cool" for name in names]
+    sheet = pd.DataFrame({"sample": names, "path": paths, "day": [0, 1, 2, 4, 6, 8, 10]})
+    options = QUICK | {"resolutions": "5kb", "output": tmp_path / "out"}
+    result = coolerdiff.compare(samples=sheet, term="day", numeric="day", **options)
+    assert result.copy_number().empty
+    assert "1.4 times the reads on Sox2:125,000-180,000" in result.summary()

@@ -6,8 +6,11 @@ import cooler
 import numpy as np
 import pandas as pd
 import pytest
-from maps import RESOLUTION, draw, intensity, sparse, write_cool
+from maps import RESOLUTION, dense, draw, intensity, sparse, write_cool
 from support import refusal
+
+from coolerdiff.block import Block
+from coolerdiff.stats.shared_reads import sharing_pair
 
 ONE = {"chr1": 2_000_000}
 QUICK = {"resolutions": RESOLUTION, "analyses": "pixels", "maps": False}
@@ -97,6 +100,42 @@ def test_a_copy_is_refused(maps, tmp_path, rewritten):
         shutil.copy(first, copy)
     line = refusal("compare", f"{first},{copy}", other, "-o", tmp_path / "out")
     assert f"{copy} is a copy of {first}" in line
+
+
+@pytest.mark.parametrize("kind", ["subsample", "merged"])
+def test_replicates_that_share_reads_are_refused(maps, tmp_path, kind):
+    first, second, other = maps("a1 a2 b1")
+    part = np.random.default_rng(0).binomial(dense(first), 0.3)
+    made = written(tmp_path, kind, part if kind == "subsample" else dense(first) + dense(second))
+    line = refusal("compare", f"{first},{made}", other, "-o", tmp_path / "out")
+    assert f"{first} and {made} share reads" in line
+
+
+@pytest.mark.parametrize("depth", [0.003, 0.1, 10])
+@pytest.mark.parametrize("power", [-0.5, 0, 0.5])
+def test_libraries_of_other_depth_and_decay_share_no_reads(depth, power):
+    i, j = np.triu_indices(600)
+    means = 300 * depth / (j - i + 1.0)
+    shallow = means * (j - i + 1.0) ** power
+    shallow *= 0.1 * means.sum() / shallow.sum()
+    counts = np.random.default_rng(0).poisson(np.column_stack([means, shallow]))
+    kept = counts.any(axis=1)
+    block = Block(0, np.searchsorted(i[kept], np.arange(601)), j[kept], counts[kept])
+    assert sharing_pair([block]) is None
+
+
+def test_a_map_cut_at_a_distance_is_compared_up_to_there(compare, maps, tmp_path):
+    counts = draw(WILD, 9)
+    cut = written(tmp_path, "cut", counts - np.triu(counts, 61))
+    result = compare(*maps("a1"), cut, **QUICK | {"analyses": "pixels,decay", "maps": True})
+    table = result.table()
+    assert result.calls().empty and set(result.scaling()["change"]) == {"none"}
+    assert (table["start2"] - table["start1"]).max() == 580_000
+    assert "contacts of cut seem to have been cut at a distance" in result.summary()
+    normalized = dense(f"{result.maps['a1']}::resolutions/{RESOLUTION}")
+    assert np.triu(normalized, 61).sum() == pytest.approx(
+        np.triu(dense(*maps("a1")), 61).sum(), rel=0.1
+    )
 
 
 def test_a_failed_library_is_left_out_and_named_first(compare, maps):

@@ -20,9 +20,9 @@ def fitted(monkeypatch, tmp_path):
     """Compare, and give the result with its copy numbers and trans model."""
 
     def probe(zoom, model, contrast):
-        FOUND["copies"] = copy_number(zoom, model, contrast)
+        FOUND["copies"], coverage = copy_number(zoom, model, contrast)
         FOUND["trans"] = TransModel.of(zoom, model, "joint")
-        return FOUND["copies"]
+        return FOUND["copies"], coverage
 
     monkeypatch.setattr("coolerdiff.analyses.copy_number.copy_number", probe)
 
@@ -79,13 +79,24 @@ def test_trans_reads_tell_a_copy_elsewhere_from_a_domain(fitted, tmp_path, start
     assert np.log2(stored["normalized_two"] / stored["normalized_one"]).std() < 0.2
 
 
-def test_a_domain_without_more_trans_reads_is_tested(fitted, tmp_path):
+def test_a_domain_without_more_trans_reads_reads_as_in_balanced_maps(fitted, tmp_path):
     change = np.ones(CIS.shape)
     change[240:280, 240:280] = 1.5
-    result, found, _ = fitted(*pair_of(tmp_path, intensity(SIZES, 1000), change))
+    pair = pair_of(tmp_path, intensity(SIZES, 1000), change)
+    result, found, _ = fitted(*pair)
     assert found.empty
-    domain = result.table("b:400,000-800,000")
-    assert domain["log2fc"].median() == pytest.approx(0.58, abs=0.1)
+    balanced = []
+    for path in pair:
+        weights = cooler.balance_cooler(cooler.Cooler(str(path)), cis_only=True, mad_max=0)[0]
+        matrix = (dense(path) * np.outer(weights, weights))[200:350, 200:350]
+        balanced.append(
+            [
+                np.diag(matrix, d)[40 : 80 - d].mean() / np.diag(matrix, d).mean()
+                for d in range(2, 40)
+            ]
+        )
+    shown = np.median(np.repeat(np.diff(np.log2(balanced), axis=0)[0], np.arange(38, 0, -1)))
+    assert result.table("b:400,000-800,000")["log2fc"].median() == pytest.approx(shown, abs=0.05)
 
 
 def test_small_regions_keep_their_fold_changes(fitted, tmp_path):
@@ -162,7 +173,6 @@ def test_fold_changes_do_not_lean_to_the_deeper_side(tmp_path, replicates):
 
 @pytest.mark.slow
 def test_a_domain_that_kept_its_coverage_is_not_enlarged(tmp_path):
-    """In this map, the steps of coverage at the ends of one such domain suggest a thinned one."""
     made = coolerdiff.simulate(
         tmp_path / "maps",
         chromsizes="40Mb",

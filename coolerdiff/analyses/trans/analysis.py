@@ -41,7 +41,7 @@ _LEAST_READS = 1
 _LEFT_OUT = 0.05
 
 JUNCTIONS = Key[list[Junction]]("junctions")
-_PAIRS = Key[pd.DataFrame | None]("chromosome-pairs")
+_PAIRS = Key[tuple[pd.DataFrame, int] | None]("chromosome-pairs")
 _SCORES = Key[tuple[TransPixels, PixelTests]]("trans-scores")
 
 
@@ -81,8 +81,9 @@ class Trans(Analysis):
 
     def test(self, question: Question) -> dict[str, Any]:
         scratch, bins = question.context.scratch, question.bins
-        if (pairs := scratch.load(_PAIRS.of(question))) is None:
+        if (scored := scratch.load(_PAIRS.of(question))) is None:
             raise Unsupported("fewer than two chromosomes could be normalized")
+        pairs, unguarded = scored
         question.save(pairs, CHROMOSOME_PAIRS.file)
         changes: Counter[str] = Counter()
         by_chromosome = np.zeros(len(bins.names), np.int64)
@@ -98,6 +99,7 @@ class Trans(Analysis):
         changed = changed.sort_values("log2fc", key=abs, ascending=False)
         return {
             **changes,
+            "set_aside": unguarded - changes["gained"] - changes["lost"],
             "by_chromosome": by_chromosome,
             "pairs": count_changes(pairs, *CHROMOSOME_PAIRS.words),
             "strongest": changed[["chrom1", "chrom2", "change"]][:1].to_dict("records"),
@@ -109,8 +111,11 @@ def _fitted(zoom: Zoom) -> bool:
     return len({zoom.bins.chrom_of(contig["bins"][0]) for contig in zoom.fitted}) > 1
 
 
-def _score(question: Question) -> pd.DataFrame | None:
-    """Test everything, and leave the pixels where the writer of ``diff.mcool`` finds them."""
+def _score(question: Question) -> tuple[pd.DataFrame, int] | None:
+    """Test everything, and leave the pixels where the writer of ``diff.mcool`` finds them.
+
+    Gives the pairs of chromosomes, and how many pixels would be called if no ligation were random.
+    """
     context, contrast, shards = question.context, question.contrast, question.zoom.shards
     if not _fitted(question.zoom):
         return None
@@ -124,13 +129,21 @@ def _score(question: Question) -> pd.DataFrame | None:
 
     test = learn_noise(kept(context.settings.min_count), fit, question)
     keys = [_SCORES.of(contrast, shard) for shard in shards]
+    unguarded: list[np.ndarray] = []
     for key, pixels in zip(keys, kept(context.settings.min_count), strict=True):
         observed, outcome = fit.margins.observe(pixels), Outcome.untested(0, contrast)
         if test and pixels:
-            outcome = test.outcome(observed, question.limit(TRANS))
+            plain, other = (
+                test.outcome(own, question.limit(TRANS))
+                for own in (observed, fit.margins.observe(pixels, fit.random))
+            )
+            outcome = plain.surviving(other, contrast)
+            unguarded.append(plain.neglog10_p.astype(np.float32))
         scratch.save(key, (pixels, PixelTests.of(outcome, observed)))
     steps = fdr_steps(lambda: (scratch.load(key)[1].outcome.neglog10_p for key in keys))
     for key, shard in zip(keys, shards, strict=True):
         scored = Scored.of(*scratch.load(key), steps, context.settings.fdr)
         scratch.save(TRANS_PIXELS.of(contrast, shard), scored)
-    return pair_table(kept(0), fit, question)
+    steps = fdr_steps(lambda: unguarded)
+    n_calls = sum(int(np.sum(10.0 ** -steps(own) <= context.settings.fdr)) for own in unguarded)
+    return pair_table(kept(0), fit, question), n_calls

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+from scipy import ndimage
 
 from coolerdiff.analyses.trans.margins import Margins, TransPixels
 from coolerdiff.io.bins import Bins
@@ -36,6 +37,8 @@ _STEEP = 1.5
 _FAINT_EDGE, _FAINTLY_SURE = 1.5, 3.0
 # The break is sought within so many of the finest bins of the peak.
 _CORNER = 3
+# Failing that, it is sought between quadrants of so many squares, which must be full far out.
+_WIDE = 4
 _CHUNK = 500_000
 _AROUND = list(product((-1, 0, 1), repeat=2))
 
@@ -54,6 +57,12 @@ class Junction:
     found_in: tuple[bool, ...]
     enrichment: float
     quadrants: tuple[tuple[int, int], ...] = ()
+
+    def within(self, bins: Bins) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Its two bins among ``bins``, and the first bins and the stops of their chromosomes."""
+        chrom, start, _ = Bins(bins.chromsizes, self.size).locate(np.array([self.bin1, self.bin2]))
+        first = bins.offsets[chrom]
+        return first + start // bins.resolution, first, bins.offsets[chrom + 1]
 
 
 @dataclass(frozen=True)
@@ -184,20 +193,37 @@ def _closer_look(
     near = TransPixels(
         np.searchsorted(rows, near.bin1), np.searchsorted(cols, near.bin2), near.counts
     )
-    top, left = _breakpoints(
-        near, Pooling([g for g, has in zip(pool.groups, peak.found_in, strict=True) if has], 1)
-    )
-    reads = pool(near.counts)
+    showing = Pooling([g for g, has in zip(pool.groups, peak.found_in, strict=True) if has], 1)
+    corner, reads = _breakpoints(near, showing), pool(near.counts)
     heights, widths = (pool(model.visibility[x, None] * model.bin_factors[x]) for x in (rows, cols))
     # A misplaced repeat raises one row or column, so the fullest of each does not count.
     for index, weights in ((near.bin1, heights), (near.bin2, widths)):
         fullest = np.argmax(np.bincount(index, reads.sum(axis=0)))
         reads[:, index == fullest], weights[:, fullest] = 0, 0
-    found = {}
+    wide = _wide_break(near, showing, corner, _WIDE * step)
+    for (top, left), far_edge in ((corner, _FAINT_EDGE), (wide, _EDGE)):
+        if found := _quadrants(near, reads, (heights, widths), (top, left), step, far_edge):
+            place, groups = (int(rows[top]), int(cols[left])), np.any(list(found.values()), axis=0)
+            return Junction(
+                *place, bins.resolution, True, tuple(groups), peak.enrichment, tuple(found)
+            )
+    return None
+
+
+def _quadrants(
+    near: TransPixels,
+    reads: np.ndarray,
+    weights: tuple[np.ndarray, np.ndarray],
+    corner: tuple[int, int],
+    step: int,
+    far_edge: float,
+) -> dict[tuple[int, int], np.ndarray]:
+    """The quadrants at ``corner`` that look like a junction, with the groups that show it."""
+    (heights, widths), (top, left), found = weights, corner, {}
     for down, right in product((1, -1), repeat=2):
         # Bins by their distance from the break; negative beyond the edge of this quadrant.
-        by_row = down * (np.arange(len(rows)) - top + 0.5)
-        by_col = right * (np.arange(len(cols)) - left + 0.5)
+        by_row = down * (np.arange(heights.shape[1]) - top + 0.5)
+        by_col = right * (np.arange(widths.shape[1]) - left + 0.5)
         # The bins beside the break are left out: it may lie in either.
         squares = [(1, 1 + k * step) * 2 for k in (1, 2, 3)]
         for k in (1, 2):
@@ -209,12 +235,9 @@ def _closer_look(
             area = (heights @ in_rows) * (widths @ in_cols)
             sums.append([reads @ (in_rows[near.bin1] & in_cols[near.bin2]), area])
         inner, middle, outer, *edges = np.array(sums)
-        if (groups := _is_corner(inner, middle, outer, edges[:2], edges[2:])).any():
+        if (groups := _is_corner(inner, middle, outer, edges[:2], edges[2:], far_edge)).any():
             found[down, right] = groups
-    if not found:
-        return None
-    place, found_in = (int(rows[top]), int(cols[left])), np.any(list(found.values()), axis=0)
-    return Junction(*place, bins.resolution, True, tuple(found_in), peak.enrichment, tuple(found))
+    return found
 
 
 def _breakpoints(near: TransPixels, pool: Pooling) -> tuple[int, int]:
@@ -236,6 +259,22 @@ def _breakpoints(near: TransPixels, pool: Pooling) -> tuple[int, int]:
     return int(tops[row]), int(lefts[col])
 
 
+def _wide_break(
+    near: TransPixels, pool: Pooling, corner: tuple[int, int], reach: int
+) -> tuple[int, int]:
+    """Where quadrants of ``reach`` bins differ most, along one axis and then along the other.
+
+    A piece that was inverted or inserted at the break draws the peak away from it.
+    """
+    roots, place = pool(near.counts).sum(axis=0) ** 0.5, list(corner)
+    for axis, (own, other) in enumerate(((near.bin1, near.bin2), (near.bin2, near.bin1))):
+        beyond = other - place[1 - axis] + 0.5
+        across = np.bincount(own, roots * np.sign(beyond) * (np.abs(beyond) < reach))
+        steps = ndimage.correlate1d(across, np.repeat([-1, 1], reach), mode="constant")
+        place[axis] = int(np.abs(steps).argmax())
+    return place[0], place[1]
+
+
 def _usable_around(
     bins: Bins, testable: np.ndarray, chrom: str, start: int, end: int, more: int
 ) -> np.ndarray:
@@ -252,15 +291,17 @@ def _is_corner(
     outer: np.ndarray,
     inner_edges: list[np.ndarray],
     edges: list[np.ndarray],
+    far_edge: float,
 ) -> np.ndarray:
     """Which groups show a junction, from the reads and the area of each square, and of those that
-    lie over the two edges of the inner and of the middle one.
+    lie over the two edges of the inner and of the middle one. The outer ring must be
+    ``far_edge`` times as full as the latter.
     """
 
     def clears(own: np.ndarray, fold: float, z: float) -> np.ndarray:
         return np.all([_above(own, edge, fold, z) for edge in edges], axis=0)
 
-    decays, lasts = _above(inner, middle - inner, _DECAY, 0), clears(outer - middle, _FAINT_EDGE, 0)
+    decays, lasts = _above(inner, middle - inner, _DECAY, 0), clears(outer - middle, far_edge, 0)
     steep = _above(inner, middle - inner, _STEEP, _SURE)
     steep &= np.all([_above(inner, edge, _EDGE, _SURE) for edge in inner_edges], axis=0)
     sharp = (clears(middle, _EDGE, _SURE) & decays | steep) & lasts

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from coolerdiff.analyses.trans.ligation import diluted
 from coolerdiff.block import Block
 from coolerdiff.io.bins import Bins
 from coolerdiff.measure.pixels import RawPixels
@@ -95,8 +96,10 @@ class Margins:
     def expected(self, bin1: np.ndarray, bin2: np.ndarray) -> np.ndarray:
         return self.factors[bin1] * self.factors[bin2]
 
-    def observe(self, pixels: TransPixels) -> Observations:
-        logs = np.log(self.expected(pixels.bin1, pixels.bin2))
+    def observe(self, pixels: TransPixels, random: np.ndarray | None = None) -> Observations:
+        """``random`` gives the share of each sample's reads that are extra random ligations."""
+        expected = self.expected(pixels.bin1, pixels.bin2)
+        logs = np.log(expected if random is None else diluted(pixels.counts, expected, random))
         variance = self.variance[pixels.bin1] + self.variance[pixels.bin2]
         offsets, distance = logs - logs.mean(axis=1, keepdims=True), np.ones(len(pixels), np.int32)
         return Observations(pixels.counts, offsets, distance, variance, pixels.keys)

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from coolerdiff.analyses.question import Question
+from coolerdiff.analyses.trans.hubs import without_hubs
 from coolerdiff.analyses.trans.junctions import Junction, Pooling, find_peaks, translocations
+from coolerdiff.analyses.trans.ligation import diluted, random_shares
 from coolerdiff.analyses.trans.margins import Margins, TransPixels
 from coolerdiff.io.bins import Bins
 from coolerdiff.measure.pixels import pair_keys
@@ -31,18 +33,20 @@ class TransFit:
     """What is expected of the trans pixels, and which of them are set aside.
 
     ``joined`` has the top, bottom, left and right of the rectangles that translocations fill. Their
-    contacts are partly cis, so they are not tested.
+    contacts are partly cis, so they are not tested. At most the share ``random`` of a sample's
+    reads are extra random ligations. A change must show both with none of them and with all.
     """
 
     bins: Bins
     margins: Margins
     junctions: list[Junction]
     joined: np.ndarray
+    random: np.ndarray
 
     @classmethod
     def of(cls, question: Question) -> "TransFit":
         context, zoom, bins = question.context, question.zoom, question.bins
-        fit = cls(bins, Margins.of(zoom, context), [], np.zeros((0, 4), np.int64))
+        fit = cls(bins, Margins.of(zoom, context), [], np.zeros((0, 4), np.int64), np.zeros(1))
 
         def parts() -> Iterator[TransPixels]:
             return (fit.kept(TransPixels.read(shard, context)) for shard in zoom.shards)
@@ -55,12 +59,14 @@ class TransFit:
             for peak in find_peaks(pixels, fit.margins, bins.resolution, pool)
         ]
         found = translocations([own for own in peaks if own.translocation], bins, context, pool)
+        found = without_hubs(found, parts(), fit.margins, bins, pool)
         joined = _filled(found, bins)
         hot = [own for own in peaks if not own.translocation]
         fit = replace(fit, junctions=found + hot, joined=joined)
         if context.settings.normalize != "joint":
             return fit
-        return replace(fit, margins=Margins.fit(parts, bins, fit.margins, joined, phi))
+        margins = Margins.fit(parts, bins, fit.margins, joined, phi)
+        return replace(fit, margins=margins, random=random_shares(zoom.tally))
 
     def kept(self, pixels: TransPixels) -> TransPixels:
         kept = self.margins.usable(pixels)
@@ -79,12 +85,8 @@ def _filled(found: list[Junction], bins: Bins) -> np.ndarray:
     """The quadrants of the translocations, cut into rectangles of ``bins`` that do not overlap."""
     boxes = []
     for own in found:
-        chrom, start, _ = Bins(bins.chromsizes, own.size).locate(np.array([own.bin1, own.bin2]))
-        first, stop = bins.offsets[chrom], bins.offsets[chrom + 1]
-        at, reach = (
-            first + start // bins.resolution,
-            _SHARED_REACH if all(own.found_in) else len(bins),
-        )
+        at, first, stop = own.within(bins)
+        reach = _SHARED_REACH if all(own.found_in) else len(bins)
         # Most are reciprocal, and the other junction may have been too faint to be found.
         for after in np.r_[own.quadrants, np.negative(own.quadrants)] > 0:
             low, high = np.where(after, at, at - reach), np.where(after, at + reach, at) + 1
@@ -136,11 +138,17 @@ def pair_table(parts: Iterable[TransPixels], fit: TransFit, question: Question) 
     tested = (reads.mean(axis=1) >= _LEAST_PAIR_READS) & ~np.isin(table.index, joined)
     if question.context.settings.normalize == "joint":
         tested &= np.count_nonzero(summed[:, 0]) >= _LEAST_CHROMOSOMES
-    scores = Scores(np.log2((reads + 0.5) / expected), 1 / ((reads + 0.5) * np.log(2) ** 2))
+    variance = 1 / ((reads + 0.5) * np.log(2) ** 2)
     sd = max(
         Assumed.CHROMOSOME_PAIR_SD.size, _usual_spread(reads[tested], expected[tested], question)
     )
-    outcome = question.test(CHROMOSOME_PAIRS, scores.where(tested), sd)
+    plain, other = (
+        question.test(
+            CHROMOSOME_PAIRS, Scores(np.log2((reads + 0.5) / own), variance).where(tested), sd
+        )
+        for own in (expected, diluted(reads, expected, fit.random))
+    )
+    outcome = plain.surviving(other, question.contrast)
     names = {
         name: pd.Categorical.from_codes(codes, dtype=fit.bins.categories)
         for name, codes in (("chrom1", first), ("chrom2", second))

@@ -31,10 +31,11 @@ def copy_number(result: PathLike, ax: Axes | None = None) -> Axes:
     >>> coolerdiff.plot.copy_number("out/")
     """
     folder, ax = open_result(result), axis(ax)
-    bins, segments = (
-        folder.bins(require_findings(folder, "copy_number")["resolution"]),
-        folder.copy_number(),
-    )
+    found = require_findings(folder, "copy_number")
+    bins, segments = folder.bins(found["resolution"]), folder.copy_number().assign(copies=True)
+    if coverage := found.get("coverage"):
+        coverage = pd.DataFrame(coverage).assign(copies=False)
+        segments = pd.concat([segments, coverage]) if len(segments) else coverage
     ratio = folder.bin_column("log2_factor_ratio", bins.resolution).astype(float)
     finite = segments["log2_ratio"][np.isfinite(segments["log2_ratio"])]
     limit = 1.3 * max(finite.abs().max() if len(finite) else 0, 1)
@@ -44,7 +45,7 @@ def copy_number(result: PathLike, ax: Axes | None = None) -> Axes:
             ratio[first:stop] += row.log2_ratio  # Bin factors are relative to their chromosome.
         level, colour = (
             np.clip(row.log2_ratio, -0.95 * limit, 0.95 * limit),
-            GAINED if row.log2_ratio > 0 else LOST,
+            (GAINED if row.log2_ratio > 0 else LOST) if row.copies else INK,
         )
         ax.plot([first, stop], [level] * 2, color=colour, linewidth=3, solid_capstyle="projecting")
         if np.isinf(row.log2_ratio):
