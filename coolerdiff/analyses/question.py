@@ -25,6 +25,7 @@ from coolerdiff.stats.counts import CountTest
 from coolerdiff.stats.noise import Noise
 from coolerdiff.stats.observations import EvenDraw
 from coolerdiff.stats.outcome import Outcome
+from coolerdiff.stats.pools import pooled_variance
 from coolerdiff.stats.rows import Measurements
 from coolerdiff.stats.scores import ASSUMED_DF, Scores, compare_scores
 
@@ -87,13 +88,17 @@ class Question:
         """
         # A slope's least change is that over its whole range, and --min-lfc that for one unit.
         limit = max(self.limit(table), least / self.contrast.slope_range)
-        phi = self.noise.duplication
-        return compare_scores(scores, self.contrast, assumed_sd, phi, limit, assumed_df)
+        scores = replace(scores, variance=self.noise.duplication * scores.variance)
+        if self.noise.pooled:
+            scores = replace(scores, variance=pooled_variance(scores, self.contrast))
+        return compare_scores(scores, self.contrast, assumed_sd, 1, limit, assumed_df)
 
-    def count_test(self, draw: EvenDraw, noise: Noise | None = None) -> CountTest:
+    def count_test(
+        self, draw: EvenDraw, noise: Noise | None = None, most_df: float = np.inf
+    ) -> CountTest:
         """The test of pixels or their sums, with the noise of those in ``draw``."""
         rho = self.context.settings.dispersion
-        return CountTest.fit(draw, self.contrast, noise or self.noise, rho)
+        return CountTest.fit(draw, self.contrast, noise or self.noise, rho, most_df)
 
     def called(self, table: Table, outcome: Outcome, q: np.ndarray | None = None) -> dict[str, Any]:
         """The effect and the last columns of ``table``."""

@@ -12,9 +12,9 @@ from coolerdiff.result.record import Record, ZoomRecord, closer_to, findings, si
 from coolerdiff.result.tables import TABLES
 from coolerdiff.result.wording import some
 from coolerdiff.settings import Settings
+from coolerdiff.stats.noise import CLUMPED
 from coolerdiff.units import format_bp
 
-_NOTABLE_DUPLICATION = 1.3
 # Twice what replicates of bulk Hi-C vary by.
 _NOTABLE_CV = 0.15
 # A resolution whose tests end before this diagonal sees little more than the diagonal itself.
@@ -137,7 +137,7 @@ def _partly_used(record: Record) -> list[str]:
 
 def _noise(record: Record) -> list[str]:
     lines = []
-    if record["duplication"] >= _NOTABLE_DUPLICATION:
+    if record["duplication"] >= CLUMPED:
         lines.append(
             f"Counts vary {record['duplication']:.1f} times as much as independent reads would, "
             "even in weak pixels. So reads come in clumps: duplicate reads, multiplied counts or "

@@ -132,7 +132,9 @@ def _described(zoom: Zoom) -> dict[str, Any]:
         "fitted": zoom.fitted,
         "skipped": zoom.skipped,
         "absent": zoom.absent,
-        "noise": [[pair, own.duplication, own.ratio_variance] for pair, own in zoom.noise.items()],
+        "noise": [
+            [pair, x.duplication, x.ratio_variance, x.pooled] for pair, x in zoom.noise.items()
+        ],
     }
 
 

@@ -11,19 +11,23 @@ from coolerdiff.normalization.hot import HotPixels, find_hot
 from coolerdiff.normalization.zoom import Zoom
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.shards import Shard
-from coolerdiff.stats.noise import Noise, Pair, draw_squares, measure
+from coolerdiff.stats.noise import CLUMPED, Noise, Pair, draw_squares, measure
 
 _SQUARES_PER_OCTAVE, _MOST_SQUARES = 2000, 60_000
+# Where reads come in clumps, squares of sums of pixels tell duplicates from pools of cells.
+_SUM_SIDE, _SUMS_PER_OCTAVE = 4, 300
 # A smaller contig has a handful of squares, and a draft genome has thousands of such contigs.
 _LEAST_BINS = 12
 
 
 @dataclass
 class ShardNoise:
-    """The hot pixels of a shard's contigs, and the measured squares of each pair of samples."""
+    """The hot pixels of a shard's contigs, and the measured squares of each pair of samples, by the
+    side of their corners.
+    """
 
     hot: list[HotPixels] = field(default_factory=list)
-    squares: dict[Pair, list[np.ndarray]] = field(default_factory=dict)
+    squares: dict[tuple[Pair, int], list[np.ndarray]] = field(default_factory=dict)
 
     def remove_hot(
         self, blocks: Spool, start: int, listed: np.ndarray, shard: Shard, context: Context
@@ -39,10 +43,12 @@ class ShardNoise:
         if (pairs := context.pairs) and len(contig) >= _LEAST_BINS:
             samples, rows = sorted({k for pair in pairs for k in pair}), range(len(contig))
             testable = contig.fit.testable
-            counts = draw_squares(contig.blocks, rows, testable, _SQUARES_PER_OCTAVE, samples)
-            for pair in pairs:
-                own = measure(counts[..., np.searchsorted(samples, pair)])
-                self.squares.setdefault(pair, []).append(own)
+            for side in (1, _SUM_SIDE) if context.duplication >= CLUMPED else (1,):
+                n = _SQUARES_PER_OCTAVE if side == 1 else _SUMS_PER_OCTAVE
+                counts = draw_squares(contig.blocks, rows, testable, n, samples, side)
+                for pair in pairs:
+                    own = measure(counts[..., np.searchsorted(samples, pair)])
+                    self.squares.setdefault((pair, side), []).append(own)
 
 
 SHARD_NOISE = Key[ShardNoise]("span-noise")
@@ -53,11 +59,14 @@ def with_noise(zoom: Zoom, context: Context) -> Zoom:
     parts = [context.scratch.load(SHARD_NOISE.of(shard)) for shard in zoom.shards]
     if context.pairs:
         context.store.save(zoom.bins, *(own for part in parts for own in part.hot))
-    noise = {pair: Noise.fit(_squares(parts, pair), known) for pair, known in context.pairs.items()}
+    noise = {
+        pair: Noise.fit(_squares(parts, pair, 1), known).with_sums(_squares(parts, pair, _SUM_SIDE))
+        for pair, known in context.pairs.items()
+    }
     return replace(zoom, noise=noise)
 
 
-def _squares(parts: list[ShardNoise], pair: Pair) -> np.ndarray:
-    found = [own for part in parts for own in part.squares.get(pair, [])]
+def _squares(parts: list[ShardNoise], pair: Pair, side: int) -> np.ndarray:
+    found = [own for part in parts for own in part.squares.get((pair, side), [])]
     squares = np.concatenate([np.zeros((0, 3)), *found])
     return squares[:: 1 + len(squares) // _MOST_SQUARES]

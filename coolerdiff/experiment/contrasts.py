@@ -69,6 +69,7 @@ class Contrast:
 
     Without a ``term`` that is the coefficient of ln(test / reference). With one, the sides are its
     first and last level. ``columns`` are those that the design uses, as they were read.
+    ``cells`` gives the size of each sample, if the sheet says that they are pools of single cells.
     """
 
     reference: Group
@@ -79,6 +80,7 @@ class Contrast:
     key: int = 0
     term: Term | None = None
     columns: tuple[Column, ...] = ()
+    cells: tuple[int, ...] = ()
 
     @property
     def sides(self) -> tuple[Group, Group]:

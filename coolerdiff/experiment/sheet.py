@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -19,6 +20,8 @@ from coolerdiff.io.text.reader import Fields, TableLike, column_key, is_comment,
 from coolerdiff.io.text.tables import unguarded
 
 MAX_SHEET_BYTES = 2_000_000
+# A sample of more cells than this is a bulk library.
+_MOST_CELLS = 100_000
 _REQUIRED = ("sample", "path")
 _FILE_NAME = re.compile(r"\S\.[a-z]\w*(::.*)?$", re.IGNORECASE)
 
@@ -43,16 +46,47 @@ class Sheet:
         cls, source: TableLike, numeric: Collection[str] = (), labels: Collection[str] = ()
     ) -> Self:
         rows = read_sheet(source)
+        sheet = cls._of(rows, numeric, labels)
+        return replace(sheet, source=source, commented_out=rows.attrs["commented_out"])
+
+    @classmethod
+    def _of(cls, rows: pd.DataFrame, numeric: Collection[str], labels: Collection[str]) -> Self:
         by_sample = rows.groupby("sample", sort=False)
         names, paths = list(rows["sample"].unique()), list(by_sample["path"].agg(list))
         cells, mixed = {}, {}
         for column in rows.columns[2:]:
             values = [list(dict.fromkeys(own)) for own in by_sample[column].agg(list)]
+            if column_key(column) == "cells" and _counts(list(rows[column])):
+                values = [[str(sum(map(int, own)))] for own in by_sample[column].agg(list)]
             cells[column] = [", ".join(own) for own in values]
             if differing := [n for n, own in zip(names, values, strict=True) if len(own) > 1]:
                 mixed[column] = differing[0]
-        covariates = Covariates(names, cells, numeric, labels, mixed)
-        return cls(source, names, paths, covariates, rows.attrs["commented_out"])
+        return cls("", names, paths, Covariates(names, cells, numeric, labels, mixed))
+
+    @property
+    def n_cells(self) -> tuple[int, ...]:
+        """The column ``cells``, if it counts the cells of pools."""
+        return _counts(self._column("cells"))
+
+    @property
+    def pool_of(self) -> list[str]:
+        """The group of cells from which each sample was drawn at random, or else its own name."""
+        given = self._column("poolof") or self.names
+        return [own or name for own, name in zip(given, self.names, strict=True)]
+
+    def with_pools_summed(self) -> Self:
+        """The random pools of one group become the technical replicates of one sample."""
+        own = self.covariates
+        whole = self._of(
+            pd.DataFrame({"sample": self.pool_of, "path": self.paths, **own.cells}),
+            own.numeric,
+            own.labels,
+        )
+        paths = [list(chain(*each)) for each in whole.paths]
+        return replace(self, names=whole.names, paths=paths, covariates=whole.covariates)
+
+    def _column(self, key: str) -> Sequence[str]:
+        return next((x for name, x in self.covariates.cells.items() if column_key(name) == key), ())
 
     def only(self, kept: Sequence[int]) -> Self:
         """These samples, in this order."""
@@ -120,6 +154,12 @@ def read_sheet(source: TableLike) -> pd.DataFrame:
     sheet = sheet.assign(path=paths)[[*_REQUIRED, *covariates]].reset_index(drop=True)
     sheet.attrs["commented_out"] = tuple(commented_out)
     return sheet
+
+
+def _counts(values: Sequence[str]) -> tuple[int, ...]:
+    """Nothing, unless all are numbers of cells: such a column may also name cell lines."""
+    counts = tuple(int(x) if x.isdecimal() and len(x) < 20 else 0 for x in values)
+    return counts if counts and 0 < min(counts) <= _MOST_CELLS else ()
 
 
 def _has_row_names(header: Fields, rows: list[Fields]) -> bool:

@@ -56,7 +56,20 @@ def read_study(
 
 
 def ask(sheet: Sheet, question: Asked, keep_all: bool = False) -> Study:
-    """Unless ``keep_all``, samples that cannot help a comparison are left out of its sheet."""
+    """Unless ``keep_all``, samples that cannot help a comparison are left out of its sheet.
+
+    Random pools vary less than donors do, so beside true replicates they are summed again.
+    """
+    study = _ask(sheet, question, keep_all)
+    sources, groups = study.sheet.pool_of, [g for own in study.contrasts for g in own.groups]
+    replicated = any(len({sources[k] for k in group.members}) > 1 for group in groups)
+    if replicated and len(set(sources)) < len(sources) and not keep_all:
+        study = _ask(study.sheet.with_pools_summed(), question, keep_all)
+    cells = study.sheet.n_cells
+    return replace(study, contrasts=[replace(own, cells=cells) for own in study.contrasts])
+
+
+def _ask(sheet: Sheet, question: Asked, keep_all: bool) -> Study:
     formula, contrasts, term = question
     if term is not None:
         if contrasts:

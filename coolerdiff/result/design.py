@@ -7,6 +7,7 @@ import numpy as np
 from coolerdiff.experiment.columns import Column, listed
 from coolerdiff.experiment.contrasts import Contrast, Experiment, Group
 from coolerdiff.experiment.study import Study
+from coolerdiff.io.text.reader import column_key
 from coolerdiff.result.record import ColumnRecord, Record, Side, side_name
 from coolerdiff.result.wording import label_sides, title
 
@@ -33,6 +34,13 @@ def describe_design(experiment: Experiment, contrast: Contrast) -> Record:
         "not_read": list(sheet.unused) if sheet else [],
         "commented_out": list(sheet.commented_out) if sheet else [],
     }
+    if sheet:
+        sources = sheet.pool_of
+        record["random_pools"] = [
+            own.name
+            for own in contrast.groups
+            if len({sources[k] for k in own.members}) < len(own.members)
+        ]
     if experiment.study:
         record["question"] = describe_question(experiment.study, [contrast])
     if term:
@@ -78,14 +86,30 @@ def sheet_notes(record: Record) -> list[str]:
     notes = [_reading(record, name) for name in record.get("columns", {})]
     if record["settings"].get("normalize") == "given":
         notes.append("Each sample was divided by its size_factor, and by nothing else.")
+    pooled = any("poolof" in map(column_key, own["covariates"]) for own in record["samples"])
     summed = [
         f"{sample['name']} ({len(sample['summed'])} files)"
         for sample in record["samples"]
         if "summed" in sample
     ]
-    if summed:
+    if summed and pooled:
+        notes.append(f"Pools of one group's cells were summed into one sample: {listed(summed)}.")
+    elif summed:
         notes.append(
             f"Rows with one sample name were summed as technical replicates: {listed(summed)}."
+        )
+    if split := record.get("random_pools"):
+        notes.append(
+            f"The samples of {listed(split)} are random pools of one group's cells. They measure "
+            "the sampling of cells, and not how donors or batches differ. A call holds for these "
+            "cells, and may not hold for another donor."
+        )
+    zooms = record.get("resolutions", {}).values()
+    if not record["replicated"] and any(own.get("pooled") for own in zooms):
+        notes.append(
+            "The maps are pools of single cells without replicates, so each table takes its "
+            "typical difference for noise, and a change of most rows is missed. "
+            "`coolerdiff pool --split` makes pools that can show it."
         )
     if others := record.get("not_compared"):
         column = record["test"].get("column", "")

@@ -65,6 +65,7 @@ class ZoomRecord(TypedDict, total=False):
     hot_pixels: int
     duplication: float
     pixel_cv: float
+    pooled: bool
     closer_to: dict[str, str]
     p_histogram: list[int]
     bin_runs: list[dict[str, Any]]
@@ -103,6 +104,7 @@ class Record(TypedDict, total=False):
     not_read: list[str]
     commented_out: list[str]
     replicated: bool
+    random_pools: list[str]
     duplication: float
     leading_resolution: int
     failed_samples: dict[str, int]

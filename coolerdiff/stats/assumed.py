@@ -14,6 +14,11 @@ class Assumed(Enum):
         "The most that the natural log of two maps' ratio is taken to vary, unless they vary more "
         "from one pixel to the next. Real replicates stay below it.",
     )
+    PIXEL_RATIO_DF = (
+        16,
+        "The degrees of freedom of that variance, which differs from place to place. Contacts "
+        "between unlike compartments vary several times as much as the typical one.",
+    )
     TILE_SD = (
         0.08,
         "In natural logs. Noise that neighbouring pixels share does not average out in a tile. "
@@ -21,8 +26,14 @@ class Assumed(Enum):
     )
     TILE_LEAST_CHANGE = (
         0.2,
-        "A tile has reads enough to show less, but no normalization is so exact.",
+        "A tile of tight replicates can show less, but no normalization is so exact.",
     )
+    CELL_SD = (
+        1.0,
+        "A band's share, and the strength of the compartments, vary by 0.2 to 0.7 between cells.",
+    )
+    DONOR_CELLS = 50, "Donors are taken to differ as much as random pools of this many cells."
+    POOL_CELLS = 10, "The number of cells in a pool, if the sheet does not give it."
     DECAY_SD = 0.08, "How much a band's share varies between real replicates of equal background."
     COMPARTMENT_SD = 0.12, "The least that is assumed of a bin's score."
     COMPARTMENT_SD_SHARE = 0.11, "Real replicates vary by up to this share of the scores' spread."

@@ -3,51 +3,53 @@
 A pixel's n reads split as a binomial with share p, whose variance is multiplied by
 φ(1 + h) + (n − 1)ρ: φ for duplicate reads, h for the error of the bin factors, and ρ for
 variation between libraries. The statistic is the deviance; Pearson's is far too liberal when
-depths are unequal.
+depths are unequal. ρ differs from place to place, which gives it the tails of a t.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
 from coolerdiff.stats.assumed import Assumed
-from coolerdiff.stats.noise import CUT, CUT_MEAN, CUT_SD
+from coolerdiff.stats.noise import CUT, CUT_MEAN, CUT_SD, Noise
 from coolerdiff.stats.observations import EvenDraw, Observations
 from coolerdiff.stats.padding import PRIOR_READS, shortfall
+from coolerdiff.stats.pools import Clumps
 
 _CANDIDATES = np.linspace(0, 1, 25)
+# A smaller share of the variance leaves a normal tail, and would only overflow the df.
+_NEGLIGIBLE = 1e-4
 
 
 @dataclass(frozen=True)
 class BinomialTest:
-    """``duplication`` is φ; ``ratio_variance`` is by octave of distance, unless ``rho`` is set."""
+    """φ is ``duplication``, or in pools of cells what ``clumps`` gives if that is more.
+    ``ratio_variance`` is by octave of distance, unless ``rho`` is set.
+    """
 
     duplication: float
+    clumps: Clumps | None
     ratio_variance: np.ndarray
     rho: float | None
 
     @classmethod
-    def fit(
-        cls,
-        draw: EvenDraw,
-        duplication: float,
-        rho: float | None = None,
-        roughness: float = 0,
-    ) -> "BinomialTest":
-        """``roughness`` is the variance of the log ratio from one pixel to the next."""
+    def fit(cls, draw: EvenDraw, noise: Noise, rho: float | None = None) -> "BinomialTest":
         # Two maps cannot tell a coherent change from coherent noise, so the variance is bounded.
-        most = max(Assumed.PIXEL_RATIO_VARIANCE.size, roughness)
+        most = max(Assumed.PIXEL_RATIO_VARIANCE.size, noise.ratio_variance)
         pixels = draw.pixels
         x, n, logit = _split(pixels)
         deviance = _signed_root(x, n, logit) ** 2
-        counting, depth = _variance_terms(pixels, n, logit, duplication)
+        counting, depth = _variance_terms(pixels, n, logit)
+        clumps = Clumps.fit(pixels, deviance / counting) if noise.pooled else None
+        test = cls(noise.duplication, clumps, np.zeros(0), rho)
+        counting *= test.duplication_at(pixels)
         octave = pixels.position()[1].astype(np.int64)
         variances = np.full(octave.max(initial=0) + 1, most)
         for index in np.unique(octave):
             own = octave == index
             variances[index] = _ratio_variance(deviance[own], counting[own], depth[own], most)
-        return cls(duplication, variances, rho)
+        return replace(test, ratio_variance=variances)
 
     def __call__(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, ...]:
         """log2 fold change, its standard error, and -log10 p against changes up to ``min_lfc``."""
@@ -56,18 +58,37 @@ class BinomialTest:
         log_fc = np.log((x * np.exp(-logit / 2) + prior) / ((n - x) * np.exp(logit / 2) + prior))
         least = n * special.expit(-np.abs(logit))
         log_fc += np.sign(logit) * np.expm1(-np.abs(logit)) * shortfall(least)
-        counting, depth = _variance_terms(pixels, n, logit, self.duplication)
+        counting, depth = _variance_terms(pixels, n, logit)
         extra = depth * self._ratio_variance_at(pixels) if self.rho is None else (n - 1) * self.rho
-        spread = np.sqrt(counting + extra)
+        variance = self.duplication_at(pixels) * counting + extra
+        spread, df = np.sqrt(variance), self.df(pixels, depth / variance)
+
+        def z(shift: np.ndarray | float) -> np.ndarray:
+            """The normal deviate that has nearly the tail of the t (Wallace 1959)."""
+            t = _signed_root(x, n, logit + shift) / spread
+            return np.copysign(np.sqrt(df * np.log1p(t**2 / df)), t)
+
         if min_lfc:
             side = np.where(log_fc < 0, -1, 1)
             shift = side * min_lfc * np.log(2)
-            near, far = (side * _signed_root(x, n, logit + s) / spread for s in (shift, -shift))
-            log_p = np.logaddexp(special.log_ndtr(-near), special.log_ndtr(-far))
+            log_p = np.logaddexp(*(special.log_ndtr(-side * z(s)) for s in (shift, -shift)))
         else:
-            log_p = np.log(2) + special.log_ndtr(-np.abs(_signed_root(x, n, logit)) / spread)
+            log_p = np.log(2) + special.log_ndtr(-np.abs(z(0)))
         se = spread * np.sqrt(1 / (x + PRIOR_READS) + 1 / (n - x + PRIOR_READS))
         return log_fc / np.log(2), se / np.log(2), np.maximum(0, -log_p / np.log(10))
+
+    def df(self, pixels: Observations, precision: np.ndarray) -> np.ndarray:
+        """Satterthwaite's degrees of freedom, for a log ratio with this ``precision``.
+
+        Counting noise is known. Cultures vary more in some places than in others, and that counts
+        where reads are so many that it makes up much of the variance.
+        """
+        between = np.minimum(self._ratio_variance_at(pixels), Assumed.PIXEL_RATIO_VARIANCE.size)
+        share = between * precision * (self.rho is None)
+        return Assumed.PIXEL_RATIO_DF.size / np.maximum(share, _NEGLIGIBLE) ** 2
+
+    def duplication_at(self, pixels: Observations) -> np.ndarray:
+        return np.maximum(self.duplication, self.clumps(pixels) if self.clumps else 0)
 
     def variation(self, pixels: Observations) -> np.ndarray:
         """The coefficient of variation between libraries that the test allows each pixel."""
@@ -96,11 +117,11 @@ def _signed_root(x: np.ndarray, n: np.ndarray, logit: np.ndarray) -> np.ndarray:
 
 
 def _variance_terms(
-    pixels: Observations, n: np.ndarray, logit: np.ndarray, duplication: float
+    pixels: Observations, n: np.ndarray, logit: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """φ(1 + h), and (n − 1)p(1 − p), which multiplies the variance of the log ratio."""
+    """1 + h, and (n − 1)p(1 − p), which multiplies the variance of the log ratio."""
     pq = 0.25 / np.cosh(logit / 2) ** 2
-    return duplication * (1 + n * pq * pixels.factor_variance), (n - 1) * pq
+    return 1 + n * pq * pixels.factor_variance, (n - 1) * pq
 
 
 def _ratio_variance(

@@ -10,6 +10,7 @@ from coolerdiff.stats.glm import covariance
 from coolerdiff.stats.noise import Noise
 from coolerdiff.stats.observations import EvenDraw, Observations
 from coolerdiff.stats.outcome import Outcome
+from coolerdiff.stats.pools import relative_variance
 from coolerdiff.stats.quasi import QuasiLikelihoodTest, padded_fit
 from coolerdiff.stats.unreplicated import UnreplicatedTest, draw_of_pair, of_pair
 
@@ -28,15 +29,18 @@ class CountTest:
         contrast: Contrast,
         noise: Noise,
         rho: float | None = None,
+        most_df: float = np.inf,
     ) -> "CountTest":
-        """The last two describe the noise where there are no replicates."""
+        """``noise`` and ``rho`` serve where there are no replicates. Where there are, the other
+        rows lend each at most ``most_df`` degrees of freedom.
+        """
         design, n_tested = contrast.design, contrast.n_tested
-        known = noise.duplication, rho, noise.ratio_variance
         if design is None:
-            return cls(contrast, BinomialTest.fit(draw_of_pair(draw, _pair(contrast)), *known))
-        if contrast.replicated:
-            return cls(contrast, QuasiLikelihoodTest.fit(draw, design, n_tested))
-        return cls(contrast, UnreplicatedTest.fit(draw, design, n_tested, *known))
+            return cls(contrast, BinomialTest.fit(draw_of_pair(draw, _pair(contrast)), noise, rho))
+        if not contrast.replicated:
+            return cls(contrast, UnreplicatedTest.fit(draw, design, n_tested, noise, rho))
+        relative = relative_variance(contrast)
+        return cls(contrast, QuasiLikelihoodTest.fit(draw, design, n_tested, relative, most_df))
 
     def outcome(self, pixels: Observations, min_lfc: float = 0) -> Outcome:
         """log2 fold changes, and p against changes of at most ``min_lfc``."""
@@ -53,7 +57,7 @@ class CountTest:
         sides, phi = [list(g.members) for g in contrast.groups], model.dispersion(pixels)
         counts, fit = padded_fit(pixels, model.design, sides, phi)
         tested, levels = fit.coefficients[:, -model.n_tested :] / np.log(2), None
-        weights = 1 / (1 + phi[:, None] * fit.means)
+        weights = 1 / (1 + phi * fit.means)
         if term:
             # With the fit's own weights, these ratios equal its coefficients wherever it has some.
             expected = np.exp(pixels.offsets + fit.coefficients @ term.nuisance.T)

@@ -25,28 +25,34 @@ _QUANTILES = np.array([0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9])
 
 @dataclass(frozen=True)
 class DispersionTrend:
-    """log φ at the centre of each cell of abundance and distance."""
+    """log φ at the centre of each cell of abundance and distance. Each sample has ``relative``
+    times that φ, since a pool of few cells varies more than one of many.
+    """
 
     table: np.ndarray
+    relative: np.ndarray
 
     @classmethod
-    def fit(cls, pixels: Observations, design: np.ndarray) -> "DispersionTrend":
+    def fit(
+        cls, pixels: Observations, design: np.ndarray, relative: np.ndarray
+    ) -> "DispersionTrend":
         # Fitted means hardly depend on φ, so one fit serves the whole grid.
         fit = fit_glm(pixels.counts, pixels.offsets, design, np.full(len(pixels), 0.01))
+        grid = np.outer(np.exp(_LOG_GRID), relative)
         likelihood = np.column_stack(
-            [adjusted_likelihood(pixels.counts, fit, design, phi) for phi in np.exp(_LOG_GRID)]
+            [adjusted_likelihood(pixels.counts, fit, design, phi) for phi in grid]
         )
         df, cells = design.shape[0] - design.shape[1], pixels.cells()
-        trend = cls._smoothed(likelihood, cells, df)
+        trend = cls(cls._smoothed(likelihood, cells, df), relative)
         # A few wild pixels would raise the trend for all.
         for _ in range(2):
             deviance = fit_glm(pixels.counts, pixels.offsets, design, trend(pixels)).deviance
             tame = deviance <= max(special.chdtri(df, _WILD), np.quantile(deviance, 0.9))
-            trend = cls._smoothed(likelihood[tame], cells[tame], df)
+            trend = cls(cls._smoothed(likelihood[tame], cells[tame], df), relative)
         return trend
 
-    @classmethod
-    def _smoothed(cls, likelihood: np.ndarray, cells: np.ndarray, df: int) -> "DispersionTrend":
+    @staticmethod
+    def _smoothed(likelihood: np.ndarray, cells: np.ndarray, df: int) -> np.ndarray:
         cells, which, sizes = np.unique(cells, return_inverse=True, return_counts=True)
         by_cell = np.column_stack([np.bincount(which, column) for column in likelihood.T])
         abundance, distance = np.divmod(np.arange(N_ABUNDANCES * N_DISTANCES)[:, None], N_DISTANCES)
@@ -57,13 +63,13 @@ class DispersionTrend:
             narrower = np.exp(-((gap / width) ** 2) / 2)
             enough = narrower @ sizes * df >= _DF_FOR_TREND
             nearness[enough] = narrower[enough]
-        return cls(_peaks(nearness @ by_cell).reshape(N_ABUNDANCES, N_DISTANCES))
+        return _peaks(nearness @ by_cell).reshape(N_ABUNDANCES, N_DISTANCES)
 
     def __call__(self, pixels: Observations) -> np.ndarray:
         (a, wa), (d, wd) = map(_between_centres, pixels.position(), self.table.shape)
         low = self.table[a, d] * (1 - wd) + self.table[a, d + 1] * wd
         high = self.table[a + 1, d] * (1 - wd) + self.table[a + 1, d + 1] * wd
-        return np.exp(low * (1 - wa) + high * wa)
+        return np.outer(np.exp(low * (1 - wa) + high * wa), self.relative)
 
 
 @dataclass(frozen=True)
@@ -76,13 +82,17 @@ class VariancePrior:
 
     abundances: np.ndarray
     scales: np.ndarray
-    df: float
     ratios: np.ndarray
     outlier_df: np.ndarray
 
     @classmethod
     def fit(
-        cls, variance: np.ndarray, df: int, abundance: np.ndarray, weights: np.ndarray
+        cls,
+        variance: np.ndarray,
+        df: int,
+        abundance: np.ndarray,
+        weights: np.ndarray,
+        most_df: float,
     ) -> "VariancePrior":
         """Match the quantiles of ``variance``, each on ``df`` degrees of freedom, to an F."""
         order = np.argsort(abundance, kind="stable")
@@ -110,7 +120,7 @@ class VariancePrior:
         few = np.geomspace(0.05, prior_df, 60)
         least = few[np.argmin(np.abs(special.fdtrc(df, few, ratio[0]) - 0.5))]
         outlier_df = np.maximum.accumulate(typical * prior_df + (1 - typical) * least)
-        return cls(centres, scales, prior_df, ratio[::-1].copy(), outlier_df[::-1].copy())
+        return cls(centres, scales, ratio[::-1].copy(), np.minimum(outlier_df[::-1], most_df))
 
     def moderate(
         self, variance: np.ndarray, df: np.ndarray, abundance: np.ndarray

@@ -32,9 +32,13 @@ class Fit:
 def fit_glm(
     counts: np.ndarray, offsets: np.ndarray, design: np.ndarray, dispersion: np.ndarray
 ) -> Fit:
-    """Fit log μ = offsets + design·β to each row of ``counts``; variance is μ + dispersion·μ²."""
+    """Fit log μ = offsets + design·β to each row of ``counts``; variance is μ + dispersion·μ².
+
+    ``dispersion`` has a value for each row, or for each count.
+    """
     counts, offsets = np.ascontiguousarray(counts, float), np.ascontiguousarray(offsets, float)
-    return Fit(*_fit(counts, offsets, *_blocked(design), np.ascontiguousarray(dispersion, float)))
+    phi = np.array(dispersion[:, None] if dispersion.ndim == 1 else dispersion, float, order="C")
+    return Fit(*_fit(counts, offsets, *_blocked(design), phi))
 
 
 def residual_df(counts: np.ndarray, fit: Fit, design: np.ndarray) -> np.ndarray:
@@ -48,11 +52,12 @@ def residual_df(counts: np.ndarray, fit: Fit, design: np.ndarray) -> np.ndarray:
 
 
 def adjusted_likelihood(
-    counts: np.ndarray, fit: Fit, design: np.ndarray, dispersion: float
+    counts: np.ndarray, fit: Fit, design: np.ndarray, dispersion: np.ndarray | float
 ) -> np.ndarray:
     """Cox and Reid's adjusted profile log likelihood of ``dispersion``, up to a constant."""
     pivots = _pivots(fit.means / (1 + dispersion * fit.means), *_blocked(design))
-    likelihood = _likelihood(np.ascontiguousarray(counts, float), fit.means, dispersion)
+    phi = np.full(len(design), dispersion, float)
+    likelihood = _likelihood(np.ascontiguousarray(counts, float), fit.means, phi)
     return likelihood - np.log(pivots).sum(axis=1)
 
 
@@ -93,14 +98,14 @@ def _fit(
     coefficients, means = np.zeros((len(counts), n_terms)), np.empty(counts.shape)
     deviances, step, beta = np.empty(len(counts)), np.empty(n_terms), np.empty(n_terms)
     y, offset, mu = np.empty(n_samples), np.empty(n_samples), np.empty(n_samples)
-    weights, pull = np.empty(n_samples), np.empty(n_samples)
+    weights, pull, phi = np.empty(n_samples), np.empty(n_samples), np.empty(n_samples)
     totals, centres, lower = _workspace(edges, others)
     for pixel in range(len(counts)):
-        phi = dispersion[pixel]
         # Start from weighted least squares on the logs.
         for k in range(n_samples):
             y[k], offset[k] = counts[pixel, order[k]], offsets[pixel, order[k]]
-            weights[k] = (y[k] + 0.5) / (1 + phi * (y[k] + 0.5))
+            phi[k] = dispersion[pixel, min(order[k], dispersion.shape[1] - 1)]
+            weights[k] = (y[k] + 0.5) / (1 + phi[k] * (y[k] + 0.5))
             pull[k] = weights[k] * (math.log(y[k] + 0.5) - offset[k])
         _factorize(edges, others, weights, totals, centres, lower)
         _solve(edges, others, pull, totals, centres, lower, beta)
@@ -110,8 +115,8 @@ def _fit(
         _means(edges, others, beta, offset, mu)
         for _ in range(_MAX_STEPS):
             for k in range(n_samples):
-                shrink = 1 / (1 + phi * mu[k])
-                weights[k] = mu[k] * (1 + phi * y[k]) * shrink * shrink
+                shrink = 1 / (1 + phi[k] * mu[k])
+                weights[k] = mu[k] * (1 + phi[k] * y[k]) * shrink * shrink
                 pull[k] = (y[k] - mu[k]) * shrink
             _factorize(edges, others, weights, totals, centres, lower)
             gain = _solve(edges, others, pull, totals, centres, lower, step)
@@ -151,12 +156,12 @@ def _means(
 
 
 @kernel
-def _deviance(y: np.ndarray, mu: np.ndarray, phi: float) -> float:
+def _deviance(y: np.ndarray, mu: np.ndarray, phi: np.ndarray) -> float:
     half = 0.0
     for k in range(len(y)):
         if y[k] > 0:
             half += y[k] * math.log(y[k] / mu[k])
-        half -= (y[k] + 1 / phi) * math.log((1 + phi * y[k]) / (1 + phi * mu[k]))
+        half -= (y[k] + 1 / phi[k]) * math.log((1 + phi[k] * y[k]) / (1 + phi[k] * mu[k]))
     return max(2 * half, 0.0)
 
 
@@ -253,12 +258,12 @@ def _pivots(
 
 
 @kernel
-def _likelihood(counts: np.ndarray, means: np.ndarray, phi: float) -> np.ndarray:
-    values, size = np.zeros(len(counts)), 1 / phi
-    base = math.lgamma(size)
-    for pixel in range(len(counts)):
-        for k in range(counts.shape[1]):
+def _likelihood(counts: np.ndarray, means: np.ndarray, phi: np.ndarray) -> np.ndarray:
+    values = np.zeros(len(counts))
+    for k in range(counts.shape[1]):
+        size, base = 1 / phi[k], math.lgamma(1 / phi[k])
+        for pixel in range(len(counts)):
             y, mu = counts[pixel, k], means[pixel, k]
-            values[pixel] += math.lgamma(y + size) - base + y * math.log(phi * mu)
-            values[pixel] -= (y + size) * math.log1p(phi * mu)
+            values[pixel] += math.lgamma(y + size) - base + y * math.log(phi[k] * mu)
+            values[pixel] -= (y + size) * math.log1p(phi[k] * mu)
     return values

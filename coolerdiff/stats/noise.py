@@ -11,12 +11,13 @@ noise look smaller.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from coolerdiff.block import Block, counts_at
 from coolerdiff.experiment.contrasts import Contrast
+from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
 
 Pair = tuple[int, int]
@@ -31,19 +32,25 @@ _LEAST_DEPTH = 1.5
 _SLACK = 1.05
 _LEAST_SQUARES, _STEPS = 20, 30
 # The cut makes an estimate this much less certain than the squares' spread alone suggests.
-_CUT_SLOPE = 0.74
+CUT_SLOPE = 0.74
 _ROWS, _COLUMNS = np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1])
+# From this φ on, reads are said to come in clumps.
+CLUMPED = 1.3
+# An excess of this many standard errors is beyond doubt.
+_SURE = 4.0
 _GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, order=True)
 class Noise:
     """φ, the factor on the counting variance, and v, the variance of a pixel's natural log ratio
-    that no depth removes. ``error`` is the standard error of φ.
+    that no depth removes. The maps are ``pooled`` if they sum few cells. ``error`` is the standard
+    error of φ.
     """
 
     duplication: float = 1.0
     ratio_variance: float = 0.0
+    pooled: bool = False
     error: float = np.inf
 
     @classmethod
@@ -52,16 +59,32 @@ class Noise:
         free = _fit(squares, known, fixed=False)
         if free.duplication > _SLACK * known + 2 * free.error:
             return free
-        return cls(known, _fit(squares, known, fixed=True).ratio_variance, free.error)
+        return cls(known, _fit(squares, known, fixed=True).ratio_variance, error=free.error)
+
+    def with_sums(self, squares: np.ndarray) -> "Noise":
+        """``pooled``, if squares of sums of pixels vary more than duplicates and bulk maps can.
+
+        A duplicate stays in its pixel, but the reads of one cell's fold spread over several.
+        """
+        interaction, _, depth = squares[squares[:, 2] >= _LEAST_DEPTH * self.duplication].T
+        variance = self.duplication + Assumed.PIXEL_RATIO_VARIANCE.size * depth
+        excess = np.sum(np.minimum(interaction / variance, CUT) - CUT_MEAN)
+        return replace(self, pooled=bool(excess > _SURE * CUT_SD * np.sqrt(len(depth))))
 
     @classmethod
     def mean(cls, each: Sequence["Noise"]) -> "Noise":
-        values = [(own.duplication, own.ratio_variance, own.error) for own in each]
-        return cls(*np.mean(values, axis=0).tolist()) if each else cls()
+        values = [(x.duplication, x.ratio_variance, x.pooled, x.error) for x in each or [cls()]]
+        phi, v, pooled, error = np.mean(values, axis=0).tolist()
+        return cls(phi, v, pooled >= 0.5, error)
 
     @classmethod
     def of(cls, contrast: Contrast, by_pair: Mapping[Pair, "Noise"]) -> "Noise":
         """A contrast's noise: that of its replicates, if it has any, and else that of its sides."""
+        measured = cls._measured(contrast, by_pair)
+        return replace(measured, pooled=True) if contrast.cells else measured
+
+    @classmethod
+    def _measured(cls, contrast: Contrast, by_pair: Mapping[Pair, "Noise"]) -> "Noise":
         compared = {k for group in contrast.groups for k in group.members}
         groups = [set(g.members) for g in contrast.groups if len(g.members) > 1] or [compared]
         if own := [x for pair, x in by_pair.items() if any(g >= set(pair) for g in groups)]:
@@ -79,14 +102,17 @@ def draw_squares(
     usable: np.ndarray,
     per_octave: int,
     samples: Sequence[int],
+    side: int = 1,
 ) -> np.ndarray:
     """Counts by square, corner and sample, for squares spread over each octave of distance.
 
-    They lie in these ``rows``, between ``usable`` bins, and do not overlap.
+    They lie in these ``rows``, between ``usable`` bins, and do not overlap. A corner is the sum of
+    ``side`` × ``side`` pixels.
     """
-    starts = np.arange(rows.start % 2, len(usable) - 1, 2)
-    starts = starts[usable[starts] & usable[starts + 1] & (starts >= rows.start)]
-    n_tops, keys = int(np.searchsorted(starts, rows.stop - 1)), [np.zeros(0, np.int64)]
+    width = 2 * side
+    starts = np.arange(rows.start, len(usable) - width + 1, width)
+    starts = starts[usable[starts[:, None] + np.arange(width)].all(axis=1)]
+    n_tops, keys = int(np.searchsorted(starts, rows.stop - width + 1)), [np.zeros(0, np.int64)]
     # A square this many places from the diagonal lies clear of the artefact diagonals.
     nearest = ARTEFACT_DIAGONALS // 2 + 1
     while n_tops and nearest < len(starts):
@@ -98,7 +124,10 @@ def draw_squares(
         keys.append((top * len(starts) + left)[left < len(starts)])
         nearest *= 2
     top, left = np.divmod(np.unique(np.concatenate(keys)), max(len(starts), 1))
-    return counts_at(blocks, starts[top, None] + _ROWS, starts[left, None] + _COLUMNS, samples)
+    down, across = np.divmod(np.arange(side**2), side)
+    bin1 = starts[top, None, None] + side * _ROWS[:, None] + down
+    bin2 = starts[left, None, None] + side * _COLUMNS[:, None] + across
+    return counts_at(blocks, bin1, bin2, samples).sum(axis=2)
 
 
 def measure(counts: np.ndarray) -> np.ndarray:
@@ -129,7 +158,7 @@ def _fit(squares: np.ndarray, known: float, fixed: bool) -> Noise:
         x = np.stack([np.ones(len(y)), depth[kept]]) / variance[kept]
         products, moments = x @ x.T, x @ y
         inverse = np.linalg.pinv(products, hermitian=True)
-        error = CUT_SD / _CUT_SLOPE * np.sqrt(inverse[0, 0])
+        error = CUT_SD / CUT_SLOPE * np.sqrt(inverse[0, 0])
         before = phi
         phi, slope = inverse @ moments
         if slope < 0:
@@ -138,4 +167,4 @@ def _fit(squares: np.ndarray, known: float, fixed: bool) -> Noise:
         v = max(0, (moments[1] - phi * products[0, 1]) / products[1, 1])
         if np.allclose(phi + v * depth, variance, rtol=2e-3) and np.isclose(phi, before, 2e-3):
             break
-    return Noise(float(phi), float(v), float(error))
+    return Noise(float(phi), float(v), error=float(error))

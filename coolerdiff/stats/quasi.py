@@ -29,17 +29,18 @@ class QuasiLikelihoodTest:
         cls,
         draw: EvenDraw,
         design: np.ndarray,
-        n_tested: int = 1,
+        n_tested: int,
+        relative: np.ndarray,
+        most_df: float,
     ) -> "QuasiLikelihoodTest":
         pixels = draw.pixels
-        trend = DispersionTrend.fit(draw.few(), design)
+        trend = DispersionTrend.fit(draw.few(), design, relative)
         fit = fit_glm(pixels.counts, pixels.offsets, design, trend(pixels))
         df = design.shape[0] - design.shape[1]
         full = residual_df(pixels.counts, fit, design) == df
         full |= not full.any()
-        prior = VariancePrior.fit(
-            fit.deviance[full] / df, df, pixels.position()[0][full], draw.weights()[full]
-        )
+        abundance, weights = pixels.position()[0][full], draw.weights()[full]
+        prior = VariancePrior.fit(fit.deviance[full] / df, df, abundance, weights, most_df)
         return cls(design, n_tested, trend, prior)
 
     def significance(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
@@ -51,7 +52,7 @@ class QuasiLikelihoodTest:
             fit.deviance / np.maximum(df, 1), df, pixels.position()[0]
         )
         # Replicates may agree by luck, but counts are never more exact than Poisson.
-        variance = np.maximum(variance, 1 / (1 + phi * pixels.mean_count()))
+        variance = np.maximum(variance, 1 / (1 + phi.mean(axis=1) * pixels.mean_count()))
         return f_test(pixels, self.design, self.n_tested, phi, fit, variance, df, min_lfc), variance
 
     def dispersion(self, pixels: Observations) -> np.ndarray:
@@ -59,7 +60,7 @@ class QuasiLikelihoodTest:
 
     def variation(self, pixels: Observations) -> np.ndarray:
         """The trended coefficient of variation between replicates."""
-        return np.sqrt(self.trend(pixels))
+        return np.sqrt(self.trend(pixels).mean(axis=1))
 
 
 def f_test(
@@ -74,7 +75,8 @@ def f_test(
 ) -> np.ndarray:
     """-log10 p from the rise in deviance without the tested columns, over ``variance``.
 
-    ``min_lfc`` needs a single tested column.
+    Among several levels, a change within ``min_lfc`` adds at most its own root to that of the
+    statistic, so that much is taken off.
     """
 
     def statistic(offsets: np.ndarray) -> np.ndarray:
@@ -88,8 +90,14 @@ def f_test(
         tail = _log_f_tail(statistic(pixels.offsets + fixed), 1, df) - np.log(2)
         return np.where(np.abs(estimate) < limit, np.log1p(-np.exp(tail)), tail)
 
-    if limit := min_lfc * np.log(2):
+    limit = min_lfc * np.log(2)
+    if limit and n_tested == 1:
         log_p = np.logaddexp(one_sided(limit), one_sided(-limit))
+    elif limit:
+        # No level then lies more than half of the limit from the middle.
+        information = np.sum(fit.means / (1 + phi * fit.means), axis=1) / variance / n_tested
+        root = np.sqrt(statistic(pixels.offsets)) - limit / 2 * np.sqrt(information)
+        log_p = _log_f_tail(np.maximum(root, 0) ** 2, n_tested, df)
     else:
         log_p = _log_f_tail(statistic(pixels.offsets), n_tested, df)
     return np.maximum(0, -log_p / np.log(10))

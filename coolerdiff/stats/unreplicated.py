@@ -2,7 +2,7 @@
 
 Each map is allowed the noise that the test of two maps allows: a count has the variance
 φ(μ + μ²h) + μ²·cv², with φ for duplicate reads, h for the error of its bin factors, and cv for
-variation between libraries. The statistic is the deviance, against a chi-squared.
+variation between libraries. The statistic is the deviance, against an F.
 """
 
 from dataclasses import dataclass, replace
@@ -12,11 +12,10 @@ import numpy as np
 
 from coolerdiff.stats.binomial import BinomialTest
 from coolerdiff.stats.glm import fit_glm
+from coolerdiff.stats.noise import Noise
 from coolerdiff.stats.observations import EvenDraw, Observations
 from coolerdiff.stats.quasi import f_test
 
-# An F with this many degrees of freedom below is a chi-squared.
-_KNOWN_DF = 1e6
 # A negative binomial with this dispersion is a Poisson.
 _LEAST_DISPERSION = 1e-6
 
@@ -27,7 +26,6 @@ class UnreplicatedTest:
 
     design: np.ndarray
     n_tested: int
-    duplication: float
     pairs: dict[tuple[int, int], BinomialTest]
 
     @classmethod
@@ -36,34 +34,39 @@ class UnreplicatedTest:
         draw: EvenDraw,
         design: np.ndarray,
         n_tested: int,
-        duplication: float,
+        noise: Noise,
         rho: float | None = None,
-        roughness: float = 0,
     ) -> "UnreplicatedTest":
         # Pairs go by depth, so that the order of the samples does not matter.
         order = np.argsort(draw.pixels.counts.sum(axis=0), kind="stable").tolist()
         pairs = {
-            pair: BinomialTest.fit(draw_of_pair(draw, pair), duplication, rho, roughness)
-            for pair in pairwise(order)
+            pair: BinomialTest.fit(draw_of_pair(draw, pair), noise, rho) for pair in pairwise(order)
         }
-        return cls(design, n_tested, duplication, pairs)
+        return cls(design, n_tested, pairs)
 
     def significance(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, np.ndarray]:
         """-log10 p, and the factor on each pixel's variance."""
         phi = self.dispersion(pixels)
         fit = fit_glm(pixels.counts, pixels.offsets, self.design, phi)
-        variance, df = np.full(len(phi), self.duplication), np.full(len(phi), _KNOWN_DF)
+        variance = self._duplication(pixels)
+        precision = np.mean(fit.means / (1 + phi * fit.means), axis=1) / variance / 2
+        each = [test.df(of_pair(pixels, pair), precision) for pair, test in self.pairs.items()]
+        df = np.median(each, axis=0)
         return f_test(pixels, self.design, self.n_tested, phi, fit, variance, df, min_lfc), variance
 
     def dispersion(self, pixels: Observations) -> np.ndarray:
         between = self.variation(pixels) ** 2
-        phi = between / self.duplication + pixels.factor_variance / len(self.design)
-        return np.maximum(phi, _LEAST_DISPERSION)
+        phi = between / self._duplication(pixels) + pixels.factor_variance / len(self.design)
+        return np.maximum(phi, _LEAST_DISPERSION)[:, None]
 
     def variation(self, pixels: Observations) -> np.ndarray:
         """The coefficient of variation between libraries: the median over the pairs."""
         each = [test.variation(of_pair(pixels, pair)) for pair, test in self.pairs.items()]
         return np.median(each, axis=0)
+
+    def _duplication(self, pixels: Observations) -> np.ndarray:
+        each = [test.duplication_at(of_pair(pixels, pair)) for pair, test in self.pairs.items()]
+        return np.broadcast_to(np.median(each, axis=0), len(pixels))
 
 
 def of_pair(pixels: Observations, pair: tuple[int, int]) -> Observations:

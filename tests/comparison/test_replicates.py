@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from maps import dense, draw, intensity, sparse, write_cool
+from scipy import stats
 from support import refusal, run
 
 import coolerdiff
@@ -109,7 +110,8 @@ def test_features_are_summed_and_keep_their_columns(sheet, tmp_path, compare, re
     assert table["log2fc"][:4].mean() == pytest.approx(np.log2(1.4), abs=0.15)
     assert table["raw_ko1"][0] == dense(*files(sheet, "ko1"))[19:22, 44:47].sum()
     assert table["qvalue"][8] == table["qvalue"][0]
-    assert table["qvalue"].min() == pytest.approx(8 * table["pvalue"].min(), rel=1e-4)
+    distinct = table[:8]
+    assert np.allclose(distinct["qvalue"], stats.false_discovery_control(distinct["pvalue"]))
     pd.testing.assert_frame_equal(table[loops.columns], loops, check_dtype=False)
     assert "\t007\t" in (result.path / "features.10000.bedpe").read_text()
     assert "5 gained, 0 lost" in result.summary()

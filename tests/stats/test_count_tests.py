@@ -7,6 +7,7 @@ from scipy import stats
 from coolerdiff.experiment.contrasts import Contrast, Group
 from coolerdiff.stats.binomial import BinomialTest
 from coolerdiff.stats.fdr import benjamini_hochberg
+from coolerdiff.stats.noise import Noise
 from coolerdiff.stats.observations import EvenDraw, Observations
 from coolerdiff.stats.quasi import _log_f_tail
 
@@ -87,7 +88,7 @@ def test_min_lfc_is_tested_against(per_group):
     is_test = np.arange(2 * per_group) >= per_group
     pixels = observe(rng.poisson(100 * 2.0**is_test, (20_000, 2 * per_group)), 0.0)
     if per_group == 1:
-        log2fc, _, scores = BinomialTest.fit(EvenDraw.of(pixels), 1.0, rho=0)(pixels, 1)
+        log2fc, _, scores = BinomialTest.fit(EvenDraw.of(pixels), Noise(), rho=0)(pixels, 1)
     else:
         log2fc, scores = quasi(pixels, np.column_stack([np.ones(len(is_test)), is_test]), 1)
     assert np.mean(log2fc > 1) == pytest.approx(0.5, abs=0.05)
@@ -97,10 +98,10 @@ def test_min_lfc_is_tested_against(per_group):
 def test_binomial_p_is_the_g_test_with_its_variance_inflated():
     counts = np.array([[0, 50], [30, 31], [200, 10], [7, 3]])
     pixels = observe(counts, np.log([2, 0.5]))
-    log2fc, _, scores = BinomialTest.fit(EvenDraw.of(pixels), 1.5, rho=0.002)(pixels, 0)
+    log2fc, _, scores = BinomialTest.fit(EvenDraw.of(pixels), Noise(1.5), rho=0.002)(pixels, 0)
     n = counts.sum(axis=1)
     g = stats.power_divergence(counts, np.outer(n, [0.8, 0.2]), axis=1, lambda_=0).statistic
-    np.testing.assert_allclose(10**-scores, stats.chi2.sf(g / (1.5 + (n - 1) * 0.002), 1))
+    np.testing.assert_allclose(10**-scores, stats.chi2.sf(g / (1.5 + (n - 1) * 0.002), 1), 1e-5)
     assert np.isfinite(log2fc).all()
     assert (np.sign(log2fc) == np.sign(counts[:, 1] - 0.2 * n)).all()
 
