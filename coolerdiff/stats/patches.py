@@ -59,15 +59,15 @@ class Tiles(Rows):
         return found
 
 
-def choose(tiles: Tiles, threshold: float, called: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The significant tiles that do not overlap and hold the most evidence: index and strength.
+def choose(tiles: Tiles, threshold: float, tested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The significant tiles that do not overlap and hold the most evidence: their index, and the
+    strength that they earn from what was ``tested``, which has no say in the choice.
 
     A large tile is chosen if it changed throughout, or if it alone sees a thin change. Otherwise
-    the smaller ones in it draw the outline, and the strongest of them inherits its strength. A
-    ``called`` pixel is never too weak to be part of a patch.
+    the smaller ones in it draw the outline, and the strongest of them inherits its strength.
     """
     evidence, strength, best = tiles.strength - threshold, tiles.strength.copy(), np.zeros(0, int)
-    evidence[called] = np.maximum(evidence[called], 0)
+    earned = tested.copy()
     for side in np.unique(tiles.side):
         own = np.flatnonzero((tiles.side == side) & (evidence >= 0))
         best = best[np.argsort(-strength[best], kind="stable")]
@@ -84,9 +84,11 @@ def choose(tiles: Tiles, threshold: float, called: np.ndarray) -> tuple[np.ndarr
         parents, first = np.unique(parent[agrees], return_index=True)
         heirs, parents = inner[agrees][first], own[parents]
         strength[heirs] = strength[parents] = np.maximum(strength[heirs], strength[parents])
+        earned[heirs] = np.maximum(earned[heirs], earned[parents])
+        np.maximum.at(earned, own[parent[agrees]], earned[inner[agrees]])
         best = np.concatenate([outer, inner[~wins[parent]], own[wins]])
     best.sort()
-    return best, strength[best]
+    return best, earned[best]
 
 
 def join(tiles: Tiles, nearest: int) -> np.ndarray:

@@ -19,7 +19,7 @@ def tiles_of(*rows):
 
 
 def chosen_of(tiles):
-    index, strength = patches.choose(tiles, 0, np.zeros(len(tiles.top), bool))
+    index, strength = patches.choose(tiles, 0, tiles.strength)
     return dict(zip(index.tolist(), strength.tolist(), strict=True))
 
 

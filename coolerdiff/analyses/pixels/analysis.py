@@ -1,6 +1,6 @@
 """Every pixel with enough reads is tested against noise that is learnt genome-wide."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -16,7 +16,7 @@ from coolerdiff.engine.scratch import Key
 from coolerdiff.engine.threads import spread
 from coolerdiff.io.bins import Bins
 from coolerdiff.measure.boxes import Boxes
-from coolerdiff.measure.pixels import Filtered, Selected, select
+from coolerdiff.measure.pixels import Filtered, RawPixels, Selected, select
 from coolerdiff.normalization.contig import FittedContig
 from coolerdiff.normalization.hot import HotPixels
 from coolerdiff.normalization.model import MODEL
@@ -107,17 +107,23 @@ def _draw(shard: Shard, context: Context) -> EvenDraw | None:
     return EvenDraw.join(map(EvenDraw.of, observed))
 
 
-def _score(shard: Shard, question: Question) -> None:
-    scratch, limit = question.context.scratch, question.limit(PIXELS)
+def scorer(shard: Shard, question: Question, limit: float) -> Callable[[RawPixels], PixelTests]:
+    """The test of a shard's pixels against changes of at most ``limit``."""
+    scratch = question.context.scratch
     model, test = scratch.load(MODEL.of(shard)), scratch.load(_TEST.of(question))
     peaks = Peaks.of(model)
 
-    def score(pixels: Selected) -> PixelTests:
+    def score(pixels: RawPixels) -> PixelTests:
         assert test is not None
         observed = model.observe(pixels.bin1, pixels.bin2, pixels.counts)
         boxes = Boxes.around(pixels.bin1, pixels.bin2, 0)
         return PixelTests.of(peaks.outcome(test, observed, boxes, limit), observed)
 
+    return score
+
+
+def _score(shard: Shard, question: Question) -> None:
+    scratch, score = question.context.scratch, scorer(shard, question, question.limit(PIXELS))
     with scratch.appending(_SCORES.of(question.contrast, shard)) as keep:
         for scores in spread(score, _batches(shard, question.context)):
             keep(scores)

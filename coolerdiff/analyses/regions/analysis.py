@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from coolerdiff.analyses.peaks import Peaks
-from coolerdiff.analyses.pixels.analysis import scored_pixels
+from coolerdiff.analyses.pixels.analysis import scored_pixels, scorer
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.analyses.question import Question
 from coolerdiff.analyses.regions.table import Tests, region_columns
@@ -21,7 +21,7 @@ from coolerdiff.normalization.model import MODEL
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.plan.shards import Shard
-from coolerdiff.result.tables import REGIONS
+from coolerdiff.result.tables import PIXELS, REGIONS
 from coolerdiff.stats import patches
 from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.counts import CountTest
@@ -31,8 +31,14 @@ from coolerdiff.stats.outcome import Outcome
 
 # Pixels spend this share of the false discovery rate, and the sizes of tiles share the rest.
 _PIXELS_SHARE = 0.5
+# Regions are outlined at this FDR and without --min-lfc, whatever the settings. A stricter setting
+# would otherwise break one region into many.
+_OUTLINE_FDR = 0.05
 # In -log10 p. Weaker tests are dropped at once: they could only widen the edge of a region.
 _WEAKEST = -np.log10(0.02)
+# A few places vary far more between people than the rest, and deep tiles show that. So however
+# alike the other tiles are, they lend one no more than these degrees of freedom.
+_LENT_DF = 8
 
 _TEST = Key[CountTest | None]("tile-noise")
 # The tiles that may matter, and the number tested of each side.
@@ -65,18 +71,21 @@ class Regions(Analysis):
         # A p value times this is the number of unchanged tiles that are expected to beat it.
         log_odds = np.log10(np.maximum(n_tested, 1) / shares)
         strengths = [
-            own.outcome.neglog10_p - log_odds[np.searchsorted(sides, own.side)] for own, _ in found
+            np.stack([own.unlimited, own.outcome.neglog10_p])
+            - log_odds[np.searchsorted(sides, own.side)]
+            for own, _ in found
         ]
-        every = np.concatenate(strengths)
-        threshold = float(every[q_of_expected(every) <= fdr].min(initial=np.inf))
+        every = np.concatenate([unlimited for unlimited, _ in strengths])
+        threshold = float(every[q_of_expected(every) <= _OUTLINE_FDR].min(initial=0))
         parts = [
             _regions(tests, strength, threshold, shard, question)
             for shard, (tests, _), strength in zip(shards, found, strengths, strict=True)
         ]
         places = pd.concat([own for own, _ in parts], ignore_index=True)
         outcome = Outcome.join(own for _, own in parts)
-        q = q_of_expected(outcome.neglog10_p)
-        of_all = np.maximum(outcome.neglog10_p + np.log10(max(n_tested.sum(), 1)), 0)
+        large = np.abs(outcome.effect) >= question.limit(REGIONS)
+        q = q_of_expected(strength := np.where(large, outcome.neglog10_p, -np.inf))
+        of_all = np.maximum(strength + np.log10(max(n_tested.sum(), 1)), 0)
         called = question.called(REGIONS, replace(outcome, neglog10_p=of_all), q)
         table = question.frame(REGIONS, dict(places) | called)[q <= fdr]
         table = table.sort_values(["chrom1", "start1", "start2"])
@@ -95,55 +104,64 @@ def _batches(shard: Shard, question: Question) -> Iterator[tuple[TileSums, Obser
 def _learn_noise(question: Question) -> CountTest | None:
     tiles = (sums for shard in question.zoom.shards for _, sums in _batches(shard, question))
     draw = EvenDraw.join(map(EvenDraw.of, tiles))
-    return question.count_test(draw) if draw else None
+    return question.count_test(draw, most_df=_LENT_DF) if draw else None
 
 
 def _test_tiles(shard: Shard, question: Question) -> tuple[Tests, np.ndarray]:
     scratch, contrast = question.context.scratch, question.contrast
     test, peaks = scratch.load(_TEST.of(question)), Peaks.of(scratch.load(MODEL.of(shard)))
+    # Without replicates, the assumed variation already asks for more than the least change.
+    least = contrast.replicated * Assumed.TILE_LEAST_CHANGE.size / contrast.slope_range
+    limit = question.limit(REGIONS)
     kept, sizes = [Tests.none(contrast)], np.zeros(len(SIDES), np.int64)
     for tiles, sums in _batches(shard, question):
         assert test is not None
         top, left, side = tiles.top, tiles.left, tiles.side
         boxes = Boxes(top, top + side, left, left + side)
-        outcome = peaks.outcome(test, sums, boxes, question.limit(REGIONS))
+        outcome = unlimited = peaks.outcome(test, sums, boxes, least)
+        if limit > least:
+            outcome = peaks.outcome(test, sums, boxes, limit)
         sizes += np.bincount(np.searchsorted(SIDES, side), minlength=len(SIDES))
-        large = np.abs(outcome.effect / contrast.unit) >= Assumed.TILE_LEAST_CHANGE.size
         q, called = np.full(len(sums), np.nan, np.float32), np.zeros(len(sums), bool)
-        tests = Tests(top, left, side, outcome, sums.normalized_mean(), q, called)
-        kept.append(tests[large & (outcome.neglog10_p >= _WEAKEST)])
+        plain, reads = unlimited.neglog10_p, sums.normalized_mean()
+        kept.append(Tests(top, left, side, outcome, plain, reads, q, called)[plain >= _WEAKEST])
     return Tests.join(kept), sizes
 
 
 def _candidates(shard: Shard, question: Question) -> tuple[Tests, np.ndarray]:
     """The shard's pixels and tiles that may matter, and the number tested of each side."""
     tiles, sizes = question.context.scratch.load(_TESTS.of(question.contrast, shard))
-    parts, n_pixels = [tiles], 0
+    parts, n_pixels, limits = [tiles], 0, (question.limit(PIXELS), question.limit(REGIONS))
+    scorers = {own: scorer(shard, question, own) for own in {0, limits[1]} - {limits[0]}}
     for scored in scored_pixels(shard, question):
         n_pixels += len(scored)
-        parts.append(
-            Tests.of_pixels(scored[scored.called | (scored.outcome.neglog10_p >= _WEAKEST)])
-        )
+        tested = {own: score(scored).outcome for own, score in scorers.items()}
+        tested[limits[0]] = scored.outcome
+        own = Tests.of_pixels(replace(scored, outcome=tested[limits[1]]), tested[0].neglog10_p)
+        parts.append(own[own.called | (own.unlimited >= _WEAKEST)])
     return Tests.join(parts), np.r_[n_pixels, sizes]
 
 
 def _regions(
     tests: Tests, strength: np.ndarray, threshold: float, shard: Shard, question: Question
 ) -> tuple[pd.DataFrame, Outcome]:
-    """The place of each patch, and its tiles' mean change with the strength of their best."""
+    """The place of each patch, and its tiles' mean change with the strength of their best.
+
+    ``strength`` has a row without ``--min-lfc``, and one with it.
+    """
     model = question.context.scratch.load(MODEL.of(shard))
     origin, stop = (
         edge[tests.top - model.first] for edge in (model.contig_start, model.contig_stop)
     )
     tiles = patches.Tiles(
-        tests.top, tests.left, tests.side, origin, stop, strength, tests.outcome.effect
+        tests.top, tests.left, tests.side, origin, stop, strength[0], tests.outcome.effect
     )
-    chosen, earned = patches.choose(tiles, threshold, tests.called)
+    chosen, earned = patches.choose(tiles, threshold, strength[1])
     patch = patches.join(tiles[chosen], question.context.settings.ignore_diags)
     best, own = np.full(patch.max(initial=-1) + 1, -np.inf), tests[chosen]
     np.maximum.at(best, patch, earned)
     # Called pixels within a larger tile belong to its region too.
-    labels, calls = np.full(len(strength), -1), np.flatnonzero(tests.called)
+    labels, calls = np.full(len(tests), -1), np.flatnonzero(tests.called)
     inside = tiles[chosen].holding(tests.top[calls], tests.left[calls], origin[calls])
     calls, inside = calls[inside >= 0], inside[inside >= 0]
     agree = tiles.gained[calls] == tiles.gained[chosen[inside]]

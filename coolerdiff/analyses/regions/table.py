@@ -16,27 +16,31 @@ from coolerdiff.stats.rows import Rows
 @dataclass(frozen=True)
 class Tests(Rows):
     """Tested tiles, of which a pixel is the smallest. ``reads`` is the normalized mean. Only a
-    pixel has a q value.
+    pixel has a q value. ``unlimited`` is -log10 p without ``--min-lfc``.
     """
 
     top: np.ndarray
     left: np.ndarray
     side: np.ndarray
     outcome: Outcome
+    unlimited: np.ndarray
     reads: np.ndarray
     neglog10_q: np.ndarray
     called: np.ndarray
 
     @classmethod
-    def of_pixels(cls, own: Scored) -> Self:
+    def of_pixels(cls, own: Scored, unlimited: np.ndarray | None = None) -> Self:
         side = np.ones(len(own), np.int64)
-        return cls(own.bin1, own.bin2, side, own.outcome, own.mean, own.neglog10_q, own.called)
+        unlimited = own.outcome.neglog10_p if unlimited is None else unlimited
+        return cls(
+            own.bin1, own.bin2, side, own.outcome, unlimited, own.mean, own.neglog10_q, own.called
+        )
 
     @classmethod
     def none(cls, contrast: Contrast) -> Self:
         whole, real = np.zeros(0, np.int64), np.zeros(0, np.float32)
         outcome = Outcome.untested(0, contrast).single()
-        return cls(whole, whole, whole, outcome, real, real, np.zeros(0, bool))
+        return cls(whole, whole, whole, outcome, real, real, real, np.zeros(0, bool))
 
     def means(self, labels: np.ndarray) -> Outcome:
         """For each label, the mean of its tests by their reads.
