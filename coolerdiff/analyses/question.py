@@ -1,7 +1,7 @@
 """One contrast at one resolution: the way from measurements to a written table of calls."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,19 +26,26 @@ from coolerdiff.stats.noise import Noise
 from coolerdiff.stats.observations import EvenDraw
 from coolerdiff.stats.outcome import Outcome
 from coolerdiff.stats.pools import pooled_variance
+from coolerdiff.stats.power import Planted, found_in_half, shifted
 from coolerdiff.stats.rows import Measurements
 from coolerdiff.stats.scores import ASSUMED_DF, Scores, compare_scores
 
 M = TypeVar("M", bound=Measurements)
 # Where a contrast's sides differ in copy number. It is there once every analysis has been prepared.
 SEGMENTS = Key[pd.DataFrame]("segments")
+# With no more than this share of its rows called, a table says what it could have shown.
+_FEW_CALLS = 0.05
 
 
 @dataclass(frozen=True)
 class Question:
+    """``sizes`` gathers what :meth:`note_sizes` finds, for ``run.json``."""
+
     context: Context
     contrast: Contrast
     zoom: Zoom
+    sizes: dict[str, dict[str, Any]] = field(default_factory=dict, init=False)
+    _planted: dict[str, Planted] = field(default_factory=dict, init=False)
 
     @property
     def key(self) -> str:
@@ -71,8 +78,10 @@ class Question:
         """Mark the rows that reach ``--min-count``."""
         return reads.mean(axis=1) >= self.context.settings.min_count
 
-    def limit(self, table: Table) -> float:
-        return self.context.settings.limit(table)
+    def limit(self, table: Table, least: float = 0) -> float:
+        """What an effect is tested against: the ``least`` change, or ``--min-lfc`` if larger."""
+        # A slope's least change is that over its whole range, and --min-lfc that for one unit.
+        return max(self.context.settings.limit(table), least / self.contrast.slope_range)
 
     def test(
         self,
@@ -86,12 +95,18 @@ class Question:
         larger. ``assumed_sd`` is how much real replicates vary in them. Among few rows it
         weighs as much as ``assumed_df`` more replicates.
         """
-        # A slope's least change is that over its whole range, and --min-lfc that for one unit.
-        limit = max(self.limit(table), least / self.contrast.slope_range)
+        contrast, limit = self.contrast, self.limit(table, least)
         scores = replace(scores, variance=self.noise.duplication * scores.variance)
         if self.noise.pooled:
-            scores = replace(scores, variance=pooled_variance(scores, self.contrast))
-        return compare_scores(scores, self.contrast, assumed_sd, 1, limit, assumed_df)
+            scores = replace(scores, variance=pooled_variance(scores, contrast))
+
+        def planted(size: float) -> Outcome:
+            own = shifted(scores, contrast, size)
+            return compare_scores(own, contrast, assumed_sd, 1, limit, assumed_df)
+
+        # A table's first test is that of its effect. Later ones are second views.
+        self._planted.setdefault(table.name, planted)
+        return planted(0)
 
     def count_test(
         self, draw: EvenDraw, noise: Noise | None = None, most_df: float = np.inf
@@ -103,7 +118,36 @@ class Question:
     def called(self, table: Table, outcome: Outcome, q: np.ndarray | None = None) -> dict[str, Any]:
         """The effect and the last columns of ``table``."""
         up, down, *_ = table.words
-        return outcome.called(self.contrast, self.context.settings.fdr, table.effect, (up, down), q)
+        fdr = self.context.settings.fdr
+        columns = outcome.called(self.contrast, fdr, table.effect, (up, down), q)
+        if table.has_places:
+            effects, n = (
+                outcome.effect[columns["qvalue"] <= fdr],
+                np.isfinite(columns["pvalue"]).sum(),
+            )
+            self.note_sizes(table, effects, int(n), self._planted.get(table.name))
+        return columns
+
+    def note_sizes(
+        self,
+        table: Table,
+        effects: np.ndarray,
+        n_tested: int,
+        planted: Planted | None,
+        word: str = "change",
+    ) -> None:
+        """Note the median of the calls' ``effects`` and, if they are few, the size at which one
+        more would be called in half of the rows. ``word`` says what is ``planted``.
+        """
+        own: dict[str, Any] = {}
+        if len(effects):
+            own["median"] = float(np.median(np.abs(effects))) * self.contrast.slope_range
+        if planted and len(effects) < _FEW_CALLS * n_tested and self.contrast.n_tested == 1:
+            threshold = self.context.settings.fdr * (len(effects) + 1) / n_tested
+            size = found_in_half(planted, threshold)
+            own |= {"found_in_half": size, "planted": word, "tested": n_tested}
+        if own:
+            self.sizes[table.sizes] = own
 
     def sides(self, prefix: str, values: np.ndarray) -> dict[str, np.ndarray]:
         """A column for each side, from ``values`` with one for each sample."""

@@ -3,7 +3,7 @@
 import shutil
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
@@ -165,8 +165,9 @@ def _write_tracks(folder: Path) -> None:
 
 
 def _test_one(analysis: Analysis, question: Question) -> dict[str, Any]:
+    question = replace(question)  # Analyses that run in threads must not share their sizes.
     try:
-        return analysis.test(question)
+        return analysis.test(question) | question.sizes
     except Unsupported as reason:
         return _skip(type(analysis), str(reason), question)
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from coolerdiff.present import compartment_sentences
+from coolerdiff.present.sizes import fold, sizes
 from coolerdiff.result.record import ROLES, Record, findings, side_name
-from coolerdiff.result.tables import COPY_NUMBER, FEATURES, REARRANGEMENTS, Table
+from coolerdiff.result.tables import COPY_NUMBER, FEATURES, PIXELS, REARRANGEMENTS, Table
 from coolerdiff.result.wording import direction
 from coolerdiff.units import format_bp
 
@@ -27,16 +28,21 @@ def found(record: Record, table: Table, resolution: int | None = None) -> Found:
 
 def lines(record: Record, table: Table, resolution: int | None = None) -> list[str]:
     """The table's lines in the summary. Of features, those of each resolution, or of one."""
-    if table is FEATURES:
-        sizes = [resolution] if resolution else map(int, record["resolutions"])
-        return list(filter(None, (_features(found(record, table, size)) for size in sizes)))
-    if not (own := found(record, table)):
-        return []
+    every = table is FEATURES and not resolution
+    each = [found(record, table, int(x)) for x in record["resolutions"]] if every else []
+    texts = []
+    for own in filter(None, each or [found(record, table, resolution)]):
+        if counts := _counts(own, table, record):
+            texts.append(f"{counts} {sizes(own, table, record)}".rstrip())
+    return texts
+
+
+def _counts(own: Found, table: Table, record: Record) -> str:
     if table.name in _SENTENCES:
-        return list(filter(None, [_SENTENCES[table.name](own, record)]))
+        return _SENTENCES[table.name](own, record)
     if table.sentence and not own["found"]:
-        return [f"No {table.nouns[-1]} were found at {format_bp(own['resolution'])}."]
-    return [f"{table.title}: {_filled(table.sentence, own, record)}"] if table.sentence else []
+        return f"No {table.nouns[-1]} were found at {format_bp(own['resolution'])}."
+    return table.sentence and f"{table.title}: {_filled(table.sentence, own, record)}"
 
 
 def method(record: Record, table: Table) -> str:
@@ -95,12 +101,6 @@ def _about(length: float) -> str:
     return format_bp(float(f"{length:.2g}"))
 
 
-def fold(log2: float) -> str:
-    """One decimal, or as many as it takes to show a small change."""
-    decimals = 1 if log2 > 0.2 else 1 - int(np.floor(np.log10(2**log2 - 1 + 1e-9)))
-    return f"{2**log2:.{decimals}f}-fold"
-
-
 def _domains(n: Found, record: Record) -> str:
     source = "that you gave" if n["given"] else "between the boundaries"
     size = format_bp(n["resolution"])
@@ -132,7 +132,14 @@ def _regions(own: Found, record: Record) -> str:
     )
 
 
-def _features(own: Found) -> str:
+def _pixels(own: Found, record: Record) -> str:
+    return bool(own.get(PIXELS.sizes)) * (
+        f"Pixels: at {format_bp(own['resolution'])}, {own['gained']:,} gained and "
+        f"{own['lost']:,} lost contact {direction(record)}."
+    )
+
+
+def _features(own: Found, _: Record) -> str:
     if not (n := own.get("features")):
         return ""
     return (
@@ -247,6 +254,8 @@ _SENTENCES: dict[str, Callable[[Found, Record], str]] = {
     "domain_changes": _domain_changes,
     "sites": _sites,
     "regions": _regions,
+    "pixels": _pixels,
+    "features": _features,
     "trans": _trans,
     "copy_number": _copy_number,
     "rearrangements": _rearrangements,

@@ -95,6 +95,11 @@ class Table:
     def has_places(self) -> bool:
         return self.columns.startswith((_BED, _BEDPE)) or self is FEATURES
 
+    @property
+    def sizes(self) -> str:
+        """The key of the owner's findings that says how large the calls are, or could have been."""
+        return f"{self.name}_sizes"
+
     def at(self, resolution: int | None) -> str:
         return self.file.format(resolution)
 

@@ -87,6 +87,11 @@ class EvenDraw:
         sizes = self.cell_sizes[self.pixels.cells()]
         return self.pixels[_uniform(self.pixels.key) * sizes < _FEW_PER_CELL]
 
+    def typical(self) -> Observations:
+        """A plain random draw, in which each cell has its true share."""
+        places = _uniform(self.pixels.key) * self.cell_sizes.sum()
+        return self.pixels[places < _per_cell(self.pixels)]
+
     def weights(self) -> np.ndarray:
         """How many pixels each drawn one stands for."""
         return np.maximum(1, self.cell_sizes[self.pixels.cells()] / _per_cell(self.pixels))

@@ -28,11 +28,14 @@ from coolerdiff.result.tables import PIXELS
 from coolerdiff.stats.counts import CountTest
 from coolerdiff.stats.fdr import Steps, fdr_steps
 from coolerdiff.stats.likeness import misplaced
-from coolerdiff.stats.observations import EvenDraw
+from coolerdiff.stats.observations import EvenDraw, Observations
+from coolerdiff.stats.outcome import Outcome
+from coolerdiff.stats.power import raised
 from coolerdiff.stats.rows import Measurements
 
 _DRAW = Key[EvenDraw | None]("draw")
 _TEST = Key[CountTest | None]("noise")
+_TYPICAL = Key[Observations | None]("typical")
 _CLOSER = Key[dict[str, str]]("closer")
 _SCORES = Key[PixelTests]("scores")
 _STEPS = Key[Steps]("steps")
@@ -65,8 +68,17 @@ class Pixels(Analysis):
         filtered = question.read(Filtered)
         removed = {} if filtered is None else {n: x.sum() for n, x in filtered.columns().items()}
         selected = removed.pop("selected", 0)
-        found = write_calls(scored_pixels, question, removed, selected)
-        return found | {"closer_to": question.context.scratch.load(_CLOSER.of(question))}
+        load = question.context.scratch.load
+        test, typical = load(_TEST.of(question)), load(_TYPICAL.of(question))
+
+        def planted(size: float) -> Outcome:
+            assert test is not None and typical is not None
+            return test.outcome(raised(typical, question.contrast, size), question.limit(PIXELS))
+
+        found = write_calls(
+            scored_pixels, question, removed, selected, planted if typical else None
+        )
+        return found | {"closer_to": load(_CLOSER.of(question))}
 
 
 def scored_pixels(shard: Shard, question: Question) -> Iterator[Scored]:
@@ -148,6 +160,7 @@ def _learn_noise(question: Question) -> CountTest | None:
             table[name] = np.bincount(which, values) / sizes
         table["n_pixels"] = draw.cell_sizes[cells]
     question.save(table, File.DISPERSION.at(size))
+    scratch.save(_TYPICAL.of(question), draw.typical() if draw else None)
     scratch.save(_CLOSER.of(question), _closer_to(draw, question) if draw else {})
     return test
 

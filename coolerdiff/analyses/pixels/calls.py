@@ -1,6 +1,5 @@
 """Writing the calls of one contrast at one resolution, and packing its tested pixels."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -23,6 +22,7 @@ from coolerdiff.result.tables import PIXELS
 from coolerdiff.stats.fdr import Steps
 from coolerdiff.stats.observations import Observations
 from coolerdiff.stats.outcome import Outcome
+from coolerdiff.stats.power import Planted
 from coolerdiff.stats.ratios import rounded, split_signal
 from coolerdiff.stats.rows import Rows
 
@@ -99,6 +99,7 @@ def write_calls(
     question: Question,
     removed: dict[str, int],
     selected: int | None = None,
+    planted: Planted | None = None,
 ) -> dict[str, Any]:
     """Write the tables from each shard's ``scored`` pixels; return what ``run.json`` says.
 
@@ -107,7 +108,7 @@ def write_calls(
     context, contrast, zoom = question.context, question.contrast, question.zoom
     scratch, size, dtypes = context.scratch, zoom.resolution, diff_dtypes(question)
     levels = [(own.name, own.stem) for own in contrast.levels]
-    found: Counter[str] = Counter(gained=0, lost=0)
+    effects = []
     histogram, runs = np.zeros(_P_BARS, np.int64), []
     by_diagonal = np.zeros(np.diff(zoom.bins.offsets).max())
     with (
@@ -134,8 +135,7 @@ def write_calls(
             table = pixel_table(calls, zoom.bins, model, context.names, levels)
             append_table(question.marked(table), calls_file, header=shard.first == 0)
             scratch.save(BY_BIN.of(contrast, shard), by_bin)
-            gained = int(np.sum(calls["count"] > 0))
-            found.update(gained=gained, lost=len(table) - gained)
+            effects.append(calls["count"])
             runs += bin_runs(model, contrast, zoom.bins)
         segment.close()
 
@@ -144,12 +144,15 @@ def write_calls(
     question.save(hot := _hot_table(question), File.HOT_PIXELS.at(size))
     removed = removed | {"hot": len(hot) + (selected or tested) - tested}
     outside = tally.cis_pixels - sum(removed.values()) - tested
+    question.note_sizes(PIXELS, changes := np.concatenate(effects), tested, planted, "gain")
     return {
         "tested": tested,
-        **found,
+        "gained": (gained := int(np.sum(changes > 0))),
+        "lost": len(changes) - gained,
         "hot_pixels": len(hot),
         "duplication": question.noise.duplication,
         "pixel_cv": (question.noise.ratio_variance / 2) ** 0.5,
+        "pooled": question.noise.pooled,
         "p_histogram": histogram,
         "bin_runs": runs,
         "enough_reads_to": decay.reach(by_diagonal, context.settings.ignore_diags) * size,
