@@ -25,7 +25,8 @@ _LEAST_DIP, _DIP_ERRORS = 0.2, 4
 _LEFT = 1 / 3
 # A boundary that lies between two bins may dip at either, so a move of one bin means nothing.
 _LEAST_MOVE = 2
-# Each side is better insulated at its own place by at least this share of the two differences.
+# Each side is better insulated at its own place than at the other's, and than the other side is
+# there. Of two such differences, the lesser is at least this share of their sum.
 _CROSSING = 0.25
 _ABSENT = -1
 
@@ -87,7 +88,10 @@ def differences(means: np.ndarray, errors: np.ndarray, window: int) -> Iterator[
         at, rise = prominent_minima(track, 3 * window)
         dips.append(at[rise >= np.maximum(_LEAST_DIP, _DIP_ERRORS * error[at])])
     apart = np.abs(np.subtract.outer(*dips))
-    close = np.argwhere(apart <= window)
+    # A new boundary can hide the dip of one beside it, but leaves that place no less insulated.
+    change = means[1] - means[0]
+    exchanged = _crossed(change[dips[0], None], -change[dips[1]])
+    close = np.argwhere(apart <= np.where(exchanged, window, window // 3))
     pairs, free = [], [set(own.tolist()) for own in dips]
     for i, j in close[np.argsort(apart[tuple(close.T)], kind="stable")]:
         if (pair := (int(dips[0][i]), int(dips[1][j])))[0] in free[0] and pair[1] in free[1]:
@@ -100,6 +104,10 @@ def differences(means: np.ndarray, errors: np.ndarray, window: int) -> Iterator[
     for row in sorted(rows, key=max):
         own = [at for at in row if at != _ABSENT]
         yield edges[edges < min(own)].max(), edges[edges > max(own)].min(), *row
+
+
+def _crossed(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.minimum(one, other) >= _CROSSING * np.abs(one + other)
 
 
 def _dips(scores: Scores, at: np.ndarray, window: int) -> Scores:
@@ -150,8 +158,9 @@ def _moved(
         return replace(own, variance=own.variance * (1 - shared[abs(one - other).clip(1), None]))
 
     every = np.flatnonzero(found.prominence[:-_LEAST_MOVE] > 0)
-    scores = between(old, new)
+    scores, ends = between(old, new), found.scores[np.r_[old, new]]
     outcome = _tested(scores, between(every, every + _LEAST_MOVE), Assumed.SHIFT_SD, question)
     before, after = question.contrast.side_means(scores.values)
-    crossed = (np.minimum(-before, after) >= _CROSSING * (after - before)) & (outcome.effect > 0)
+    opened, closed = np.diff(question.contrast.side_means(ends.values), axis=0).reshape(2, -1)
+    crossed = _crossed(-before, after) & _crossed(opened, -closed) & (outcome.effect > 0)
     return replace(outcome, neglog10_p=outcome.neglog10_p * crossed)

@@ -11,13 +11,14 @@ from coolerdiff.analyses.question import Question
 from coolerdiff.errors import Unsupported
 from coolerdiff.io.text.tables import for_browsers
 from coolerdiff.measure.balanced import balanced_band
-from coolerdiff.measure.stripes import Shape, StripeScores, find_anchors, score_stripes
+from coolerdiff.measure.stripes import BaseScores, Shape, StripeScores, measure_stripes
 from coolerdiff.normalization.contig import FittedContig
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.result.folder import intervals
 from coolerdiff.result.tables import STRIPES, UNCHANGED
 from coolerdiff.stats.assumed import Assumed
+from coolerdiff.stats.fdr import benjamini_hochberg
 from coolerdiff.stats.outcome import OWN_SHARE, Outcome, count_changes
 from coolerdiff.stats.scores import Scores
 from coolerdiff.units import format_bp
@@ -28,6 +29,8 @@ _SMALLEST_BIN, _LARGEST_BIN, _BINS_PER_CHROMOSOME = 8000, 50_000, 2000
 _POOLED_DEPTH = 4
 # A stripe is uneven along its length, so a part of it need show only this share of its change.
 _PART_SHARE = 1 / 3
+# The outer flank gains with a stripe that cohesin is loaded into, and is seldom level with an edge.
+_OUTER_SHARE = 1 / 4
 CLEAR_Z, CLEAR_ENRICHMENT = 4, 1.2
 
 
@@ -47,11 +50,13 @@ class Stripes(Analysis):
     def measure(self, contig: FittedContig, context: Context) -> Iterator[StripeScores]:
         band = balanced_band(contig, context, len(contig))
         if (shape := Shape.at(contig.bins.resolution, band)).ends:
-            yield score_stripes(find_anchors(contig, shape), contig, shape, band)
+            yield from measure_stripes(contig, shape, band)
 
     def test(self, question: Question) -> dict[str, Any]:
-        if (found := question.read(StripeScores)) is None:
+        whole, base = question.read(StripeScores), question.read(BaseScores)
+        if whole is None or base is None:
             raise Unsupported("no region has room for a stripe within the distances tested")
+        found, outcome = _whole_or_base(whole, base, question)
         anchors, bins = found.anchors, question.bins
         rows = Shape.at(bins.resolution, (0, 0)).rows(wide=False)[0]
         top, bottom, left, right = anchors.boxes(rows, anchors.start, anchors.end)
@@ -66,13 +71,29 @@ class Stripes(Analysis):
                 **{name: anchors.enrichment * np.exp2(own) for name, own in sides.items()},
                 "z": anchors.z,
                 "raw_*": found.reads,
-                **question.called(STRIPES, _outcome(found, question)),
+                **question.called(STRIPES, outcome),
             },
         )
         question.save(for_browsers(table[~table["change"].isin(UNCHANGED)]), STRIPES.track)
         higher = table[list(sides)].max(axis=1)
         clear = int(np.sum((anchors.z >= CLEAR_Z) & (higher >= CLEAR_ENRICHMENT)))
         return {"found": len(table), "clear": clear} | count_changes(table, *STRIPES.words)
+
+
+def _whole_or_base(
+    whole: StripeScores, base: StripeScores, question: Question
+) -> tuple[StripeScores, Outcome]:
+    """Each stripe has the smaller p of its two tests, doubled. It is given by its base only where
+    that alone is called.
+    """
+    outcomes = [_outcome(own, question) for own in (whole, base)]
+    doubled = [np.maximum(own.neglog10_p - np.log10(2), 0) for own in outcomes]
+    best = np.fmax(*doubled)
+    called = benjamini_hochberg(10.0**-best) <= question.context.settings.fdr
+    by_base = called & ~(doubled[0] >= best.min(where=called, initial=np.inf))
+    rows = np.arange(len(whole)) + len(whole) * by_base
+    chosen = replace(Outcome.join(outcomes)[rows], neglog10_p=best)
+    return StripeScores.join([whole, base])[rows], chosen
 
 
 def _outcome(found: StripeScores, question: Question) -> Outcome:
@@ -84,9 +105,15 @@ def _outcome(found: StripeScores, question: Question) -> Outcome:
         return question.test(STRIPES, scores.where(enough), Assumed.STRIPE_SD.size)
 
     outcome = test(found.both)
-    for flank in (found.before, found.after):
-        outcome = outcome.surviving(test(flank), contrast, unless=OWN_SHARE)
+    outcome = outcome.surviving(test(found.inner), contrast, unless=OWN_SHARE)
+    outcome = outcome.surviving(test(found.outer), contrast, unless=_OUTER_SHARE)
     for part in (found.without_near, found.without_middle, found.without_far):
         outcome = outcome.surviving(test(part), contrast, unless=_PART_SHARE)
-    notable = np.abs(outcome.effect / contrast.unit) >= Assumed.STRIPE_LEAST_CHANGE.size
-    return replace(outcome, neglog10_p=outcome.neglog10_p * notable)
+    size = np.abs(outcome.effect / contrast.unit)
+    small = size < Assumed.STRIPE_SMALL_CHANGE.size
+    one_arm = outcome.surviving(test(found.both - found.opposite), contrast, unless=OWN_SHARE)
+    outcome[small] = one_arm[small]
+    notable = size >= Assumed.STRIPE_LEAST_CHANGE.size
+    # Rows that are below a flank in every sample are a slope, or lie beside what changed.
+    stands_out = found.anchors.margin + found.both.values.max(axis=1) > 0
+    return replace(outcome, neglog10_p=outcome.neglog10_p * (notable & stands_out))

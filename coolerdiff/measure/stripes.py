@@ -4,9 +4,10 @@ A stripe is one arm of its anchor's row: the contacts with the bins down the chr
 with the bins up it. It is measured against a flank of rows on either side.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import pairwise
+from itertools import pairwise, product
 from operator import add
 
 import numpy as np
@@ -18,12 +19,15 @@ from coolerdiff.normalization.contig import FittedContig
 from coolerdiff.stats.rows import Measurements, Rows
 from coolerdiff.stats.scores import Scores
 
-# From the anchor: the stripe's own rows, and where a flank begins and ends. The search takes narrow
-# flanks, which seldom hold another stripe; the test takes wide ones, which have more reads.
-_CORE_BP, _FLANK_BP = 12_000, (30_000, 60_000, 100_000)
+# From the anchor: the stripe's own rows, and where a flank begins and ends. The test takes wide
+# flanks, for their reads. Those of the search are narrow and touch the stripe: a gap would draw the
+# anchor away from the edge of a domain, where most sites are.
+_CORE_BP, _SEARCH_BP, _FLANK_BP = 12_000, 50_000, (30_000, 100_000)
 # From the diagonal: where a stripe may begin, and where it may end.
 _STARTS_BP = (40_000, 70_000, 120_000)
 _ENDS_BP = (240_000, 320_000, 450_000, 640_000, 900_000, 1_280_000, 1_800_000)
+# Cohesin that is loaded at a site adds to the base of its stripe, and hardly to the rest.
+_BASE_BP = (50_000, 170_000)
 # Finer bins are those of a small genome, or of a map with sharper stripes. Coarser ones blur them.
 _BINS_BP = (5000, 25_000)
 # Pooling by reads is independent of any difference between samples, so its limit can be low. The
@@ -37,23 +41,36 @@ class Shape:
     """The sizes above, in bins."""
 
     core: int
-    flank: tuple[int, ...]
+    search: int
+    flank: tuple[int, int]
     starts: tuple[int, ...]
     ends: tuple[int, ...]
+    base: tuple[int, int]
 
     @classmethod
     def at(cls, resolution: int, band: tuple[int, int]) -> "Shape":
         """For stripes on the diagonals of ``band``."""
         size = int(np.clip(resolution, *_BINS_BP))
-        flank = tuple(max(round(length / size), 2 + k) for k, length in enumerate(_FLANK_BP))
-        starts = sorted({max(round(length / size), band[0], 3) for length in _STARTS_BP})
-        ends = {min(round(length / size), band[1] + 1) for length in _ENDS_BP}
-        long_enough = sorted(end for end in ends if end >= 2 * starts[-1])
-        return cls(_CORE_BP // size, flank, tuple(starts), tuple(long_enough))
+
+        def bins(length: int, least: int) -> int:
+            return max(round(length / size), least)
+
+        nearest = max(band[0], 3)
+        starts = sorted({bins(length, nearest) for length in _STARTS_BP})
+        ends = {min(bins(length, 0), band[1] + 1) for length in _ENDS_BP}
+        first = bins(_BASE_BP[0], nearest)
+        return cls(
+            core=_CORE_BP // size,
+            search=bins(_SEARCH_BP, 3),
+            flank=(bins(_FLANK_BP[0], 2), bins(_FLANK_BP[1], 4)),
+            starts=tuple(starts),
+            ends=tuple(sorted(end for end in ends if end >= 2 * starts[-1])),
+            base=(first, min(bins(_BASE_BP[1], 2 * first + 2), band[1] + 1)),
+        )
 
     def rows(self, wide: bool) -> np.ndarray:
         """Half-open ranges from the anchor: the stripe, the flank before it, and that after."""
-        near, far = self.flank[0], self.flank[1 + wide]
+        near, far = self.flank if wide else (self.core + 1, self.search)
         return np.array([(-self.core, self.core + 1), (-far, 1 - near), (near, far + 1)])
 
 
@@ -61,7 +78,7 @@ class Shape:
 class Anchors(Rows):
     """A stripe runs from ``start`` to before ``end`` bins away from its ``bin``, ``up`` the
     chromosome or down it. In the pooled map it has an ``enrichment`` over both flanks, and stands
-    ``z`` standard errors above the higher one.
+    above the higher one by a ``margin`` in log2, which is ``z`` standard errors.
     """
 
     bin: np.ndarray
@@ -69,6 +86,7 @@ class Anchors(Rows):
     start: np.ndarray
     end: np.ndarray
     enrichment: np.ndarray
+    margin: np.ndarray
     z: np.ndarray
 
     def boxes(self, rows: np.ndarray, near: np.ndarray, far: np.ndarray) -> Boxes:
@@ -82,32 +100,50 @@ class Anchors(Rows):
 class StripeScores(Measurements):
     """Each stripe over ``both`` flanks, and the views in which its change must show too.
 
-    The edge of a changed domain is level with the flank ``before`` or ``after`` it. A changed loop
-    is gone once the third of the stripe that holds it is left out.
+    The edge of a changed domain is level with its ``inner`` flank, which is nearer the diagonal, or
+    with its ``outer`` one. A changed loop is gone once the third of the stripe that holds it is
+    left out. Balancing spreads any change over its whole rows, and so over the base of the
+    ``opposite`` arm too.
     """
 
     name = "stripes"
     anchors: Anchors
     reads: np.ndarray
     both: Scores
-    before: Scores
-    after: Scores
+    inner: Scores
+    outer: Scores
     without_near: Scores
     without_middle: Scores
     without_far: Scores
+    opposite: Scores
 
 
-def find_anchors(contig: FittedContig, shape: Shape) -> Anchors:
-    """The places where a stripe stands out, with the stretch over which it does so most."""
-    edges = np.array(shape.starts + shape.ends)
+@dataclass(frozen=True)
+class BaseScores(StripeScores):
+    """The same stripes, over their bases alone."""
+
+    name = "stripe_bases"
+
+
+def measure_stripes(
+    contig: FittedContig, shape: Shape, band: tuple[int, int]
+) -> tuple[StripeScores, BaseScores]:
+    both = _score(Anchors.join(_find_anchors(contig, shape)), contig, shape, band)
+    whole, base = (both[rows] for rows in np.split(np.arange(len(both)), 2))
+    return whole, BaseScores.from_columns(base.columns())
+
+
+def _find_anchors(contig: FittedContig, shape: Shape) -> Iterator[Anchors]:
+    """Where a stripe stands out: with the stretch over which it does so most, and with its base."""
+    stretches = np.array([*product(shape.starts, shape.ends), shape.base])
+    edges = np.unique(stretches)
+    first, last = np.searchsorted(edges, stretches.T)
     reads, *signals = _arm_sums(contig, edges)
     weights = balancing_weights(contig)
     usual, mappable = (_arm_totals(x, edges) for x in (_inverse(weights), weights > 0))
     depth = contig.fit.reads.sum(axis=0) + 1.0
     worth = np.array([1, len(depth) ** 2 / (depth.sum() * np.sum(1 / depth))])
 
-    first, last = np.indices((len(shape.starts), len(shape.ends))).reshape(2, -1)
-    last += len(shape.starts)
     bins, rows = np.arange(len(contig)), shape.rows(wide=False)
 
     def sums(by_band: np.ndarray) -> np.ndarray:
@@ -119,6 +155,7 @@ def find_anchors(contig: FittedContig, shape: Shape) -> Anchors:
 
     area = np.diff(rows)[:, None, None] * (edges[last] - edges[first])
     enough = (sums(mappable) >= _LEAST_MAPPABLE * area).all(axis=0)
+    searched = np.arange(len(stretches)) < len(stretches) - 1
     counting = 1 / np.maximum(sums(reads), 0.5)
     found = []
     for signal, share, least in zip(signals, worth, _LEAST_Z, strict=True):
@@ -128,31 +165,37 @@ def find_anchors(contig: FittedContig, shape: Shape) -> Anchors:
         above, variance = level[0] - level[1:], counting / share
         z = above.mean(axis=0) / np.sqrt(variance[0] + variance[1:].sum(axis=0) / 4)
         lesser = (above / np.sqrt(variance[0] + variance[1:])).min(axis=0)
-        found.append((z * (enough & (z >= least)), above.mean(axis=0), lesser))
+        rank = z * (enough & (z >= least) & searched)
+        found.append((rank, np.exp(above.mean(axis=0)), above.min(axis=0) / np.log(2), lesser))
 
     by_reads, by_samples = (own[0].max(axis=2, keepdims=True) for own in found)
-    rank, above, lesser = np.where(by_reads >= by_samples, *found)
+    rank, *strength = np.where(by_reads >= by_samples, *found)
     up, at = np.nonzero(_strongest(rank.max(axis=2), shape.flank[0]).T)[::-1]
-    best = up, at, rank[up, at].argmax(axis=1)
-    start, end = edges[first[best[2]]], edges[last[best[2]]]
-    room = np.where(up, at + 1, len(contig) - at)
-    return Anchors(at, up == 1, start, np.minimum(end, room), np.exp(above[best]), lesser[best])
+    mapped = np.flatnonzero(weights)
+    room = 1 + np.where(up, at - mapped.min(initial=len(contig)), mapped.max(initial=0) - at)
+    for own in (rank[up, at].argmax(axis=1), np.full(len(at), -1)):
+        start, end = np.minimum(stretches[own].T, room)
+        yield Anchors(at, up == 1, start, end, *(x[up, at, own] for x in strength))
 
 
-def score_stripes(
+def _score(
     anchors: Anchors, contig: FittedContig, shape: Shape, band: tuple[int, int]
 ) -> StripeScores:
     """The flanks span the stripe's own columns, so that a change in a column cancels."""
     start, end = anchors.start, anchors.end
     thirds = [np.round(start * (end / start) ** (k / 3)).astype(np.int64) for k in (1, 2)]
     # Pieces 1 and 3 straddle the ends of the thirds, so that no loop is in all three views.
-    inner = [cut + side * (shape.core + 1) for cut in thirds for side in (-1, 1)]
+    inner = [cut + side * max(shape.core, 1) for cut in thirds for side in (-1, 1)]
     cuts = np.maximum.accumulate(np.clip([start, *inner, end], start, end))
-    boxes = [
-        anchors.boxes(rows, *ends) for rows in shape.rows(wide=True) for ends in pairwise(cuts)
-    ]
+    turned, base = replace(anchors, up=~anchors.up), np.full((len(anchors), 2), shape.base).T
+    boxes = []
+    for rows in shape.rows(wide=True):
+        boxes += [
+            *(anchors.boxes(rows, *ends) for ends in pairwise(cuts)),
+            turned.boxes(rows, *base),
+        ]
     reads = Reads.within(Boxes(*np.hstack(boxes)), contig, band)
-    parts = [part.split(len(cuts) - 1) for part in reads.split(3)]
+    parts = [part.split(len(cuts)) for part in reads.split(3)]
 
     def sums(*pieces: int) -> list[Reads]:
         return [reduce(add, (part[k] for k in pieces)) for part in parts]
@@ -161,16 +204,18 @@ def score_stripes(
         own, one, other = (part.scores() for part in sums(*pieces))
         return own - one.mean_with(other)
 
-    own, before, after = sums(0, 1, 2, 3, 4)
+    own, *flanks = sums(0, 1, 2, 3, 4)
+    sides, at = Reads.join(flanks).scores(), np.arange(len(anchors))
     return StripeScores(
         replace(anchors, bin=contig.start + anchors.bin),
         own.observed,
-        over_both(0, 1, 2, 3, 4),
-        own.scores() - before.scores(),
-        own.scores() - after.scores(),
-        over_both(2, 3, 4),
-        over_both(0, 4),
-        over_both(0, 1, 2),
+        both=over_both(0, 1, 2, 3, 4),
+        inner=own.scores() - sides[at + len(at) * ~anchors.up],
+        outer=own.scores() - sides[at + len(at) * anchors.up],
+        without_near=over_both(2, 3, 4),
+        without_middle=over_both(0, 4),
+        without_far=over_both(0, 1, 2),
+        opposite=over_both(5),
     )
 
 

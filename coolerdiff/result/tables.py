@@ -296,8 +296,8 @@ DOMAIN_CHANGES = Table(
     nouns=("change in the layout of domains", "changes in the layout of domains"),
     title="Domain changes",
     method="Two domains merged if the boundary between them became weaker, and at most a third of "
-    "its dip is left. A split is the reverse. A boundary shifted if each side is better insulated "
-    "at its own place than at the other's.",
+    "its dip is left. A split is the reverse. A boundary shifted if its old place lost insulation, "
+    "and a place nearby gained it.",
     shown={"boundary_reference": "Boundary, reference", "boundary_test": "Boundary, test"},
 )
 LOOPS = Table(

@@ -45,8 +45,13 @@ class Assumed(Enum):
     DOMAIN_LEAST_CHANGE = 0.1, "A domain moves about this far when a boundary or neighbour changes."
     LOOP_SD = 0.15, "How much a loop's enrichment is taken to vary between libraries."
     STRIPE_SD = 0.05, "How much a stripe's enrichment is taken to vary between libraries."
-    STRIPE_SD_SHARE = 0.07, "A strong stripe is also taken to vary by this share of its log2."
+    STRIPE_SD_SHARE = 0.05, "A strong stripe is also taken to vary by this share of its log2."
     STRIPE_LEAST_CHANGE = 0.15, "A stripe moves about this far when a site beside it changes."
+    STRIPE_SMALL_CHANGE = (
+        0.3,
+        "Balancing moves a whole row by less than this when a strong loop on it changes. A smaller "
+        "change of a stripe must also show against the other arm of its row.",
+    )
     SHIFT_SD = 0.05, "Of the difference in insulation between two bins less than a window apart."
     SET_SD = 0.015, "The least by which a whole set's enrichment differs between libraries."
     SET_SD_SHARE = 0.04, "Real replicates also vary by about this share of its log2 enrichment."

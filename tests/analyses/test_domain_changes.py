@@ -45,6 +45,14 @@ def test_swapping_the_sides_swaps_merges_and_splits(files):
     np.testing.assert_allclose(ours["qvalue"], theirs["qvalue"], rtol=1e-3)
 
 
+def test_a_new_boundary_that_hides_its_neighbour_is_a_split_and_no_shift(tmp_path):
+    before = with_domains([0, 100, 200, 300], 600, 1.4)
+    files = write_maps(tmp_path, before, scaled(before, 0.4, (0, 195, 195, 300)))
+    table = called(compare(*files, "boundaries"))
+    assert table["change"].tolist() == ["split"]
+    assert table["boundary_test"].item() == pytest.approx(1_950_000, abs=10_000)
+
+
 @pytest.mark.parametrize("depth", [60, 600])
 def test_replicates_have_no_change(tmp_path, depth):
     files = write_maps(tmp_path, *[with_domains(REFERENCE, depth, 1.4)] * 2)

@@ -83,6 +83,25 @@ def test_a_stripe_that_only_a_shallow_side_has_is_found(tmp_path):
     assert list(calls(compare(*files, "stripes")).items()) == [((100, "down"), "gained")]
 
 
+def test_a_change_at_the_base_of_a_long_stripe_is_given_by_its_base(tmp_path):
+    both = scaled(with_domains([0, 400]), 2, down(100, 128))
+    files = write_maps(tmp_path, both, scaled(both, 1.6, (99, 102, 105, 117)))
+    called = compare(*files, "stripes").stripes().query("change == 'gained'")
+    assert called[["anchor", "start2", "end2"]].values.tolist() == [
+        [1_005_000, 1_050_000, 1_170_000]
+    ]
+
+
+def test_a_strong_new_loop_does_not_weaken_the_other_arm_of_its_row(tmp_path):
+    both = scaled(with_domains([0, 400], 3000), 1.5, up(200))
+    test = scaled(both, 10, (199, 202, 219, 222))
+    files = write_maps(tmp_path, *[both] * 2, *[test] * 2)
+    table = compare(files[:2], files[2:], "stripes").stripes()
+    (stripe,) = table.query("anchor == 2_005_000 and direction == 'up'").itertuples()
+    assert stripe.log2fc < -0.15
+    assert stripe.change == "none"
+
+
 def test_replicates_give_the_same_calls_and_none_among_themselves(tmp_path, means):
     files = write_maps(tmp_path, *[means[0]] * 4, *[means[1]] * 2)
     assert calls(compare(files[:2], files[4:], "stripes")) == CALLS
@@ -158,5 +177,7 @@ def test_a_small_region_changes_with_differentiation_and_not_between_clones(data
     one, two, mesoderm = (
         data / f"hic/runx1_tiled_2kb/{name}.cool" for name in ("stem_1", "stem_2", "mesoderm")
     )
-    assert len(calls(compare([one, two], mesoderm, "stripes", 8000))) >= 5
+    changed = compare([one, two], mesoderm, "stripes", 8000)
+    assert len(calls(changed)) >= 5
+    assert changed.stripes()["start1"].min() > 91_500_000  # Where the capture begins.
     assert calls(compare(one, two, "stripes", 8000)) == {}
