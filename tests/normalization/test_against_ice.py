@@ -53,8 +53,8 @@ def pair(request, data, tmp_path_factory):
     return Pair(result, balanced, normalized, near)
 
 
-def over_expected(clr, padding=0.0):
-    weights = clr.bins()["weight"][:].to_numpy()
+def over_expected(clr, padding=0.0, weights=None):
+    weights = clr.bins()["weight"][:].to_numpy() if weights is None else weights
     scale, distance = np.outer(weights, weights), distances(len(weights))
     counts, valid = clr.matrix(balance=False)[:], np.isfinite(scale)
     sums = [np.bincount(distance[valid], x, len(weights)) for x in ((counts * scale)[valid], None)]
@@ -73,7 +73,7 @@ def test_calls_have_the_size_that_balanced_maps_show(pair):
     unsupported = np.mean(near["ice"] * np.sign(near["log2fc"]) < 0.2)
     print(f"{len(pair.result.calls())} calls; the top 200 are {size:.2f} times ICE's size")
     print(f"{unsupported:.1%} of {len(near)} near ones lack ICE's support")
-    assert 0.85 <= size <= 1.2
+    assert 1 / 1.1 <= size <= 1.1
     assert len(near) >= 20 and unsupported <= 0.02
 
 
@@ -115,3 +115,43 @@ def test_insulation_and_compartments_change_as_in_balanced_maps(pair):
     print(f"like with like, by ICE and normalized: {np.round(strengths, 2).tolist()}")
     ice, ours = np.diff(np.log(strengths), axis=0)[::2]
     np.testing.assert_allclose(ours, ice, atol=0.04)
+
+
+def plain_ice(path, usable):
+    """Observed over expected, balanced on the ``usable`` bins. Other bins would give other sums."""
+    clr = cooler.Cooler(str(path))
+    counts = clr.matrix(balance=False)[:].astype(np.float32) * (distances(len(usable)) >= 2)
+    weights = usable.astype(np.float32)
+    for _ in range(60):
+        sums = (weights * (counts @ weights))[usable]
+        weights[usable] /= (sums / sums.mean()) ** 0.6
+    assert sums.std() < 1e-3 * sums.mean()
+    return over_expected(clr, 0.5, np.where(usable, weights, np.nan))
+
+
+@pytest.mark.parametrize("libraries", ["1 1", "1 2", "2 1", "2 2", "12 12"])
+def test_no_block_of_the_diagonal_departs_from_balanced_maps(data, tmp_path, libraries):
+    sides = [
+        [data / "hic" / "gm12878_imr90_chr1_100kb" / f"{line}_{n}.cool" for n in numbers]
+        for line, numbers in zip(("GM12878", "IMR90"), libraries.split(), strict=True)
+    ]
+    result = coolerdiff.compare(
+        *sides, tmp_path / "out", resolutions=100_000, analyses="pixels", report=False, maps=False
+    )
+    table, usable = result.table(), np.isfinite(result.bin_column("log2_factor_ratio", 100_000))
+    i, j = (table[f"start{n}"].to_numpy() // 100_000 for n in "12")
+    reference, test = (
+        np.mean([plain_ice(p, usable)[i, j] for p in side], axis=0) for side in sides
+    )
+    table = table.assign(ice=np.log2(test / reference), block=i // 40)
+    inside = table[table["start2"] // 4_000_000 == table["block"]].groupby("block")
+    blocks = inside[["log2fc", "ice"]].median()[inside.size() >= 50]
+    worst = (blocks["log2fc"] - blocks["ice"]).abs().max()
+    top = table.nsmallest(200, "pvalue")
+    size = top["log2fc"].abs().median() / top["ice"].abs().median()
+    print(f"{len(blocks)} blocks are within {worst:.2f}; the top 200 are {size:.2f} times ICE's")
+    domain = table.query("start1 >= 187e6 and start2 < 191e6")[["log2fc", "ice"]].median()
+    print(f"chr1:187-191 Mb reads {domain['log2fc']:.2f}, and {domain['ice']:.2f} by ICE")
+    assert abs(domain["log2fc"] - domain["ice"]) <= 0.2
+    assert len(blocks) >= 50 and worst <= 0.2
+    assert 1 / 1.1 <= size <= 1.1
