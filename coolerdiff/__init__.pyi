@@ -19,3 +19,4 @@ from .relations.run import Relations as Relations
 from .relations.run import relate as relate
 from .sets.result import Pileup as Pileup
 from .sets.run import pileup as pileup
+from .sharing.run import share as share

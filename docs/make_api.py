@@ -27,7 +27,10 @@ PARTS = {
         "coolerdiff",
         [coolerdiff.compare, coolerdiff.compare_contrasts, coolerdiff.retest, coolerdiff.normalize],
     ),
-    "Reading a result": ("coolerdiff", [coolerdiff.Result, coolerdiff.dump, coolerdiff.view]),
+    "Reading a result": (
+        "coolerdiff",
+        [coolerdiff.Result, coolerdiff.dump, coolerdiff.view, coolerdiff.share],
+    ),
     "Plotting": ("plot", [getattr(plot, name) for name in plot.__all__]),
     "Converting and simulating": (
         "coolerdiff",
@@ -43,6 +46,7 @@ PARTS = {
 # Methods that serve the package's own plots and report, and that users should not rely on.
 INTERNAL = {
     *("bin_column", "bins", "gene_names", "gene_track", "marked", "model", "open_diff"),
+    "by_distance",
     *("side_name", "slope_range", "read", "changed", "path_of", "strongest_regions"),
 }
 _WIDTH = 100

@@ -89,7 +89,7 @@ class Tracks:
         for uid, values in self._bars.items():
             write_bin_track(self.files[uid], bins, values)
         path = self.result.path_of(PIXELS, self.resolution)
-        for uid, table in _strongest(path, "pvalue", MAX_CALLS).items():
+        for uid, table in strongest_calls(path, "pvalue", MAX_CALLS).items():
             calls = table.to_pandas(strings_to_categorical=True, use_threads=False)
             p = np.maximum(calls["pvalue"].to_numpy(), np.finfo(float).smallest_subnormal)
             write_bed2ddb(self.files[uid], chromsizes, calls, -np.log10(p))
@@ -178,7 +178,7 @@ def write_tracks(folder: Path) -> None:
     tracks.scene().write(result.path)
 
 
-def _strongest(path: Path, p_column: str, limit: int) -> dict[str, pa.Table]:
+def strongest_calls(path: Path, p_column: str, limit: int) -> dict[str, pa.Table]:
     """The ``limit`` gains and the ``limit`` losses with the smallest p, of a table of any size."""
     with table_batches(path, (*BEDPE, "log2fc", p_column)) as reader:
         kept = dict.fromkeys(_SIGNS, reader.schema.empty_table())

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from coolerdiff.result.record import ROLES, Record, TermRecord, side_name
+from coolerdiff.result.tables import Table
 
 _SHOWN = 4
 # Two names of this length fit into a title, or side by side into a legend.
@@ -104,6 +105,14 @@ def quantity(record: Record) -> str:
         "slope": f"log2 change per unit of {term['columns'][0]}",
         "interaction": "log2 difference of differences",
     }[term["kind"]]
+
+
+def effect_heading(record: Record, table: Table) -> str:
+    """What a table's effect holds, with its unit."""
+    own = quantity(record)
+    if table.effect == "log2fc":
+        return own
+    return f"change in {table.quantity}" + "".join(own.partition(" per unit")[1:])
 
 
 def meaning(record: Record) -> str:

@@ -1,0 +1,1 @@
+"""``share``: a result as one page that needs no server."""
