@@ -130,6 +130,7 @@ def _leaders(genes: pd.DataFrame) -> pd.DataFrame:
     partner = (genes["partner_start"] + genes["partner_end"]) / 2
     return genes.assign(
         boundary=placed(genes["boundary_change"], genes["boundary_distance"]),
+        stripe_change=genes.get("stripe_change", "untested"),  # Format 2 had no stripes.
         contact=placed(genes["contact_change"], partner - genes["tss"]),
     )
 

@@ -232,7 +232,12 @@ def _genes(own: Found, record: Record) -> str:
         return f"Genes: none of the {own['genes']:,} promoters could be tested."
     untested = f" Another {own['untested']:,} could not be tested." * bool(own["untested"])
     if not own["changed"]:
-        return f"Genes: no large change was found at the {tested:,} tested promoters.{untested}"
+        lesser = (
+            f" A smaller or less certain change lies at {own['at_calls']:,}, led by "
+            f"{', '.join(own['first'])}."
+        ) * bool(own["at_calls"])
+        none = f"no large change was found at the {tested:,} tested promoters."
+        return f"Genes: {none}{lesser}{untested}"
     loci = "1 locus:" if own["loci"] == 1 else f"{own['loci']:,} loci, led by"
     return (
         f"Genes: {own['changed']:,} of {tested:,} have a large change at their promoter. They lie "

@@ -500,6 +500,7 @@ GENES = Table(
         "compartment_change": "Compartment",
         "compartment_delta": "Its change",
         "boundary": "Nearest boundary",
+        "stripe_change": "Stripe",
         "contact": "Contact",
         "contact_log2fc": "Its log2fc",
         "partner_genes": "Genes at its other end",

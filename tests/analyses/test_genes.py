@@ -158,8 +158,8 @@ def test_every_kind_of_change_at_a_promoter_adds_to_its_rank():
     table = ranked(gene_table(index, found, 100 * KB, 0.05)).set_index("gene")
     assert list(table["what"].items()) == [
         ("both", "A to B; gained loop"),
-        ("edge", "stronger boundary"),
         ("partner", "gained loop"),
+        ("edge", "stronger boundary"),
         ("quiet", ""),
         ("far", ""),
         ("away", ""),
@@ -169,6 +169,16 @@ def test_every_kind_of_change_at_a_promoter_adds_to_its_rank():
     assert list(table["boundary_distance"][["edge", "far"]]) == [10 * KB, -90 * KB]
     # The best of two loops, and of two kinds of structure.
     assert table["pvalue"]["both"] == pytest.approx(4 * stats.norm.sf((1.2 - LEAST) / 0.1), 1e-3)
+
+
+def test_a_stripe_counts_for_the_genes_at_its_anchor_and_not_for_those_along_it():
+    index = GeneIndex(genes_at(*(KB * np.array([497, 512, 600, 905]))))
+    stripes = pd.DataFrame({"chrom1": "chr1", "anchor": KB * np.array([505, 505, 905])})
+    found = {"stripe": Kind(index, 10 * KB, 0.263).at_anchor(with_test(stripes, [0.1, -0.9, 0.2]))}
+    table = gene_table(index, found, 10 * KB, 0.05)
+    assert list(table["what"]) == ["lost stripe", "lost stripe", "", ""]
+    assert list(table["change"]) == ["changed", "changed", "untested", "none"]
+    assert list(table["stripe_log2fc"].dropna()) == [-0.9, -0.9, 0.2]
 
 
 @pytest.fixture(scope="module")
@@ -219,7 +229,7 @@ def test_the_summary_the_figure_and_the_ranked_list_follow_the_table(planted):
     )
     ranks = pd.read_table(planted.path / "genes.rnk", header=None)
     assert sorted(ranks[0]) == ["'=other", "hit", "last", "tight", "twin"]
-    assert ranks[1].is_monotonic_decreasing and ranks[1][1] > 1
+    assert ranks[1].is_monotonic_decreasing and ranks[1][1] > 0.5 and ranks[1][1:].is_unique
     assert (planted.path / "genes.compartments.rnk").read_text() == ""
     ax = plot.genes(planted, Figure().subplots())
     assert ax.get_legend_handles_labels()[1] == ["not called (4)", "other change (2)"]
@@ -227,10 +237,19 @@ def test_the_summary_the_figure_and_the_ranked_list_follow_the_table(planted):
     assert len(Listings.of_comparison(planted, 10 * KB).lists["genes"]()) == 2
 
 
+def test_where_no_gene_is_called_the_summary_names_those_at_lesser_changes(planted, tmp_path):
+    genes = planted.genes()
+    fdr = np.sqrt(genes["contact_qvalue"][:2].max() * genes["qvalue"].min())
+    strict = coolerdiff.retest(planted, tmp_path / "strict", fdr=fdr, report=False)
+    first = ", ".join(genes["gene"][:2])
+    assert strict.loci().empty
+    assert f"A smaller or less certain change lies at 2, led by {first}." in strict.summary()
+
+
 @pytest.mark.slow
 def test_a_gene_table_without_tests_still_opens(planted, tmp_path):
     folder = shutil.copytree(planted.path, tmp_path / "old")
-    new = ["locus", "what", "pvalue", "qvalue", "change", "contact_resolution"]
+    new = ["locus", "what", "pvalue", "qvalue", "change", "contact_resolution", "stripe_change"]
     planted.genes().drop(columns=new).to_csv(
         folder / "genes.tsv", sep="\t", index=False, na_rep="nan"
     )

@@ -66,6 +66,18 @@ def test_a_stripe_has_its_reach_and_each_side_s_enrichment(result):
     assert table.loc[(1_705_000, "down"), "z"] > 10
 
 
+def test_a_gene_at_the_anchor_of_a_changed_stripe_is_called(result, tmp_path):
+    start = np.array([205_000, 400_000, 1_705_000])
+    genes = pd.DataFrame({"chrom": "chr1", "start": start, "end": start + 900, "strand": "+"})
+    genes["name"] = ["anchor", "along", "steady"]
+    table = coolerdiff.retest(result, tmp_path / "out", genes=genes, report=False).genes()
+    assert table[["gene", "stripe_change", "what", "change"]].to_numpy().tolist() == [
+        ["anchor", "lost", "lost stripe", "changed"],
+        ["steady", "none", "", "none"],
+        ["along", "untested", "", "untested"],
+    ]
+
+
 def test_swapping_the_sides_flips_signs_and_nothing_else(files, result):
     ours, theirs = result.stripes(), compare(*files[::-1], "stripes").stripes()
     assert ours["anchor"].tolist() == theirs["anchor"].tolist()

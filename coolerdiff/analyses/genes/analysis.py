@@ -15,7 +15,15 @@ from coolerdiff.plan.inputs import Inputs
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.genes import GeneIndex
-from coolerdiff.result.tables import BOUNDARIES, COMPARTMENTS, GENES, LOCI, LOOPS, STRIPES
+from coolerdiff.result.tables import (
+    BOUNDARIES,
+    COMPARTMENTS,
+    GENES,
+    LOCI,
+    LOOPS,
+    STRIPES,
+    UNCHANGED,
+)
 from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.outcome import count_changes
 
@@ -64,13 +72,21 @@ class Genes(Analysis):
         phased = table[table.index.isin(bins.index[bins["phased"] == 1])]
         write_ranks(phased, "compartment_delta", result.path / File.GENE_COMPARTMENT_RANKS)
         named = loci[["chrom", "start", "end", "what", "lead_gene", "n_genes"]][:_NAMED]
+        at_calls = table["gene"][table.index.isin(_at_calls(found))]
         return count_changes(table, "changed") | {
             "resolution": size,
             "genes": len(table),
             "loci": len(loci),
-            "first": list(loci["lead_gene"][:_NAMED]),
+            "at_calls": len(at_calls),
+            "first": list((loci["lead_gene"] if len(loci) else at_calls)[:_NAMED]),
             "first_loci": named.to_dict("records"),
         }
+
+
+def _at_calls(found: dict[str, pd.DataFrame]) -> list[int]:
+    """The genes at which a structure's own table has a call, however small."""
+    tested = (own[own["p"].notna()] for own in found.values() if len(own))
+    return [gene for own in tested for gene in own.index[~own["change"].isin(UNCHANGED)]]
 
 
 def _at_promoters(

@@ -24,6 +24,10 @@ _NEAREST_BINS = 3
 _FARTHEST = 2_000_000
 # Pixels are taken at the finest resolution that has enough reads this far out.
 _WANTED_REACH = 500_000
+# An effect that may be 0 keeps this share of its size, since GSEA orders tied genes by chance.
+_UNSURE_SHARE = 0.01
+# A pixel is one contact, where the other structures are means of many.
+_PIXEL_WEIGHT = 0.5
 _AT_ONCE = 16 * CHUNK
 
 
@@ -33,7 +37,7 @@ class Kind:
 
     Its methods take rows with ``effect se pvalue qvalue change``, and return one for each gene that
     has any, under the gene's number. Two columns are new: ``p`` against the ``least`` change, and
-    ``score``, the sure part of the effect in multiples of that change.
+    ``score``, the sure part of the effect.
     """
 
     index: GeneIndex
@@ -94,6 +98,7 @@ class Kind:
         first, second = (bin_at(calls[f"chrom{end}"], calls[f"start{end}"]) for end in "12")
         keys = np.minimum(own, other) * len(bins) + np.maximum(own, other)
         called = pd.Index(keys).isin(first * len(bins) + second)
+        rows["score"] *= _PIXEL_WEIGHT
         rows["change"] = changes(rows["effect"].to_numpy(), called)
         rows = _seen_from(rows.assign(**coordinates(bins, own, other)), "1", "2")
         return self._at_genes(rows, rows["chrom"], rows["start"], rows["end"])
@@ -111,8 +116,8 @@ class Kind:
         order = np.lexsort((-evidence.size, p, rows.index))
         best = order[~rows.index[order].duplicated()]
         n_tests = np.maximum(rows["n_tests"].to_numpy()[best], 1)
-        score = evidence[best].sure_size(n_tests).round(9) / self.least
-        return rows.iloc[best].assign(p=np.minimum(p[best] * n_tests, 1), score=score)
+        score = np.maximum(evidence[best].sure_size(n_tests), _UNSURE_SHARE * evidence.size[best])
+        return rows.iloc[best].assign(p=np.minimum(p[best] * n_tests, 1), score=score.round(9))
 
 
 def pixel_size(result: ResultFolder) -> int | None:
