@@ -4,6 +4,8 @@
 
 The grid is depth x resolution x biological CV x replicates. Depth is given as the reads that a
 human genome would have. With replicates, `hiccompare` gets each condition's pooled map.
+`hiccompare` runs on the first seed. Where the FDR is promised, `count` gets seeds until 0.05 and
+0.10 are four standard errors apart.
 Exits with 1 if a cell breaks one of the bounds in `misses`.
 """
 
@@ -26,6 +28,7 @@ from coolerdiff.units import parse_bp
 GENOMES = {"5kb": (7e6, 5e6), "25kb": (21e6, 14e6), "100kb": (54e6, 36e6)}
 HUMAN_BP = 3.1e9
 FDR, MOST_FALSE = 0.05, 0.07
+MOST_ERROR, MOST_SEEDS = 0.0125, 60
 UNREPLICATED_CV = 0.05  # Without replicates, calibration is promised up to this.
 # With 160 reads a bin neither method finds more than a few pixels, and their order is chance.
 TOO_SPARSE = ("5kb", 1e8)
@@ -35,7 +38,9 @@ DEEP = 15  # hiccompare does better on pixels with this mean count, so that is s
 CELL = ["replicates", "cv", "resolution", "depth"]
 
 
-def trial(replicates: int, cv: float, resolution: str, depth: float, seed: int) -> dict:
+def trial(
+    replicates: int, cv: float, resolution: str, depth: float, seed: int, rival: bool = True
+) -> dict:
     """One simulated experiment. `best_*` are true calls at the threshold that makes 5% false."""
     sizes, size = GENOMES[resolution], parse_bp(resolution)
     with tempfile.TemporaryDirectory() as temporary:
@@ -57,20 +62,27 @@ def trial(replicates: int, cv: float, resolution: str, depth: float, seed: int) 
         )
         quick = {"resolutions": size, "analyses": "pixels", "maps": False, "report": False}
         ours = coolerdiff.compare(made.reference, made.test, folder / "count", **quick)
+        row = scored("count", ours, made, size)
+        if not rival:
+            return row
         pooled = [pool(made.reference, folder / "a.mcool"), pool(made.test, folder / "b.mcool")]
         theirs = coolerdiff.compare(*pooled, folder / "z", method="hiccompare", **quick)
-        row = {}
-        for name, result in (("count", ours), ("hiccompare", theirs)):
-            score = made.score(result.calls(), size)
-            row[f"true_{name}"], row[f"false_share_{name}"] = score.true_calls, score.false_share
-            row[f"calls_{name}"], row[f"found_{name}"] = score.calls, score.found
-        ranked, rival = (candidates(result, made, size) for result in (ours, theirs))
-    deep = rival[rival.filter(like="normalized_").mean(axis=1) >= DEEP]
+        row |= scored("hiccompare", theirs, made, size)
+        ranked, other = (candidates(result, made, size) for result in (ours, theirs))
+    deep = other[other.filter(like="normalized_").mean(axis=1) >= DEEP]
     return row | {
         "best_count": most_true(ranked, "pvalue"),
         # hiccompare adjusts within diagonals, so its p and q rank differently.
-        "best_hiccompare": max(most_true(rival, "pvalue"), most_true(rival, "qvalue")),
+        "best_hiccompare": max(most_true(other, "pvalue"), most_true(other, "qvalue")),
         "best_hiccompare_deep": most_true(deep, "pvalue"),
+    }
+
+
+def scored(name: str, result: coolerdiff.Result, made: Simulation, resolution: int) -> dict:
+    score = made.score(result.calls(), resolution)
+    row = {"true": score.true_calls, "false_share": score.false_share}
+    return {
+        f"{k}_{name}": x for k, x in (row | {"calls": score.calls, "found": score.found}).items()
     }
 
 
@@ -100,36 +112,60 @@ def pool(paths: list[Path], path: Path) -> Path:
     return path
 
 
-def misses(cells: pd.DataFrame, seeds: int) -> pd.DataFrame:
-    promised = (cells["replicates"] > 1) | (cells["cv"] <= UNREPLICATED_CV)
-    # A share of few calls is itself uncertain: it may lie three binomial SDs above the FDR.
-    chance = FDR + 3 * np.sqrt(FDR * (1 - FDR) / (seeds * cells["calls_count"]).clip(lower=1))
-    too_false = promised & (cells["false_share_count"] > np.maximum(MOST_FALSE, chance))
-    sparse = (cells["resolution"] == TOO_SPARSE[0]) & (cells["depth"] <= TOO_SPARSE[1])
-    beaten = ~sparse & (cells["best_count"] <= cells["best_hiccompare"])
+def summarized(runs: list[dict]) -> pd.DataFrame:
+    """The means of each cell, and the standard `error` of its false share."""
+    by_cell = pd.DataFrame(runs).groupby(CELL, sort=False)
+    seeds, calls = by_cell.size(), by_cell["calls_count"].sum().clip(lower=1)
+    # A few seeds may agree by luck, but no share is more exact than a binomial.
+    error = np.fmax(by_cell["false_share_count"].sem(), np.sqrt(FDR * (1 - FDR) / calls))
+    return by_cell.mean().assign(seeds=seeds, error=error).reset_index()
+
+
+def is_sparse(cells: pd.DataFrame) -> pd.Series:
+    return (cells["resolution"] == TOO_SPARSE[0]) & (cells["depth"] <= TOO_SPARSE[1])
+
+
+def is_promised(cells: pd.DataFrame) -> pd.Series:
+    return (cells["replicates"] > 1) | (cells["cv"] <= UNREPLICATED_CV)
+
+
+def needs_seeds(cells: pd.DataFrame) -> pd.Series:
+    """With next to no calls it would take hundreds, so the sparsest cells get no more."""
+    return is_promised(cells) & ~is_sparse(cells) & (cells["error"] > MOST_ERROR)
+
+
+def misses(cells: pd.DataFrame) -> pd.DataFrame:
+    bound = np.where(is_sparse(cells), FDR + 3 * cells["error"], MOST_FALSE)
+    too_false = is_promised(cells) & (cells["false_share_count"] > bound)
+    beaten = ~is_sparse(cells) & (cells["best_count"] <= cells["best_hiccompare"])
     ample = (cells["depth"] >= AMPLE_DEPTH) & (cells["cv"] <= UNREPLICATED_CV)
-    return cells[too_false | beaten | (ample & (cells["found_count"] < LEAST_FOUND))]
+    return cells[
+        needs_seeds(cells) | too_false | beaten | (ample & (cells["found_count"] < LEAST_FOUND))
+    ]
 
 
 @click.command(help=__doc__)
-@click.option("--seeds", default=3)
+@click.option("--seeds", default=3, help="The least number for each cell.")
 @click.option("--designs", default="1:0,1:0.05,1:0.1,1:0.2,2:0.05,2:0.2", help="REPLICATES:CV")
 @click.option("--resolutions", default=",".join(GENOMES))
 @click.option("--depths", default="1e8,1e9,1e10")
 @click.option("-o", "--output", type=Path, help="Also write every run to this table.")
 def main(seeds: int, designs: str, resolutions: str, depths: str, output: Path | None) -> None:
     lists = (text.split(",") for text in (designs, resolutions, depths))
-    rows = []
-    for seed, design, resolution, depth in itertools.product(range(seeds), *lists):
+    rows: list[dict] = []
+    for design, resolution, depth in itertools.product(*lists):
         replicates, cv = design.split(":")
-        cell = (int(replicates), float(cv), resolution, float(depth))
-        rows.append(dict(zip(CELL, cell, strict=True)) | trial(*cell, seed))
+        cell, own = (int(replicates), float(cv), resolution, float(depth)), []
+        while len(own) < seeds or (len(own) < MOST_SEEDS and needs_seeds(summarized(own)).any()):
+            run = trial(*cell, seed=len(own), rival=not own)
+            own.append(dict(zip(CELL, cell, strict=True)) | run)
+        rows += own
         if output:
             pd.DataFrame(rows).to_csv(output, sep="\t", index=False)
-    cells = pd.DataFrame(rows).groupby(CELL, sort=False, as_index=False).mean().round(3)
-    click.echo(cells.to_string(index=False))
-    if len(missed := misses(cells, seeds)):
-        click.echo(f"\nMissed:\n{missed.to_string(index=False)}")
+    cells = summarized(rows)
+    click.echo(cells.round(3).to_string(index=False))
+    if len(missed := misses(cells)):
+        click.echo(f"\nMissed:\n{missed.round(3).to_string(index=False)}")
         sys.exit(1)
 
 

@@ -14,10 +14,13 @@ class Assumed(Enum):
         "The most that the natural log of two maps' ratio is taken to vary, unless they vary more "
         "from one pixel to the next. Real replicates stay below it.",
     )
-    PIXEL_RATIO_DF = (
-        16,
-        "The degrees of freedom of that variance, which differs from place to place. Contacts "
-        "between unlike compartments vary several times as much as the typical one.",
+    VARIABLE_PIXEL_FACTOR = (
+        4,
+        "Some pixels have this many times that variance, as between unlike compartments.",
+    )
+    VARIABLE_PIXEL_SHARE = (
+        0.01,
+        "The share of such pixels. It keeps the FDR of simulated cultures that vary by 5%.",
     )
     TILE_SD = (
         0.08,

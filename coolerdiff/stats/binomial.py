@@ -3,7 +3,7 @@
 A pixel's n reads split as a binomial with share p, whose variance is multiplied by
 φ(1 + h) + (n − 1)ρ: φ for duplicate reads, h for the error of the bin factors, and ρ for
 variation between libraries. The statistic is the deviance; Pearson's is far too liberal when
-depths are unequal. ρ differs from place to place, which gives it the tails of a t.
+depths are unequal. A few places have a larger ρ than the rest, and p allows for both kinds.
 """
 
 from dataclasses import dataclass, replace
@@ -18,8 +18,6 @@ from coolerdiff.stats.padding import PRIOR_READS, shortfall
 from coolerdiff.stats.pools import Clumps
 
 _CANDIDATES = np.linspace(0, 1, 25)
-# A smaller share of the variance leaves a normal tail, and would only overflow the df.
-_NEGLIGIBLE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -61,31 +59,21 @@ class BinomialTest:
         counting, depth = _variance_terms(pixels, n, logit)
         extra = depth * self._ratio_variance_at(pixels) if self.rho is None else (n - 1) * self.rho
         variance = self.duplication_at(pixels) * counting + extra
-        spread, df = np.sqrt(variance), self.df(pixels, depth / variance)
-
-        def z(shift: np.ndarray | float) -> np.ndarray:
-            """The normal deviate that has nearly the tail of the t (Wallace 1959)."""
-            t = _signed_root(x, n, logit + shift) / spread
-            return np.copysign(np.sqrt(df * np.log1p(t**2 / df)), t)
-
+        spreads = np.sqrt([variance, variance + depth * self.excess(pixels)])
         if min_lfc:
             side = np.where(log_fc < 0, -1, 1)
             shift = side * min_lfc * np.log(2)
-            log_p = np.logaddexp(*(special.log_ndtr(-side * z(s)) for s in (shift, -shift)))
+            near, far = (side * _signed_root(x, n, logit + s) / spreads for s in (shift, -shift))
+            log_p = np.logaddexp(special.log_ndtr(-near), special.log_ndtr(-far))
         else:
-            log_p = np.log(2) + special.log_ndtr(-np.abs(z(0)))
-        se = spread * np.sqrt(1 / (x + PRIOR_READS) + 1 / (n - x + PRIOR_READS))
-        return log_fc / np.log(2), se / np.log(2), np.maximum(0, -log_p / np.log(10))
+            log_p = np.log(2) + special.log_ndtr(-np.abs(_signed_root(x, n, logit)) / spreads)
+        se = spreads[0] * np.sqrt(1 / (x + PRIOR_READS) + 1 / (n - x + PRIOR_READS))
+        return log_fc / np.log(2), se / np.log(2), at_either_place(-log_p / np.log(10))
 
-    def df(self, pixels: Observations, precision: np.ndarray) -> np.ndarray:
-        """Satterthwaite's degrees of freedom, for a log ratio with this ``precision``.
-
-        Counting noise is known. Cultures vary more in some places than in others, and that counts
-        where reads are so many that it makes up much of the variance.
-        """
+    def excess(self, pixels: Observations) -> np.ndarray:
+        """What the variance of the log ratio gains at a place that is variable between cultures."""
         between = np.minimum(self._ratio_variance_at(pixels), Assumed.PIXEL_RATIO_VARIANCE.size)
-        share = between * precision * (self.rho is None)
-        return Assumed.PIXEL_RATIO_DF.size / np.maximum(share, _NEGLIGIBLE) ** 2
+        return (Assumed.VARIABLE_PIXEL_FACTOR.size - 1) * between * (self.rho is None)
 
     def duplication_at(self, pixels: Observations) -> np.ndarray:
         return np.maximum(self.duplication, self.clumps(pixels) if self.clumps else 0)
@@ -100,6 +88,12 @@ class BinomialTest:
     def _ratio_variance_at(self, pixels: Observations) -> np.ndarray:
         centres = np.arange(len(self.ratio_variance)) + 0.5
         return np.interp(pixels.position()[1], centres, self.ratio_variance)
+
+
+def at_either_place(neglog10_p: np.ndarray) -> np.ndarray:
+    """-log10 p, from a row that holds at a typical place and one that holds at a variable one."""
+    (typical, variable), share = neglog10_p, Assumed.VARIABLE_PIXEL_SHARE.size
+    return np.maximum(0, variable - np.log10(share + (1 - share) * 10 ** (variable - typical)))
 
 
 def _split(pixels: Observations) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -2,20 +2,23 @@
 
 Each map is allowed the noise that the test of two maps allows: a count has the variance
 φ(μ + μ²h) + μ²·cv², with φ for duplicate reads, h for the error of its bin factors, and cv for
-variation between libraries. The statistic is the deviance, against an F.
+variation between libraries. The statistic is the deviance, against a chi-squared.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from coolerdiff.stats.binomial import BinomialTest
+from coolerdiff.stats.binomial import BinomialTest, at_either_place
 from coolerdiff.stats.glm import fit_glm
 from coolerdiff.stats.noise import Noise
 from coolerdiff.stats.observations import EvenDraw, Observations
 from coolerdiff.stats.quasi import f_test
 
+# An F with this many degrees of freedom below is a chi-squared.
+_KNOWN_DF = 1e6
 # A negative binomial with this dispersion is a Poisson.
 _LEAST_DISPERSION = 1e-6
 
@@ -48,24 +51,28 @@ class UnreplicatedTest:
         """-log10 p, and the factor on each pixel's variance."""
         phi = self.dispersion(pixels)
         fit = fit_glm(pixels.counts, pixels.offsets, self.design, phi)
-        variance = self._duplication(pixels)
-        precision = np.mean(fit.means / (1 + phi * fit.means), axis=1) / variance / 2
-        each = [test.df(of_pair(pixels, pair), precision) for pair, test in self.pairs.items()]
-        df = np.median(each, axis=0)
-        return f_test(pixels, self.design, self.n_tested, phi, fit, variance, df, min_lfc), variance
+        variance = self._median(BinomialTest.duplication_at, pixels)
+        depth = np.mean(fit.means / (1 + phi * fit.means), axis=1) / 2
+        both = np.stack([variance, variance + depth * self._median(BinomialTest.excess, pixels)])
+        df = np.full(both.shape, _KNOWN_DF)
+        each = f_test(pixels, self.design, self.n_tested, phi, fit, both, df, min_lfc)
+        return at_either_place(each), variance
 
     def dispersion(self, pixels: Observations) -> np.ndarray:
         between = self.variation(pixels) ** 2
-        phi = between / self._duplication(pixels) + pixels.factor_variance / len(self.design)
+        duplication = self._median(BinomialTest.duplication_at, pixels)
+        phi = between / duplication + pixels.factor_variance / len(self.design)
         return np.maximum(phi, _LEAST_DISPERSION)[:, None]
 
     def variation(self, pixels: Observations) -> np.ndarray:
-        """The coefficient of variation between libraries: the median over the pairs."""
-        each = [test.variation(of_pair(pixels, pair)) for pair, test in self.pairs.items()]
-        return np.median(each, axis=0)
+        """The coefficient of variation between libraries."""
+        return self._median(BinomialTest.variation, pixels)
 
-    def _duplication(self, pixels: Observations) -> np.ndarray:
-        each = [test.duplication_at(of_pair(pixels, pair)) for pair, test in self.pairs.items()]
+    def _median(
+        self, term: Callable[[BinomialTest, Observations], np.ndarray], pixels: Observations
+    ) -> np.ndarray:
+        """Over the pairs, for each pixel."""
+        each = [term(test, of_pair(pixels, pair)) for pair, test in self.pairs.items()]
         return np.broadcast_to(np.median(each, axis=0), len(pixels))
 
 

@@ -43,7 +43,9 @@ def test_most_true_takes_the_best_threshold_and_does_not_split_ties():
     [
         ({}, False),
         ({"false_share_count": 0.08}, True),
-        ({"false_share_count": 0.08, "calls_count": 20}, False),
+        ({"error": 0.03}, True),
+        ({"false_share_count": 0.08, "error": 0.03, "depth": 1e8}, False),
+        ({"false_share_count": 0.2, "error": 0.03, "depth": 1e8}, True),
         ({"false_share_count": 0.3, "cv": 0.1}, False),
         ({"false_share_count": 0.08, "cv": 0.2, "replicates": 2}, True),
         ({"best_hiccompare": 9}, True),
@@ -53,6 +55,6 @@ def test_most_true_takes_the_best_threshold_and_does_not_split_ties():
     ],
 )
 def test_a_cell_is_missed_only_if_it_breaks_a_bound(changes, missed):
-    cell = {"replicates": 1, "cv": 0.05, "resolution": "5kb", "depth": 1e10, "calls_count": 1000}
+    cell = {"replicates": 1, "cv": 0.05, "resolution": "5kb", "depth": 1e10, "error": 0.005}
     cell |= {"false_share_count": 0.05, "found_count": 0.9, "best_count": 9, "best_hiccompare": 1}
-    assert len(grid.misses(pd.DataFrame([cell | changes]), seeds=3)) == missed
+    assert len(grid.misses(pd.DataFrame([cell | changes]))) == missed

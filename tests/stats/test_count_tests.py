@@ -101,7 +101,7 @@ def test_binomial_p_is_the_g_test_with_its_variance_inflated():
     log2fc, _, scores = BinomialTest.fit(EvenDraw.of(pixels), Noise(1.5), rho=0.002)(pixels, 0)
     n = counts.sum(axis=1)
     g = stats.power_divergence(counts, np.outer(n, [0.8, 0.2]), axis=1, lambda_=0).statistic
-    np.testing.assert_allclose(10**-scores, stats.chi2.sf(g / (1.5 + (n - 1) * 0.002), 1), 1e-5)
+    np.testing.assert_allclose(10**-scores, stats.chi2.sf(g / (1.5 + (n - 1) * 0.002), 1))
     assert np.isfinite(log2fc).all()
     assert (np.sign(log2fc) == np.sign(counts[:, 1] - 0.2 * n)).all()
 
