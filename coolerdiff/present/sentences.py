@@ -230,19 +230,23 @@ def _genes(own: Found, record: Record) -> str:
         )
     if not (tested := own["changed"] + own["none"]):
         return f"Genes: none of the {own['genes']:,} promoters could be tested."
-    untested = f" Another {own['untested']:,} could not be tested." * bool(own["untested"])
-    if not own["changed"]:
-        lesser = (
-            f" A smaller or less certain change lies at {own['at_calls']:,}, led by "
-            f"{', '.join(own['first'])}."
-        ) * bool(own["at_calls"])
-        none = f"no large change was found at the {tested:,} tested promoters."
-        return f"Genes: {none}{lesser}{untested}"
-    loci = "1 locus:" if own["loci"] == 1 else f"{own['loci']:,} loci, led by"
-    return (
-        f"Genes: {own['changed']:,} of {tested:,} have a large change at their promoter. They lie "
-        f"in {loci} {'; '.join(map(_locus, own['first_loci']))}.{untested}"
-    )
+    n, first = own["changed"], "; ".join(map(_locus, own["first_loci"]))
+    if not n:
+        parts = [f"Genes: no large change was found at the {tested:,} tested promoters."]
+    elif n == 1:
+        parts = [f"Genes: 1 of {tested:,} has a large change at its promoter: {first}."]
+    else:
+        loci = "1 locus:" if own["loci"] == 1 else f"{own['loci']:,} loci, led by"
+        parts = [
+            f"Genes: {n:,} of {tested:,} have a large change at their promoter.",
+            f"They lie in {loci} {first}.",
+        ]
+    if own["lesser"]:
+        which = " more" if n else f", led by {', '.join(own['first'])}"
+        parts.append(f"A smaller or less certain change lies at {own['lesser']:,}{which}.")
+    if own["untested"]:
+        parts.append(f"Another {own['untested']:,} could not be tested.")
+    return " ".join(parts)
 
 
 def _locus(own: Found) -> str:

@@ -72,13 +72,13 @@ class Genes(Analysis):
         phased = table[table.index.isin(bins.index[bins["phased"] == 1])]
         write_ranks(phased, "compartment_delta", result.path / File.GENE_COMPARTMENT_RANKS)
         named = loci[["chrom", "start", "end", "what", "lead_gene", "n_genes"]][:_NAMED]
-        at_calls = table["gene"][table.index.isin(_at_calls(found))]
+        lesser = table["gene"][table.index.isin(_at_calls(found)) & (table["change"] == "none")]
         return count_changes(table, "changed") | {
             "resolution": size,
             "genes": len(table),
             "loci": len(loci),
-            "at_calls": len(at_calls),
-            "first": list((loci["lead_gene"] if len(loci) else at_calls)[:_NAMED]),
+            "lesser": len(lesser),
+            "first": list((loci["lead_gene"] if len(loci) else lesser)[:_NAMED]),
             "first_loci": named.to_dict("records"),
         }
 
