@@ -10,7 +10,13 @@ import pandas as pd
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.analyses.question import Question
 from coolerdiff.errors import Unsupported
-from coolerdiff.measure.insulation import NO_DIAMOND, Insulation, choose_scale, prominent_minima
+from coolerdiff.measure.insulation import (
+    NO_DIAMOND,
+    Insulation,
+    choose_scale,
+    narrow_window,
+    prominent_minima,
+)
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.result.folder import intervals
 from coolerdiff.result.tables import DOMAIN_CHANGES
@@ -39,12 +45,13 @@ class DomainChanges(Analysis):
     @classmethod
     def plan(cls, inputs: Inputs) -> Self:
         size, window = choose_scale(inputs)
-        return cls([size], window)
+        return cls([size], narrow_window(window))
 
     def test(self, question: Question) -> dict[str, Any]:
         if (found := question.read(Insulation)) is None:
             raise Unsupported(NO_DIAMOND)
         contrast, window = question.contrast, self.window
+        found = replace(found, scores=found.narrow)
         means = np.array(contrast.side_means(found.scores.values))
         variance = np.array(contrast.side_means(found.scores.variance))
         n_samples = np.c_[[len(side.members) for side in contrast.sides]]

@@ -70,8 +70,8 @@ class Loops(Analysis):
 
 
 def _columns(loops: LoopReads, model: Model, question: Question) -> dict[str, Any]:
-    def test(scores: Scores) -> Outcome:
-        return question.test(LOOPS, scores, Assumed.LOOP_SD.size)
+    def test(scores: Scores, least: float = 0) -> Outcome:
+        return question.test(LOOPS, scores, Assumed.LOOP_SD.size, least)
 
     contact = loops.centre.scores(loops.factor_variance)
     relative = (contact - loops.ring.scores()).values
@@ -84,7 +84,7 @@ def _columns(loops: LoopReads, model: Model, question: Question) -> dict[str, An
     if len(pairs):
         views.append(replace(enrichment, values=enrichment.values.copy()))
         views[-1].values[pairs] -= shift / np.log(2)
-    outcome = test(enrichment)
+    outcome = test(enrichment, Assumed.LOOP_LEAST_CHANGE.size)
     for view in views:
         outcome = outcome.surviving(test(view), question.contrast, unless=OWN_SHARE)
     sides = question.sides("enrichment", relative)

@@ -1,6 +1,6 @@
 """Each sample's insulation score along a contig, and the boundaries of the pooled score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -35,12 +35,16 @@ NO_DIAMOND = "no region has room for the insulation window"
 
 @dataclass(frozen=True)
 class Insulation(Measurements):
-    """A row for each bin of a contig. ``prominence`` is NaN, except at a boundary."""
+    """A row for each bin of a contig. ``prominence`` is NaN, except at a boundary.
+
+    ``narrow`` has the scores in the :func:`narrow_window`.
+    """
 
     name = "insulation"
     bin: np.ndarray
     scores: Scores
     prominence: np.ndarray
+    narrow: Scores
 
 
 def choose_scale(inputs: Inputs) -> tuple[int, int]:
@@ -79,8 +83,29 @@ def _coarsest_bin(inputs: Inputs, window: int) -> int:
     raise Unsupported("the maps have too few reads, or too few bins")
 
 
+def narrow_window(window: int) -> int:
+    """It has fewer reads, but shows the boundaries of domains that are shorter than the window."""
+    return min(window, max(window // 2, _WINDOW_BINS))
+
+
 def measure_insulation(contig: FittedContig, window: int, context: Context) -> Insulation | None:
     """None if the contig has no diamond with enough valid pixels."""
+    if (wide := _in_window(contig, window, context)) is None:
+        return None
+    half = narrow_window(window)
+    if half == window or (narrow := _in_window(contig, half, context)) is None:
+        return wide
+    # A boundary that both show stands where the narrow window has it, with the larger prominence.
+    prominence = np.where(np.isfinite(wide.scores.values[:, 0]), narrow.prominence, np.nan)
+    sharp = np.flatnonzero(prominence > 0)
+    for at in np.flatnonzero(wide.prominence > 0):
+        apart = np.abs(sharp - at)
+        place = sharp[apart.argmin()] if (apart <= half // 2).any() else at
+        prominence[place] = np.fmax(prominence[place], wide.prominence[at])
+    return replace(wide, prominence=prominence, narrow=narrow.scores)
+
+
+def _in_window(contig: FittedContig, window: int, context: Context) -> Insulation | None:
     n_bins = len(contig)
     if n_bins <= 2 * window:
         return None
@@ -111,8 +136,8 @@ def measure_insulation(contig: FittedContig, window: int, context: Context) -> I
     error = np.sqrt(context.duplication * own.variance[minima].sum(axis=1)) / len(context.names)
     kept, prominence = rise >= np.maximum(_PROMINENCE, _PROMINENCE_ERRORS * error), at * np.nan
     prominence[minima[kept]] = rise[kept]
-    variance = own.variance + factor_variance(diamonds, contig)
-    return Insulation(contig.start + at, Scores(scores, variance), prominence)
+    own = Scores(scores, own.variance + factor_variance(diamonds, contig))
+    return Insulation(contig.start + at, own, prominence, own)
 
 
 def prominent_minima(track: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:

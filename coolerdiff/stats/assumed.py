@@ -47,6 +47,7 @@ class Assumed(Enum):
     DOMAIN_SD = 0.09, "A domain's enrichment varies by 0.03 to 0.09 between bulk replicates."
     DOMAIN_LEAST_CHANGE = 0.1, "A domain moves about this far when a boundary or neighbour changes."
     LOOP_SD = 0.15, "How much a loop's enrichment is taken to vary between libraries."
+    LOOP_LEAST_CHANGE = 0.05, "Many replicates show shifts this small in loops beside a change."
     STRIPE_SD = 0.05, "How much a stripe's enrichment is taken to vary between libraries."
     STRIPE_SD_SHARE = 0.05, "A strong stripe is also taken to vary by this share of its log2."
     STRIPE_LEAST_CHANGE = 0.15, "A stripe moves about this far when a site beside it changes."

@@ -151,6 +151,14 @@ def test_more_reads_keep_the_window_and_the_calls(tmp_path):
     assert called == sorted(called) and called[-1] >= 35
 
 
+def test_a_new_boundary_inside_a_short_domain_is_found(tmp_path):
+    """In the wide window, its dip and the other side's peak cancel in the pooled score."""
+    edges = list(range(0, 365, 26))
+    files = write_maps(tmp_path, with_domains(edges), with_domains(sorted([*edges, 169])))
+    result = compare(*files, "boundaries", window="200kb")
+    assert changes(result.boundaries()) in ({168: "stronger"}, {169: "stronger"})
+
+
 def test_the_users_domains_keep_their_rows(files, tmp_path):
     rows = "1\t1200000\t1500000\tb\nUn\t0\t90000\tc\n1\t404000\t746000\ta\n1\t0\t5000\ttiny\n"
     (tmp_path / "tads.bed").write_text(rows)
