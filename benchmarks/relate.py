@@ -79,12 +79,24 @@ def real(data: Path, folder: Path) -> bool:
     follow = follow.loc[["expressed", "H3K27ac"]]
     met = ((follow["effect"] > 0) & (follow["qvalue"] < LARGEST_Q)).all()
 
-    for cell, (one, other) in zip(CELLS, (gm, imr), strict=True):
-        result = compared(folder / cell, [one], [other], resolutions="100kb", **coarse)
-        table = related(result, peaks=peaks).table.dropna(subset="pvalue")
-        print(f"Replicates of {cell}: {(table['relation'] != 'none').sum()} of {len(table)} called")
+    # The assumed bias of a library was set on the first two pairs.
+    pairs = {CELLS[0]: gm, CELLS[1]: imr}
+    pairs |= {
+        f"HCT116 {a} and {b}": [auxin[a], auxin[b]] for a, b in ((0, 1), (0, 2), (3, 4), (3, 5))
+    }
+    gc = pd.read_table(data / "annotation/hg19_gc_100kb.tsv.gz")
+    features = {"peaks": peaks, "track": {"GC": gc}}
+    features["expression"] = data / "function/hct116_auxin.deseq2.txt.gz"
+    for name, (one, other) in pairs.items():
+        size = cooler.Cooler(str(one)).binsize
+        result = compared(folder / name, [one], [other], resolutions=size, **coarse)
+        table = related(result, **features).table.dropna(subset="pvalue")
+        print(
+            f"Replicates, {name}: of {len(table)} answers, {(table['pvalue'] < 0.05).sum()} have p "
+            f"below 0.05, and {(table['relation'] != 'none').sum()} are called"
+        )
 
-    found = related(results["auxin"], expression=data / "function/hct116_auxin.deseq2.txt.gz")
+    found = related(results["auxin"], expression=features["expression"])
     joined = found.genes()[["compartment_delta", "expression_log2fc"]].dropna()
     naive = stats.spearmanr(joined)
     print(f"Auxin, compartments and expression: {described(found.table.query(asked).iloc[0])}")

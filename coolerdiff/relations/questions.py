@@ -95,7 +95,7 @@ def _answers(structure: Structure, feature: Feature, matched: np.ndarray) -> Ite
 
     follower, levels = feature.at(structure.sites)
     rows = np.isfinite(follower.values)
-    found = correlation(structure.effect[rows], *about(follower, rows))
+    found = correlation(structure.effect[rows], *about(follower, rows), noise=structure.noise)
     shown = _classes(structure.effect[rows], follower.values[rows])
     asked = structure.kind, feature.name
     yield Answer(*asked, *follower[:2], Group("all"), rows.sum(), found, shown=shown)

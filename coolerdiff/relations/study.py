@@ -65,18 +65,20 @@ class Group(NamedTuple):
 class Structure:
     """The distinct places of one table, in the genome's order.
 
-    ``matched`` has a column for each thing that makes a place's change larger or easier to call.
+    ``noise`` is the typical standard error of an ``effect``. ``matched`` has a column for each
+    thing that makes a place's change larger or easier to call.
     """
 
     kind: Kind
     sites: Spans
     effect: np.ndarray
+    noise: float
     groups: dict[Group, np.ndarray]
     matched: np.ndarray
 
     @classmethod
     def of(cls, kind: Kind, rows: pd.DataFrame, chromosomes: Chromosomes, width: int = 0) -> Self:
-        """``rows`` have a place, an ``effect``, a ``change`` and a ``pattern`` or NaN.
+        """``rows`` have a place, an ``effect``, its ``se``, a ``change`` and a ``pattern`` or NaN.
 
         Other columns are matched. A place is in the groups of all its rows, and has their means.
         """
@@ -96,7 +98,7 @@ class Structure:
         means = numbers.groupby(place).mean()
         groups = {group: np.bincount(place, own) > 0 for group, own in groups.items()}
         effect = means.pop("effect").to_numpy()
-        return cls(kind, spans[first], effect, groups, means.to_numpy(float))
+        return cls(kind, spans[first], effect, means["se"].median(), groups, means.to_numpy(float))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import fft, special
 
+from coolerdiff.stats.assumed import Assumed
+
 LEAST_PLACES = 20
 _LEVEL, _DRAWS = 0.95, 10_000
 _BLOCK_BP, _LEAST_BLOCKS = 10_000_000, 20
@@ -30,11 +32,22 @@ class Association(NamedTuple):
 
 
 def correlation(
-    x: np.ndarray, y: np.ndarray, matched: np.ndarray, chrom: np.ndarray, position: np.ndarray
+    x: np.ndarray,
+    y: np.ndarray,
+    matched: np.ndarray,
+    chrom: np.ndarray,
+    position: np.ndarray,
+    noise: float = 0.0,
 ) -> Association:
-    """Spearman's partial correlation. The arguments are those of :func:`difference`."""
+    """Spearman's partial correlation. The other arguments are those of :func:`difference`.
+
+    ``noise`` is the typical standard error of x. That part of x is the libraries' own, and may go
+    with y all along the genome, however many places there are.
+    """
+    spread = np.median(np.abs(x - np.median(x))) / special.ndtri(0.75) if len(x) else 0
+    bias = Assumed.NOISE_CORRELATION_SD.size * (noise / spread if noise < spread else noise != 0)
     x, y = _ranks(np.c_[x, y]).T
-    found = _associate(x, y, matched, chrom, position, standard=True)
+    found = _associate(x, y, matched, chrom, position, standard=True, bias=bias)
     return found._replace(low=np.maximum(found.low, -1), high=np.minimum(found.high, 1))
 
 
@@ -55,6 +68,7 @@ def _associate(
     chrom: np.ndarray,
     position: np.ndarray,
     standard: bool,
+    bias: float = 0.0,
 ) -> Association:
     starts = np.flatnonzero(np.diff(chrom)) + 1
     if (free := len(x) - len(starts) - 1) < LEAST_PLACES - 1:
@@ -70,6 +84,8 @@ def _associate(
     n_blocks = min(len(x), max(_LEAST_BLOCKS, int(span // _BLOCK_BP)))
     se, df = _jackknife(x, y, np.arange(len(x)) * n_blocks // len(x))
     sd, drawn = (own / (x @ x) for own in _shifts(x, y, basis, starts))
+    se, sd = np.hypot([se, sd], bias)
+    drawn += bias * np.random.default_rng(1).standard_normal(_DRAWS)
     # The normal tail reaches beyond the last shift, and the shifts know when a few places decide.
     tails = [
         np.mean(np.abs(drawn) >= abs(effect) * (1 - 1e-9)),

@@ -61,6 +61,11 @@ class Assumed(Enum):
     SET_SD_SHARE = 0.04, "Real replicates also vary by about this share of its log2 enrichment."
     SET_ROW_SD = 0.1, "How much each row of a set is taken to vary on its own."
     CHROMOSOME_PAIR_SD = 0.1, "The least that is assumed of all contacts between two chromosomes."
+    NOISE_CORRELATION_SD = (
+        0.1,
+        "As a correlation. The difference of two real replicates goes about this closely with "
+        "marks of active chromatin, one way or the other.",
+    )
     GENE_LEAST_CHANGE = (
         0.585,
         "1.5-fold, as is customary for expression. A gene is called only if its compartment score "
