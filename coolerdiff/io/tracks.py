@@ -39,14 +39,17 @@ class Track(NamedTuple):
     name: str
 
 
-def read_track(source: TableLike, chromosomes: Chromosomes, resolution: int) -> Track:
+def read_track(
+    source: TableLike, chromosomes: Chromosomes, resolution: int, phasing: bool = True
+) -> Track:
     """In each bin: a track's mean, the number of peaks, or a FASTA's share of G and C.
 
     ``file.tsv::GC`` names a table's column, as in cooltools, and ``file.tsv::5`` counts to it.
+    The messages speak of compartment A if the track is for ``phasing``.
     """
     bins = Bins(chromosomes.sizes, resolution)
     if isinstance(source, pd.DataFrame):
-        name, track = "the table", _from_table(source, "", chromosomes, bins)
+        name, track = "the table", _from_table(source, "", chromosomes, bins, phasing)
     else:
         name, _, column = str(source).partition("::")
         with rereadable(name) as path:
@@ -55,19 +58,21 @@ def read_track(source: TableLike, chromosomes: Chromosomes, resolution: int) -> 
             elif re.search(_FASTA, name, re.IGNORECASE) or _is_fasta(path):
                 track = Track(_from_fasta(path, chromosomes, bins), "the share of G and C")
             else:
-                track = _from_table(path, column, chromosomes, bins)
+                track = _from_table(path, column, chromosomes, bins, phasing)
     if not np.isfinite(track.values).any():
         raise InputError(f"{name} has no values on the chromosomes of the maps")
     return track
 
 
-def _from_table(source: TableLike, asked: str, chromosomes: Chromosomes, bins: Bins) -> Track:
+def _from_table(
+    source: TableLike, asked: str, chromosomes: Chromosomes, bins: Bins, phasing: bool
+) -> Track:
     table = read_located(source, BED, chromosomes, peak_header)
     name, rows = table.table.source, table.intervals().sort_values(["chrom", "start"])
     follows = rows["chrom"] == rows["chrom"].shift()
     touches = rows["start"] <= rows["end"].shift() + 1  # Some tables count from 1.
     tiled = touches[follows].sum() > follows.sum() / 2
-    column = _asked_column(table, asked) if asked else _value_column(table, tiled)
+    column = _asked_column(table, asked) if asked else _value_column(table, tiled, phasing)
     if column is not None:
         rows["value"] = pd.Series(table.table.numbers(column, "the value"), table.table.cells.index)
         if rows["value"].nunique() == 1:
@@ -80,10 +85,12 @@ def _from_table(source: TableLike, asked: str, chromosomes: Chromosomes, bins: B
         found = _counts(numbers, edges) if column is None else _means([numbers], edges)
         values[slice(*bins.extent(str(chrom)))] = found
     if column is None:
-        table.note("the rows were taken for peaks, and A is where they are denser")
+        use = "A is where they are denser" if phasing else "counted"
+        table.note(f"the rows were taken for peaks, and {use}")
         return Track(values, "the density of peaks")
     if table.names[column] or len(table.others) > 1:
-        table.note(f"A is where the column {table.names[column] or column + 1} is higher")
+        which = f"the column {table.names[column] or column + 1}"
+        table.note(f"A is where {which} is higher" if phasing else f"{which} was read")
     return Track(values, "the phasing track")
 
 
@@ -95,7 +102,7 @@ def _asked_column(table: Located, asked: str) -> int:
     raise InputError(f"{table.table.source} has no column {asked}")
 
 
-def _value_column(table: Located, tiled: bool) -> int | None:
+def _value_column(table: Located, tiled: bool, phasing: bool) -> int | None:
     """The one column that can be meant, or None for a list of peaks."""
     idle = find_columns(table.names, _NO_VALUE)
     numeric = [k for k in table.others if k not in idle and table.holds_numbers(k)]
@@ -117,7 +124,7 @@ def _value_column(table: Located, tiled: bool) -> int | None:
         raise InputError(f"{name} has no column of numbers, and its rows touch, unlike peaks")
     raise InputError(
         f"{name} has numbers in the column{'s' * (len(labels) > 1)} {', '.join(labels[:12])}; "
-        f"name one that is higher in A, such as GC content, as in {name}::NAME"
+        f"name one{' that is higher in A, such as GC content' * phasing}, as in {name}::NAME"
     )
 
 

@@ -1,7 +1,7 @@
 """Expression, peaks and tracks, and what each says about a list of places."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -109,11 +109,7 @@ class Track:
     def read(
         cls, name: str, sources: Sequence[TableLike], chromosomes: Chromosomes, bins: Bins
     ) -> Self:
-        quiet = replace(chromosomes, notes=[])
-        sides = [read_track(own, quiet, bins.resolution).values for own in sources]
-        for note in quiet.notes:
-            if "A is where" not in note:  # Those are about phasing.
-                chromosomes.note(note)
+        sides = [read_track(x, chromosomes, bins.resolution, phasing=False).values for x in sources]
         return cls(name, Spans.of_bins(bins), sides)
 
     def at(self, sites: Spans) -> tuple[Reading, list[Reading]]:

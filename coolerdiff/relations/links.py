@@ -22,7 +22,6 @@ from coolerdiff.relations.spans import Spans
 from coolerdiff.relations.study import Study, anchor, tested
 from coolerdiff.result.folder import STORED_ZERO, ResultFolder
 from coolerdiff.result.genes import GeneIndex
-from coolerdiff.result.tables import PIXELS
 from coolerdiff.stats.fdr import fdr_steps
 from coolerdiff.stats.outcome import changes
 
@@ -72,12 +71,9 @@ def write_links(path: Path, study: Study, genes: pd.DataFrame, sets: Sequence[Pe
             "fewer of them, or --no-links"
         )
     result = study.result
-    if isinstance(result, Comparison):
-        tests, of_pair = _interactions(result, pairs)
-    elif result.path_of(PIXELS).exists():
-        tests, of_pair = _pixels(result, pairs)
-    else:
-        return ["Links: none were tested, because compare ran without the analysis of pixels."]
+    tests, of_pair = (
+        _interactions(result, pairs) if isinstance(result, Comparison) else _pixels(result, pairs)
+    )
     strength = tests["neglog10_p"].to_numpy(float)[_used(of_pair, len(tests))]
     steps = fdr_steps(lambda: [strength])
 
@@ -97,8 +93,10 @@ def write_links(path: Path, study: Study, genes: pd.DataFrame, sets: Sequence[Pe
             counts.update(rows["change"].value_counts().to_dict())
             alike = rows["log2fc"] * rows["expression_log2fc"] > 0
             together += np.sum(alike & (q <= study.fdr) & (rows["expression_qvalue"] <= study.fdr))
-    sentence = (
-        f"Links: of {n_links:,} pairs of a promoter and a peak within 1 Mb, "
+    sentence = f"Links: of {n_links:,} pairs of a promoter and a peak within 1 Mb, "
+    if not len(strength):
+        return [f"{sentence}none lies in a pixel or an interaction that the comparison tested."]
+    sentence += (
         f"{n_links - counts['untested']:,} could be tested, in {len(strength):,} distinct "
         f"contacts; {counts['gained']:,} pairs gained contact and {counts['lost']:,} lost it."
     )

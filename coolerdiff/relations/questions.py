@@ -17,6 +17,10 @@ LEAST_IN_GROUP = 5
 # Gene density is matched at the place itself, and in so many bp around it.
 _NEIGHBOURHOOD = 500_000
 _CLASSES = 10
+_COLUMNS = (
+    "structure feature n effect pvalue qvalue relation low high statistic measure group pattern "
+    "n_group mean_group mean_unchanged"
+)
 _CALLED = {CHANGED: "that changed", "gained": "with a gain", "lost": "with a loss"}
 
 
@@ -123,30 +127,22 @@ def _classes(x: np.ndarray, y: np.ndarray) -> np.ndarray | None:
 
 def relations_table(answers: Sequence[Answer], fdr: float) -> pd.DataFrame:
     rows = [
-        {
-            "structure": own.kind.name,
-            "feature": own.feature,
-            "n": own.n,
-            **own.found._asdict(),
-            "qvalue": own.qvalue,
-            "relation": own.verdict(fdr),
-            "statistic": "correlation" if own.is_correlation else "difference",
-            "measure": own.measure,
-            "group": own.group.word.replace(" ", "_"),
-            "pattern": own.group.pattern or ".",
-            "n_group": own.n if own.is_correlation else own.n_group,
-            "mean_group": own.means[0],
-            "mean_unchanged": own.means[1],
-        }
+        (
+            *(own.kind.name, own.feature, own.n, own.found.effect, own.found.pvalue, own.qvalue),
+            *(own.verdict(fdr), own.found.low, own.found.high),
+            *("correlation" if own.is_correlation else "difference", own.measure),
+            *(own.group.word.replace(" ", "_"), own.group.pattern or "."),
+            *(own.n if own.is_correlation else own.n_group, *own.means),
+        )
         for own in answers
     ]
-    table = pd.DataFrame(rows)
-    first = ["structure", "feature", "n", "effect", "pvalue", "qvalue", "relation", "low", "high"]
-    return table[[*first, *table.columns.drop(first)]]
+    return pd.DataFrame(rows, columns=_COLUMNS.split())
 
 
 def findings(answers: Sequence[Answer], fdr: float) -> list[str]:
     """For each structure and feature: a clear correlation, or else the clearest difference."""
+    if not answers:
+        return ["The result has no tested compartments, boundaries, loops or other structures."]
     lines, tested = [], [own for own in answers if own.is_tested]
     for title, asked in groupby(tested, lambda own: own.kind.title):
         unrelated = []

@@ -140,7 +140,7 @@ def relate(
     study = open_study(result)
     record = study.result.info
     study = replace(study, chromosomes=with_aliases(study.chromosomes, chrom_alias))
-    if not study.structures:
+    if not study.structures and not (peak_files and links):
         raise InputError(
             f"{os.fspath(result)} has no tested compartments, boundaries, loops or other "
             f"structures to relate. {' '.join(study.chromosomes.notes)}".strip()
@@ -156,7 +156,7 @@ def relate(
             if expression is not None:
                 raise InputError(f"{os.fspath(result)} has no genes; give --genes")
             known = pd.DataFrame(columns=["gene", "chrom", "tss", "gene_id"])
-            notes.append("Without --genes, the places could not be matched for gene density.")
+            notes.append("Without --genes there are no promoters, and gene density is not matched.")
         promoters = Spans.of(known, chromosomes, "tss", "tss")
         if expression is not None:
             known = _with_expression(known, expression, fold_change, record, notes)
@@ -221,7 +221,9 @@ def _split(text: str) -> tuple[str, list[Path]]:
 
 def _bins(study: Study) -> Bins:
     sizes = study.chromosomes.sizes
-    narrowest = min(int(np.median(x.sites.end - x.sites.start)) for x in study.structures)
+    narrowest = min(
+        (int(np.median(x.sites.end - x.sites.start)) for x in study.structures), default=0
+    )
     stored = study.chromosomes.bin_size
     size = max(narrowest // 3, sum(sizes.values()) // _MOST_BINS)
     return Bins(sizes, stored * max(1, size // stored))

@@ -97,8 +97,9 @@ class Structure:
         place, numbers = place.ravel(), rows.drop(columns=[*BED, "change", "pattern"])
         means = numbers.groupby(place).mean()
         groups = {group: np.bincount(place, own) > 0 for group, own in groups.items()}
-        effect = means.pop("effect").to_numpy()
-        return cls(kind, spans[first], effect, means["se"].median(), groups, means.to_numpy(float))
+        effect, se = means.pop("effect").to_numpy(), means["se"].dropna()
+        noise = se.median() if len(se) else np.inf  # Results before format 3 have no se.
+        return cls(kind, spans[first], effect, noise, groups, means.to_numpy(float))
 
 
 @dataclass(frozen=True)
@@ -164,6 +165,7 @@ def _structure(
         "change": rows["change"],
         "pattern": rows.get("pattern", np.nan),
         "se": rows.get("se", np.nan),
+        "copy_number": rows.get("copy_number", np.nan),
         "level": rows[sides].mean(axis=1) if table.sides else np.nan,
     }
     anchors = _anchors(rows, table, chromosomes)

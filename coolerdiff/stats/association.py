@@ -45,7 +45,7 @@ def correlation(
     with y all along the genome, however many places there are.
     """
     spread = np.median(np.abs(x - np.median(x))) / special.ndtri(0.75) if len(x) else 0
-    bias = Assumed.NOISE_CORRELATION_SD.size * (noise / spread if noise < spread else noise != 0)
+    bias = Assumed.NOISE_CORRELATION_SD.size * (noise / spread if noise < spread else noise > 0)
     x, y = _ranks(np.c_[x, y]).T
     found = _associate(x, y, matched, chrom, position, standard=True, bias=bias)
     return found._replace(low=np.maximum(found.low, -1), high=np.minimum(found.high, 1))

@@ -75,3 +75,5 @@ def test_columns_of_samples_show_which_way_round_it_is(read):
     assert read(text, sides=[["wt"], ["ko"]]).sign == -1
     assert read(text, sides=[["ko"], ["wt"]]).sign == 1
     assert read(text, sides=[["wt"], ["k"]]).sign == 0
+    limma = "gene,logFC,t,B\nSOX2,2,9,20\nMYC,3,11,25\n"
+    assert read(limma, sides=[["B"], ["T"]]).sign == 0

@@ -1,3 +1,5 @@
+import shutil
+
 import folded
 import numpy as np
 import pandas as pd
@@ -92,6 +94,52 @@ def test_the_command_draws_each_answer_and_can_turn_the_fold_change(switched, tm
     assert (tmp_path / "f/report.html").read_text().count("<img") == 3
 
 
+def test_each_pattern_is_a_group(switched, tmp_path):
+    folder, result, delta = switched
+    copy, table = shutil.copytree(result.path, tmp_path / "out"), result.compartments()
+    table["pattern"] = np.select([delta > 0, delta < 0], ["early up", "late down"], ".")
+    table.to_csv(copy / "compartments.tsv", sep="\t", index=False)
+    found = coolerdiff.relate(copy, tmp_path / "f", expression=folder / "de.csv", report=False)
+    own = found.table.query("measure == 'change'").set_index("pattern")
+    assert own.loc[["early up", "late down"], "relation"].tolist() == ["higher", "lower"]
+    assert own.loc["early up", "low"] < 1 < own.loc["early up", "high"]
+
+
+@pytest.mark.slow
+def test_a_slope_is_related_as_its_column_rises(switched, tmp_path):
+    folder, result, _ = switched
+    sheet = pd.DataFrame(result.info["samples"])[["name", "path"]].assign(day=[9, 8, 1, 0])
+    sheet = sheet.rename(columns={"name": "sample"})
+    options = {"samples": sheet, "term": "day", "numeric": ["day"], "report": False}
+    slope = coolerdiff.retest(result, tmp_path / "slope", **options)
+    found = coolerdiff.relate(slope, tmp_path / "f", expression=folder / "de.csv", report=False)
+    assert answer(found, "compartments", "expression", "change")["relation"] == "opposes"
+    assert "taken as the rise of expression as day rises" in found.summary()
+
+
+@pytest.mark.slow
+def test_a_link_has_the_finest_pixel_with_enough_reads(tmp_path):
+    maps = folded.write_maps(tmp_path, *[folded.with_domains([0, 300], depth=100)] * 2)
+    options = {"analyses": "pixels", "resolutions": "10kb,20kb,40kb", "maps": False}
+    result = coolerdiff.compare(*maps, tmp_path / "out", report=False, **options)
+    genes, sites = annotation([1_005_000]), np.arange(105_000, 2_000_000, 10_000)
+    peaks = {"a": bed(sites)}
+    table = coolerdiff.relate(
+        result, tmp_path / "f", peaks=peaks, genes=genes, report=False
+    ).links()
+    expected = np.full((len(sites), 3), np.nan)
+    for size in result.resolutions:
+        ends = np.sort(np.c_[sites, np.full(len(sites), 1_005_000)] // size * size)
+        pixels = result.table(resolution=size).set_index(["start1", "start2"])
+        pixels = pixels.reindex(list(map(tuple, ends)))
+        reads = pixels.filter(like="raw_").sum(axis=1)
+        wanted = np.isnan(expected[:, 0]) | ((expected[:, 2] < 100) & (size <= 25_000))
+        wanted &= pixels["pvalue"].notna().to_numpy()
+        expected[wanted] = np.c_[np.full(len(sites), size), pixels["pvalue"], reads][wanted]
+    assert set(table["resolution"].dropna()) == {10_000, 20_000, 40_000}
+    np.testing.assert_allclose(table[["resolution", "pvalue"]], expected[:, :2], rtol=1e-5)
+
+
 def test_bad_input_gets_one_line_and_writes_nothing(switched, tmp_path, monkeypatch):
     folder, result, _ = switched
     (tmp_path / "far.bed").write_text("chr1\t100\t200\nchr1\t30000000\t30000100\n")
@@ -150,6 +198,9 @@ def test_loops_get_classes_and_links_are_their_pixels(tmp_path, monkeypatch):
     loops = found.loops()
     assert len(loops) == len(starts)
     assert set(loops["class"] + " " + loops["with_CTCF"]) == {"promoter-CTCF one"}
+
+    piles = coolerdiff.pileup(result, found.path / "loops.bedpe", by="class", report=False).sets()
+    assert piles[["set", "n"]].to_numpy().tolist() == [["promoter-CTCF", len(starts)]]
 
     table = found.links()
     assert len(table) == np.sum(np.abs(sites + 100 - genes[["start"]].to_numpy()) <= 1_000_000)

@@ -65,6 +65,16 @@ def test_a_planted_difference_is_found_and_covered():
     assert np.mean((low < 1) & (high > 1)) >= 0.9
 
 
+def test_a_weak_correlation_counts_only_if_x_is_more_than_its_noise():
+    x, y = np.random.default_rng(4).normal(size=(2, 5000))
+    places = np.zeros((5000, 0)), np.zeros(5000, int), 100_000 * np.arange(5000)
+    clear, noisy = (correlation(x, y + 0.12 * x, *places, noise=own) for own in (0.1, 1))
+    assert clear.effect == noisy.effect
+    assert clear.pvalue < 0.001
+    assert noisy.pvalue > 0.1
+    assert noisy.high - noisy.low == pytest.approx(2 * 1.96 * 0.1, rel=0.1)
+
+
 def test_too_few_or_constant_values_are_not_tested():
     x = np.arange(N, dtype=float)
     assert np.isnan(correlation(x, np.ones(N), NOTHING, CHROM, POSITION).pvalue)

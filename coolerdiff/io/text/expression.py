@@ -16,6 +16,8 @@ from coolerdiff.io.text.reader import column_key
 _FOLD_CHANGE = r"(?!.*(se|stderr|error)$)(.*log2?(foldchange|fc).*|lfc)"
 _USUAL = "log2?(foldchange|fc)"
 _MEAN, _ADJUSTED = "basemean|logcpm|aveexpr", "padj|fdr|adjp(val|value)?|q(val|value)|pvaladj"
+# Sides may be named like these, as B and T cells are.
+_STATISTICS = "t|b|f|lr"
 _KEYS = (*GENE_IDS, *GENE_NAMES, "id|name|featureid|rownames")
 # What follows an Ensembl id is its version, or the gene's symbol.
 _AFTER_ID = r"^(ENS[A-Z]*G\d+)\D.*"
@@ -125,7 +127,8 @@ def _join(known: list[pd.Series], keys: list[pd.Series]) -> pd.Series:
 def _sign(columns: Columns, log2fc: pd.Series, sides: Sequence[Sequence[str]]) -> int:
     def named(names: Sequence[str]) -> set[int]:
         word = re.compile(rf"(?<![a-z\d])({'|'.join(map(re.escape, names))})(?![a-z])", re.I)
-        return {k for k, name in enumerate(columns.names) if names and word.search(name)}
+        own = {k for k, name in enumerate(columns.names) if names and word.search(name)}
+        return own - set(find_columns(columns.names, _STATISTICS))
 
     def mean(own: set[int]) -> pd.Series:
         cells = columns.table.cells[sorted(own)].apply(lambda x: x.str.replace(",", "."))
