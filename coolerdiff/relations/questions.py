@@ -92,7 +92,9 @@ def ask(
 
 
 def _answers(structure: Structure, feature: Feature, matched: np.ndarray) -> Iterator[Answer]:
-    def about(reading: Reading, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    def about(
+        reading: Reading, rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         own = matched if reading.baseline is None else np.c_[matched, reading.baseline]
         sites = structure.sites[rows]
         return reading.values[rows], own[rows], sites.chrom, sites.middle
