@@ -47,7 +47,15 @@ PARTS = {
 INTERNAL = {
     *("bin_column", "bins", "gene_names", "gene_track", "marked", "model", "open_diff"),
     "by_distance",
-    *("side_name", "slope_range", "read", "changed", "path_of", "strongest_regions"),
+    *(
+        "side_name",
+        "slope_range",
+        "read",
+        "changed",
+        "path_of",
+        "changed_stripes",
+        "strongest_regions",
+    ),
 }
 _WIDTH = 100
 

@@ -27,6 +27,7 @@ from coolerdiff.stats.scores import Scores
 
 # A side has a boundary where its score dips by this much in log2, and by so many standard errors.
 _LEAST_DIP, _DIP_ERRORS = 0.2, 4
+_SLIGHT_DIP = 0.05
 # A boundary is gone if no more than this share of its dip is left.
 _LEFT = 1 / 3
 # A boundary that lies between two bins may dip at either, so a move of one bin means nothing.
@@ -90,15 +91,18 @@ def differences(means: np.ndarray, errors: np.ndarray, window: int) -> Iterator[
 
     Each is given as the first and last bin of the domains around it, and its bin on each side.
     """
-    dips = []
+    dips, slight = [], []
     for track, error in zip(means, errors, strict=True):
         at, rise = prominent_minima(track, 3 * window)
         dips.append(at[rise >= np.maximum(_LEAST_DIP, _DIP_ERRORS * error[at])])
+        slight.append(at[rise >= np.maximum(_SLIGHT_DIP, error[at])])
     apart = np.abs(np.subtract.outer(*dips))
-    # A new boundary can hide the dip of one beside it, but leaves that place no less insulated.
+    # A new boundary can hide the dip of one beside it, and a lost one lays it bare. That place
+    # then keeps its insulation, or dips slightly on both sides. Else the boundary has moved.
     change = means[1] - means[0]
     exchanged = _crossed(change[dips[0], None], -change[dips[1]])
-    close = np.argwhere(apart <= np.where(exchanged, window, window // 3))
+    alone = [~np.isin(dips[k], slight[1 - k][:, None] + [-1, 0, 1]) for k in range(2)]
+    close = np.argwhere(apart <= window // np.where(exchanged & np.outer(*alone), 2, 3))
     pairs, free = [], [set(own.tolist()) for own in dips]
     for i, j in close[np.argsort(apart[tuple(close.T)], kind="stable")]:
         if (pair := (int(dips[0][i]), int(dips[1][j])))[0] in free[0] and pair[1] in free[1]:

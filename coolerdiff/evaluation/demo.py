@@ -8,7 +8,7 @@ from coolerdiff.comparison.answer import write_report
 from coolerdiff.comparison.api import compare
 from coolerdiff.comparison.result import Result
 from coolerdiff.engine.folder import MANIFEST, PathLike, staged_folder
-from coolerdiff.evaluation.settings import DEMO_FOLDER, Realistic
+from coolerdiff.evaluation.settings import DEMO_FOLDER, Extrusion
 from coolerdiff.evaluation.simulation import Simulation, write_genome
 from coolerdiff.io.text.records import write_json
 from coolerdiff.result.files import File
@@ -17,7 +17,13 @@ from coolerdiff.units import format_bp
 logger = logging.getLogger(__name__)
 
 _INPUT = "simulated"
-_DISTANCE_BIAS = 0.1  # The usual one would drown the planted change of decay.
+_EDITS = "ctcf_deleted=8,boundaries_deleted=4,boundaries_added=4,boundaries_moved=4"
+_MODEL = Extrusion(
+    plant=f"decay,switches,shifts,{_EDITS}",
+    reads=12_000_000,
+    cells=500,
+    distance_bias=0.1,  # The usual one would drown the planted change of decay.
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class Demo:
 
 
 def demo(output: PathLike = DEMO_FOLDER, *, force: bool = False) -> Demo:
-    """Simulate two replicates of two conditions, and compare them.
+    """Simulate two replicates of two conditions by loop extrusion, and compare them.
 
     Parameters
     ----------
@@ -59,7 +65,7 @@ def demo(output: PathLike = DEMO_FOLDER, *, force: bool = False) -> Demo:
     """
     with staged_folder(output, force=force) as stage:
         (stage.path / _INPUT).mkdir()
-        simulation = write_genome(Realistic(distance_bias=_DISTANCE_BIAS), stage.path / _INPUT)
+        simulation = write_genome(_MODEL, stage.path / _INPUT)
         logger.info(simulation.summary())
         result = compare(
             simulation.reference,

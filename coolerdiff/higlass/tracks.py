@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from coolerdiff.higlass import listings
@@ -88,9 +89,11 @@ class Tracks:
         chromsizes, bins = self.result.chromsizes, self.result.bins(self.resolution)
         for uid, values in self._bars.items():
             write_bin_track(self.files[uid], bins, values)
-        path = self.result.path_of(PIXELS, self.resolution)
+        path, stripes = self.result.path_of(PIXELS, self.resolution), self.result.changed_stripes()
         for uid, table in strongest_calls(path, "pvalue", MAX_CALLS).items():
             calls = table.to_pandas(strings_to_categorical=True, use_threads=False)
+            if len(own := stripes[stripes["change"] == uid]):
+                calls = pd.concat([calls, own[calls.columns]] if len(calls) else [own])
             p = np.maximum(calls["pvalue"].to_numpy(), np.finfo(float).smallest_subnormal)
             write_bed2ddb(self.files[uid], chromsizes, calls, -np.log10(p))
 

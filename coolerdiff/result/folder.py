@@ -150,6 +150,12 @@ class ResultFolder(Compared):
         """The patches of the map that changed."""
         return self.read(tables.REGIONS, resolution)
 
+    def changed_stripes(self) -> pd.DataFrame:
+        """The stripes that were called, which are none if they were not analysed."""
+        if self.findings(tables.STRIPES.owner):
+            return self.changed(tables.STRIPES)
+        return pd.DataFrame(columns=list(tables.STRIPES.types([])))
+
     def strongest_regions(
         self, most: int | None, resolution: int | str | None = None
     ) -> pd.DataFrame:

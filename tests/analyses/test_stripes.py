@@ -1,8 +1,12 @@
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
 from folded import compare, scaled, with_domains, write_maps
 from maps import contents, split
+from matplotlib.figure import Figure
 from support import run
 
 import coolerdiff
@@ -132,6 +136,18 @@ def test_max_dist_shortens_stripes_or_leaves_no_room(files):
 def test_the_plot_is_drawn(result, tmp_path):
     run("plot", "stripes", result.path, "-o", tmp_path / "stripes.svg")
     assert "gained (2)" in (tmp_path / "stripes.svg").read_text()
+
+
+def test_the_stripes_that_changed_are_outlined_on_the_maps(files):
+    result = compare(*files, "stripes,pixels", fdr=1e-6)
+    stripes = result.stripes().query("change == 'lost'")
+    assert len(stripes) == 1
+    ax = coolerdiff.plot.map(result, Figure().subplots(), region="chr1:0-1M")
+    corners = [path.vertices[0].tolist() for path in ax.collections[0].get_paths()]
+    assert stripes[["start2", "start1"]].values.tolist()[0] in corners
+    with closing(sqlite3.connect(result.path / "tracks/lost.bed2ddb")) as database:
+        boxes = database.execute("SELECT fromX, toX, fromY, toY FROM intervals").fetchall()
+    assert tuple(stripes[["start1", "end1", "start2", "end2"]].values[0]) in boxes
 
 
 def test_arm_sums_are_those_of_the_dense_map():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from coolerdiff.engine.folder import PathLike
@@ -86,6 +87,13 @@ def map_panels(
     return panels
 
 
+def called_boxes(result: ResultFolder, window: Window) -> pd.DataFrame:
+    """The regions and the stripes that changed in this window."""
+    regions, stripes = result.regions(window.bins.resolution), result.changed_stripes()
+    called = [own for own in (regions, stripes) if len(own)]
+    return window.overlapping(pd.concat(called, join="inner") if called else regions)
+
+
 def two_of(result: ResultFolder, levels: Sequence[str] | str) -> Sequence[str]:
     """The two maps of the panel ``both``."""
     if len(named := split_names(levels) or ROLES) != 2:
@@ -128,7 +136,7 @@ def map(
     cmap
         The name of a matplotlib colour map, for the contacts.
     outline
-        Whether to draw a box around each called region, above the diagonal.
+        Whether to draw a box around each called region and stripe, above the diagonal.
     """
     folder = open_result(result)
     if show not in (own["name"] for own in sides_named(folder)):
@@ -146,7 +154,7 @@ def map(
     heatmap.draw_heatmap(ax := axis(ax), panel.picture, window, panel.quantity)
     ax.set_title(panel.title)
     if outline and show == "log2fc":
-        heatmap.outline_regions(ax, window.overlapping(folder.regions(window.bins.resolution)))
+        heatmap.outline_regions(ax, called_boxes(folder, window))
     return ax
 
 

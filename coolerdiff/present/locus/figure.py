@@ -13,10 +13,17 @@ from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
 from coolerdiff.io.chromosomes import Chromosomes
 from coolerdiff.io.text.files import TableLike
-from coolerdiff.io.text.intervals import BEDPE, parse_range, read_features, read_intervals
+from coolerdiff.io.text.intervals import parse_range, read_features, read_intervals
 from coolerdiff.present import marks
 from coolerdiff.present.canvas import open_result
-from coolerdiff.present.figures.maps import map_panels, panel_names, shown_sides, two_of, window_of
+from coolerdiff.present.figures.maps import (
+    called_boxes,
+    map_panels,
+    panel_names,
+    shown_sides,
+    two_of,
+    window_of,
+)
 from coolerdiff.present.heatmap import Window
 from coolerdiff.present.locus import contacts
 from coolerdiff.present.locus import tracks as along
@@ -26,7 +33,6 @@ from coolerdiff.present.style import INK, drawing, level_colours
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.maps import sides_named
 from coolerdiff.result.record import ROLES, Side
-from coolerdiff.result.tables import STRIPES
 from coolerdiff.result.wording import some
 from coolerdiff.units import parse_bp
 
@@ -163,11 +169,8 @@ def _triangles(
     hanging = [k > 0 for name in names for k in range(1 + (name == "both"))]
     usual = (end - start) // max(2, (len(drawn) + 1) // 2)
     reach = min(parse_bp(max_dist) if max_dist else usual, end - start)
-    wide, boxes = window.band(reach // size + 4), None
-    if outline:
-        stripes = [result.changed(STRIPES)] if result.findings("stripes") else []
-        called = [own[list(BEDPE)] for own in (result.regions(size), *stripes) if len(own)]
-        boxes = wide.overlapping(pd.concat(called)) if called else None
+    wide = window.band(reach // size + 4)
+    boxes = called_boxes(result, wide) if outline else None
     panels = map_panels(result, wide, drawn, [], limit, cmap)
     for name, panel, own in zip(drawn, panels, hanging, strict=True):
         marked = boxes if name == "log2fc" else None
