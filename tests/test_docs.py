@@ -168,9 +168,10 @@ def test_the_tutorial_runs_in_an_empty_folder_and_shows_what_it_says(tmp_path, m
             assert wording(part) in printed
     for picture in ROOT.glob("docs/images/tutorial-*.png"):
         assert list(tmp_path.glob(f"{picture.stem.removeprefix('tutorial-')}.p*"))
-    result, locus = coolerdiff.Result("out"), "chrom == 'chr1' and 23e6 < start < 26.5e6"
+    result, locus = coolerdiff.Result("out"), "chrom == 'chr2' and 4e6 < start < 8e6"
     assert "A_to_B" in set(result.compartments().query(locus)["change"])
-    assert len(result.boundaries().query(f"{locus} and change == 'weaker'")) == 3
+    (site,) = result.sites().query("chrom == 'chr2' and 7.1e6 < start < 7.2e6")["what"]
+    assert re.fullmatch(r"lost stripe up, weaker boundary, \d lost loops?", site)
 
 
 def prose(page):
