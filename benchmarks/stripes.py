@@ -250,7 +250,7 @@ def beside_stripepy(stripepy: str, depth: int, folder: Path) -> list[dict]:
 
 @click.command(help=__doc__)
 @click.option("--seeds", default=3)
-@click.option("--first-seed", default=0)
+@click.option("--first-seed", default=10)
 @click.option("--only", type=click.Choice(list(EXPERIMENTS)), multiple=True)
 @click.option("--stripepy")
 @click.option("--time", "timing", is_flag=True)

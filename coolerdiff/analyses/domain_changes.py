@@ -32,6 +32,8 @@ _SLIGHT_DIP = 0.05
 _LEFT = 1 / 3
 # A boundary that lies between two bins may dip at either, so a move of one bin means nothing.
 _LEAST_MOVE = 2
+# Further than this, or than half a window, the dips are those of two boundaries.
+_MOST_MOVE_BP = 100_000
 # Each side is better insulated at its own place than at the other's, and than the other side is
 # there. Of two such differences, the lesser is at least this share of their sum.
 _CROSSING = 0.25
@@ -58,10 +60,11 @@ class DomainChanges(Analysis):
         n_samples = np.c_[[len(side.members) for side in contrast.sides]]
         errors = np.sqrt(question.noise.duplication * variance / n_samples)
         contigs = np.unique(question.model().contig_start[found.bin], return_index=True)[1]
+        reach = int(np.clip(_MOST_MOVE_BP // question.bins.resolution, window // 2, window))
         rows = [
             first + np.where(np.array(row) == _ABSENT, _ABSENT - first, row)
             for first, stop in zip(contigs, [*contigs[1:], len(found)], strict=True)
-            for row in differences(means[:, first:stop], errors[:, first:stop], window)
+            for row in differences(means[:, first:stop], errors[:, first:stop], window, reach)
         ]
         start, last, *places = np.array(rows, np.int64).reshape(-1, 4).T
         reference, test = np.where(np.array(places) == _ABSENT, places[::-1], places)
@@ -86,8 +89,10 @@ class DomainChanges(Analysis):
         return {"found": sum(counts[word] for word in DOMAIN_CHANGES.words)} | counts
 
 
-def differences(means: np.ndarray, errors: np.ndarray, window: int) -> Iterator[tuple[int, ...]]:
-    """The boundaries that only one side has, or that the sides have in different places.
+def differences(
+    means: np.ndarray, errors: np.ndarray, window: int, reach: int
+) -> Iterator[tuple[int, ...]]:
+    """The boundaries that only one side has, or that moved by up to ``reach`` bins.
 
     Each is given as the first and last bin of the domains around it, and its bin on each side.
     """
@@ -102,7 +107,7 @@ def differences(means: np.ndarray, errors: np.ndarray, window: int) -> Iterator[
     change = means[1] - means[0]
     exchanged = _crossed(change[dips[0], None], -change[dips[1]])
     alone = [~np.isin(dips[k], slight[1 - k][:, None] + [-1, 0, 1]) for k in range(2)]
-    close = np.argwhere(apart <= window // np.where(exchanged & np.outer(*alone), 2, 3))
+    close = np.argwhere(apart <= np.where(exchanged & np.outer(*alone), reach, window // 3))
     pairs, free = [], [set(own.tolist()) for own in dips]
     for i, j in close[np.argsort(apart[tuple(close.T)], kind="stable")]:
         if (pair := (int(dips[0][i]), int(dips[1][j])))[0] in free[0] and pair[1] in free[1]:
@@ -152,7 +157,20 @@ def _gone(
     outcome = dip.surviving(level, question.contrast, unless=OWN_SHARE)
     had, left = np.where(kind == 0, depth, depth[::-1])
     gone = (left <= _LEFT * had) & ((outcome.effect > 0) == (kind == 0))
-    return replace(outcome, neglog10_p=outcome.neglog10_p * gone)
+    means = np.array(question.contrast.side_means(scores.values))
+    echo = _echo(means, at, (kind != 0).astype(int), window)
+    return replace(outcome, neglog10_p=outcome.neglog10_p * (gone & ~echo))
+
+
+def _echo(means: np.ndarray, at: np.ndarray, side: np.ndarray, window: int) -> np.ndarray:
+    """Mark the dips of a ``side`` near which the other side has a dip that sets it further apart.
+
+    A boundary raises the scores within a window of it, and so fills a shallow dip there.
+    """
+    below = np.nan_to_num(means[::-1] - means)
+    dips = (means < np.roll(means, 1, axis=1)) & (means <= np.roll(means, -1, axis=1))
+    around = np.clip(at[:, None] + np.arange(-window, window + 1), 0, means.shape[1] - 1)
+    return (below * dips)[1 - side[:, None], around].max(axis=1) > below[side, at]
 
 
 def _moved(

@@ -53,6 +53,13 @@ def test_a_new_boundary_that_hides_its_neighbour_is_a_split_and_no_shift(tmp_pat
     assert table["boundary_test"].item() == pytest.approx(1_950_000, abs=10_000)
 
 
+def test_the_dip_that_a_new_boundary_fills_beside_it_is_no_merge(tmp_path):
+    before = scaled(with_domains([0, 100, 300], 3000), 0.75, (0, 208, 208, 300))
+    test = scaled(scaled(before, 0.4, (0, 195, 195, 300)), 1.33, (195, 208, 208, 300))
+    result = compare(*write_maps(tmp_path, before, test), "boundaries", window="200kb")
+    assert called(result)["change"].tolist() == ["split"]
+
+
 @pytest.mark.parametrize("depth", [60, 600])
 def test_replicates_have_no_change(tmp_path, depth):
     files = write_maps(tmp_path, *[with_domains(REFERENCE, depth, 1.4)] * 2)
