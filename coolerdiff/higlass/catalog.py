@@ -19,7 +19,7 @@ from coolerdiff.higlass.tracks import Tracks
 from coolerdiff.io.bins import Bins
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.tables import PIXELS, REGIONS
+from coolerdiff.result.tables import PIXELS, REGIONS, STRIPES
 from coolerdiff.units import parse_bp
 
 
@@ -96,7 +96,7 @@ class Catalog:
 
     def _tracks(self, size: int) -> Tracks:
         assert self.result is not None
-        tables = [self.folder / file.at(size) for file in (PIXELS, REGIONS)]
+        tables = [self.folder / file.at(size) for file in (PIXELS, REGIONS, STRIPES)]
         for path in (*Tracks(self.result, size, self.folder).shared_files.values(), *tables):
             inside(self.folder, path)
         if size == self.stored.resolution:

@@ -66,11 +66,16 @@ class Tracks:
     @cached_property
     def files(self) -> dict[str, Path]:
         """The file of each tileset in the layouts."""
+        outlined = [*_SIGNS, *["stripes"] * bool(len(self._stripes))]
         return {
             **self.shared_files,
-            **{uid: self.folder / f"{uid}.bed2ddb" for uid in _SIGNS},
+            **{uid: self.folder / f"{uid}.bed2ddb" for uid in outlined},
             **{uid: self.folder / f"{column}.bw" for uid, column in _BIN_COLUMNS.items()},
         }
+
+    @cached_property
+    def _stripes(self) -> pd.DataFrame:
+        return self.result.changed_stripes()
 
     @cached_property
     def _bars(self) -> dict[str, np.ndarray]:
@@ -89,13 +94,14 @@ class Tracks:
         chromsizes, bins = self.result.chromsizes, self.result.bins(self.resolution)
         for uid, values in self._bars.items():
             write_bin_track(self.files[uid], bins, values)
-        path, stripes = self.result.path_of(PIXELS, self.resolution), self.result.changed_stripes()
+        path = self.result.path_of(PIXELS, self.resolution)
         for uid, table in strongest_calls(path, "pvalue", MAX_CALLS).items():
             calls = table.to_pandas(strings_to_categorical=True, use_threads=False)
-            if len(own := stripes[stripes["change"] == uid]):
-                calls = pd.concat([calls, own[calls.columns]] if len(calls) else [own])
             p = np.maximum(calls["pvalue"].to_numpy(), np.finfo(float).smallest_subnormal)
             write_bed2ddb(self.files[uid], chromsizes, calls, -np.log10(p))
+        if len(stripes := self._stripes):
+            sizes = stripes["log2fc"].abs().to_numpy()
+            write_bed2ddb(self.files["stripes"], chromsizes, stripes, sizes)
 
     def scene(self, layout: str | None = None) -> Scene:
         """The scene in one of the layouts; by default the fullest that the result allows."""

@@ -145,7 +145,7 @@ def test_the_stripes_that_changed_are_outlined_on_the_maps(files):
     ax = coolerdiff.plot.map(result, Figure().subplots(), region="chr1:0-1M")
     corners = [path.vertices[0].tolist() for path in ax.collections[0].get_paths()]
     assert stripes[["start2", "start1"]].values.tolist()[0] in corners
-    with closing(sqlite3.connect(result.path / "tracks/lost.bed2ddb")) as database:
+    with closing(sqlite3.connect(result.path / "tracks/stripes.bed2ddb")) as database:
         boxes = database.execute("SELECT fromX, toX, fromY, toY FROM intervals").fetchall()
     assert tuple(stripes[["start1", "end1", "start2", "end2"]].values[0]) in boxes
 
