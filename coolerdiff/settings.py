@@ -8,7 +8,7 @@ from typing import Any
 
 from coolerdiff.errors import InputError, flag
 from coolerdiff.options import at_least, check_limits, option, options_of
-from coolerdiff.result.tables import FEATURES, PIXELS, TABLES, Table
+from coolerdiff.result.tables import COMPONENTS, FEATURES, PIXELS, TABLES, Table
 from coolerdiff.units import parse_bp
 
 Resolutions = int | str | Sequence[int | str]
@@ -65,6 +65,12 @@ class Settings:
         kind="FILE",
         shown="gene density, if you give genes",
     )
+    component: Any = option(
+        f"Take the compartments of these chromosomes from another of their {COMPONENTS} "
+        "components, as in chr2=2,chr5=4.",
+        shown="the one that follows the phasing track, or else the strongest plaid",
+    )
+    flip: Any = option("Swap A and B on these chromosomes, as in chr2,chr5.", also="retest")
     window: Any = option(
         "How far the insulation score looks to each side.",
         kind="BP",
@@ -236,6 +242,8 @@ class Settings:
                 changes[name] = parse_bp(getattr(self, name))
         settings = replace(self, **changes, analyses=_analyses(self))
         settings = replace(settings, at=_bin_sizes(settings), min_lfc=_limits(settings))
+        flip = _words(settings.flip or ()) or None
+        settings = replace(settings, component=_components(settings), flip=flip)
         if settings.normalize not in NORMALIZATIONS:
             raise InputError(f"--normalize must be one of {', '.join(NORMALIZATIONS)}")
         if settings.normalize == "given" and settings.published:
@@ -298,11 +306,15 @@ def split_options(command: str, options: Mapping[str, Any]) -> tuple[dict[str, A
     return settings, Execution(**execution)
 
 
-def _items(listed: Any) -> list[str]:
+def _words(listed: Any) -> list[str]:
     if isinstance(listed, Mapping):
         listed = [f"{name}={value}" for name, value in listed.items()]
     words = listed.split(",") if isinstance(listed, str) else listed
-    return [word.strip().lower() for word in words if word.strip()]
+    return [word for own in words if (word := str(own).strip())]
+
+
+def _items(listed: Any) -> list[str]:
+    return [word.lower() for word in _words(listed)]
 
 
 def _analyses(settings: Settings) -> list[str]:
@@ -342,6 +354,19 @@ def _bin_sizes(settings: Settings) -> dict[str, int] | None:
             )
         sizes[name] = parse_bp(size)
     return sizes or None
+
+
+def _components(settings: Settings) -> dict[str, int] | None:
+    chosen = {}
+    for item in _words(settings.component or ()):
+        name, _, number = (part.strip() for part in item.rpartition("="))
+        if not name or name in chosen or number not in map(str, range(1, COMPONENTS + 1)):
+            raise InputError(
+                f"--component takes chromosomes, each with one number from 1 to {COMPONENTS}, as "
+                f"in chr2=2,chr5=4, not {item}"
+            )
+        chosen[name] = int(number)
+    return chosen or None
 
 
 def _limits(settings: Settings) -> Any:

@@ -1,6 +1,6 @@
 """Testing each bin's compartment score, and the strength of the compartments."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,19 +9,28 @@ import pandas as pd
 
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.analyses.question import Question
-from coolerdiff.errors import Unsupported
+from coolerdiff.errors import InputError, Unsupported
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.bins import Bins
+from coolerdiff.io.chromosomes import Chromosomes
 from coolerdiff.io.tracks import read_track
 from coolerdiff.measure.compartments import saddle
 from coolerdiff.measure.compartments.contig import BinScores, Saddles, measure_compartments
 from coolerdiff.measure.compartments.expected import LEAST_BINS
-from coolerdiff.measure.compartments.scores import at_equal_strength
+from coolerdiff.measure.compartments.scores import at_equal_strength, lacking
 from coolerdiff.normalization.contig import FittedContig
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.result.folder import intervals
-from coolerdiff.result.tables import COMPARTMENT_STRENGTH, COMPARTMENTS, SADDLE, UNCHANGED, Table
+from coolerdiff.result.tables import (
+    COMPARTMENT_STRENGTH,
+    COMPARTMENTS,
+    COMPONENTS,
+    SADDLE,
+    UNCHANGED,
+    Table,
+)
+from coolerdiff.result.wording import some
 from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.outcome import Outcome, count_changes
 from coolerdiff.stats.rows import Measurements
@@ -41,15 +50,22 @@ _GENE_DENSITY = "gene density"
 
 @dataclass(frozen=True)
 class Compartments(Analysis):
-    """``track`` has a ``value`` or NaN for each bin, and ``phasing`` says what it is."""
+    """``track`` has a ``value`` or NaN for each bin, and ``phasing`` says what it is. ``chosen``
+    has the index of the component that the user chose for a contig.
+    """
 
     name = "compartments"
     track: pd.DataFrame
     phasing: str | None
+    chosen: dict[str, int]
 
     @classmethod
     def plan(cls, inputs: Inputs) -> Self:
         source, sizes = inputs.settings.phasing_track, dict(inputs.genome.chromsizes)
+        names = list(sizes if inputs.view is None else inputs.view["name"])
+        _named(inputs.settings.flip or (), names, "flip")
+        numbers = inputs.settings.component or {}
+        chosen = {name: numbers[x] - 1 for x, name in _named(numbers, names, "component").items()}
         try:
             size = _bin_size(inputs)
         except Unsupported:
@@ -58,8 +74,9 @@ class Compartments(Analysis):
             raise
         if source is not None:
             track = read_track(source, inputs.chromosomes, size)
-            return cls([size], pd.DataFrame({"value": track.values}), track.name)
-        plan = cls([size], pd.DataFrame({"value": np.full(len(Bins(sizes, size)), np.nan)}), None)
+            return cls([size], pd.DataFrame({"value": track.values}), track.name, chosen)
+        blank = pd.DataFrame({"value": np.full(len(Bins(sizes, size)), np.nan)})
+        plan = cls([size], blank, None, chosen)
         return plan if inputs.genes is None else plan.with_genes(inputs.genes, sizes)
 
     def with_genes(self, genes: pd.DataFrame, chromsizes: dict[str, int]) -> Self:
@@ -72,30 +89,45 @@ class Compartments(Analysis):
 
     def measure(self, contig: FittedContig, context: Context) -> Iterator[Measurements]:
         track = self.track["value"].to_numpy()[contig.start :][: len(contig)]
-        yield from measure_compartments(contig, context, track)
+        yield from measure_compartments(contig, context, track, self.chosen.get(contig.name))
 
     def test(self, question: Question) -> dict[str, Any]:
         found, saddles = question.read(BinScores), question.read(Saddles)
         if found is None or saddles is None:
             size = format_bp(question.bins.resolution)
             raise Unsupported(f"no chromosome shows compartments at {size}")
-        contigs = [found[found.contig == start] for start in saddles.contig]
-        track = self.track["value"].to_numpy()
-        correlations = np.array([own.pattern.correlation(track[own.bin]) for own in contigs])
-        table = _test_bins(contigs, correlations, question)
-        strength = _test_strength(saddles, correlations, question)
         names = {own["bins"][0]: own["name"] for own in question.zoom.fitted}
-        scored = {
-            names[start]: abs(r) for start, r in zip(saddles.contig, correlations, strict=True)
-        }
+        contigs = {names[start]: found[found.contig == start] for start in saddles.contig}
+        track, given = self.track["value"].to_numpy(), question.context.settings.flip or ()
+        flip = list(_named(given, list(names.values()), "flip").values())
+        fits = {name: own.pattern.correlations(track[own.bin]) for name, own in contigs.items()}
+        chosen = {name: int(own.pattern.chosen[0]) for name, own in contigs.items()}
+        r = np.array([fits[name][chosen[name]] for name in contigs])
+        flipped = np.isin(list(contigs), flip)
+        signs = np.where((r < 0) != flipped, -1, 1)
+        table, lacks = _test_bins(contigs, signs, r != 0, question)
+        strength = _test_strength(saddles, signs * (r != 0), question)
+        _save_components(list(contigs.values()), list(fits.values()), question)
         shown = ["strength_reference", "strength_test", "log2fc", "qvalue", "change"]
         return {
             "bins": count_changes(table, *COMPARTMENTS.words),
+            **_sizes(table),
             "strength": strength[shown].dropna(axis=1).iloc[0].to_dict(),
             "phasing": self.phasing,
-            "correlation": scored,
-            "left_out": [name for name in names.values() if name not in scored],
+            "correlation": dict(zip(contigs, np.abs(r), strict=True)),
+            "component": {name: k + 1 for name, k in chosen.items()},
+            "flipped": [name for name in contigs if name in flip],
+            "lacking": lacks,
+            "left_out": [name for name in names.values() if name not in contigs],
         }
+
+
+def _named(given: Collection[str], contigs: list[str], option: str) -> dict[str, str]:
+    """The contig that each of the user's names means."""
+    twins = Chromosomes(dict.fromkeys(contigs, 0)).match(given)
+    if unknown := [name for name in given if name not in twins]:
+        raise InputError(f"--{option} takes some of {some(contigs)}, not {unknown[0]!r}")
+    return twins
 
 
 def _bin_size(inputs: Inputs) -> int:
@@ -111,37 +143,48 @@ def _bin_size(inputs: Inputs) -> int:
     return size
 
 
-def _compare(table: Table, both: list[Scores], sd: float, question: Question) -> Outcome:
+def _compare(table: Table, both: list[Scores], question: Question, *test: float) -> Outcome:
     """A change must hold as the samples are, and at equal background."""
-    observed, equalized = (question.test(table, scores, sd) for scores in both)
+    observed, equalized = (question.test(table, scores, *test) for scores in both)
     return observed.surviving(equalized, question.contrast)
 
 
 def _test_bins(
-    contigs: list[BinScores], correlations: np.ndarray, question: Question
-) -> pd.DataFrame:
-    contrast, bins = question.contrast, np.concatenate([own.bin for own in contigs])
+    contigs: dict[str, BinScores], signs: np.ndarray, phased: np.ndarray, question: Question
+) -> tuple[pd.DataFrame, dict[str, list[str]]]:
+    """The table, and the contigs on which a side lacks compartments. Those are not tested."""
+    contrast, parts = question.contrast, list(contigs.values())
     sides = np.zeros((len(question.context.names), len(contrast.groups)))
     for column, group in enumerate(contrast.groups):
         sides[list(group.members), column] = 1 / len(group.members)
-    observed = Scores.join(at_equal_strength(own.observed, sides) for own in contigs)
-    equalized = Scores.join(at_equal_strength(own.equalized, sides) for own in contigs)
-    r = np.repeat(correlations, list(map(len, contigs)))
+    lacks = np.array([lacking(own.observed, sides) for own in parts])
+    compared = ~lacks.any(axis=1)
+    observed, equalized = (
+        Scores.join(
+            at_equal_strength(scores, sides) if alike else scores
+            for scores, alike in zip(view, compared, strict=True)
+        )
+        for view in zip(*((own.observed, own.equalized) for own in parts), strict=True)
+    )
+    signs, phased, compared = (np.repeat(x, [*map(len, parts)]) for x in (signs, phased, compared))
     for scores in (observed, equalized):
-        scores.values[r < 0] *= -1
+        scores.values[signs < 0] *= -1
     equalized.variance[:] += (_DOUBT * (equalized.values - observed.values)) ** 2
 
     spread = Assumed.COMPARTMENT_SD_SHARE.size * float(np.nanstd(observed.values))
-    sd = max(spread, Assumed.COMPARTMENT_SD.size)
-    outcome = _compare(COMPARTMENTS, [observed, equalized], sd, question)
-    called, (reference, test) = (
-        question.called(COMPARTMENTS, outcome),
-        contrast.side_means(observed.values),
-    )
+    sd, least = max(spread, Assumed.COMPARTMENT_SD.size), Assumed.COMPARTMENT_LEAST_CHANGE.size
+    both = [scores.where(compared) for scores in (observed, equalized)]
+    outcome = _compare(COMPARTMENTS, both, question, sd, least)
+    called = question.called(COMPARTMENTS, outcome)
+    reference, test = contrast.side_means(observed.values)
     changed = _changed_side(observed.values, outcome, contrast)
-    crossed = (reference * changed < 0) & (changed * outcome.effect > 0)
+    clear = np.minimum(abs(reference), abs(changed)) > np.fmax(
+        least,
+        outcome.se * contrast.slope_range / 2**0.5,  # That of one side's score.
+    )
+    crossed = clear & (reference * changed < 0) & (changed * outcome.effect > 0)
     called["change"] = np.select(
-        [called["change"].isin(UNCHANGED), r == 0, crossed],
+        [called["change"].isin(UNCHANGED), ~phased, crossed],
         [
             called["change"],
             np.where(crossed, "switched", "shifted"),
@@ -149,10 +192,37 @@ def _test_bins(
         ],
         called["change"],
     )
+    bins = np.concatenate([own.bin for own in parts])
     question.save_tracks(COMPARTMENTS, bins, reference, test, outcome.effect)
-    columns = {"score_*": observed.values, "phased": (r != 0).astype(np.int64)}
+    columns = {"score_*": observed.values, "phased": phased.astype(np.int64)}
     columns |= intervals(question.bins, bins) | question.sides("score", observed.values)
-    return question.write(COMPARTMENTS, columns | called)
+    return question.write(COMPARTMENTS, columns | called), {
+        group.name: [name for name, lack in zip(contigs, own, strict=True) if lack]
+        for group, own in zip(contrast.groups, lacks.T, strict=True)
+        if own.any()
+    }
+
+
+def _sizes(table: pd.DataFrame) -> dict[str, float]:
+    """How alike the two sides' scores are where they were tested, and how far the calls moved."""
+    tested, called = table[table["change"] != "untested"], table[~table["change"].isin(UNCHANGED)]
+    sizes = {}
+    if len(tested) >= LEAST_BINS:
+        sizes["sides_correlation"] = tested["score_reference"].corr(tested["score_test"])
+        sizes["spread"] = tested[["score_reference", "score_test"]].std().mean()
+    if len(called):
+        sizes["median_change"] = called["delta"].abs().median()
+    return {name: float(size) for name, size in sizes.items()}
+
+
+def _save_components(contigs: list[BinScores], fits: list[np.ndarray], question: Question) -> None:
+    """A track of each, to choose from. It rises with the phasing track, where it follows that."""
+    values = np.full((len(question.bins), COMPONENTS), np.nan)
+    for own, r in zip(contigs, fits, strict=True):
+        known = own.pattern.tile >= 0
+        values[own.bin[known]] = own.pattern.components[known] * np.where(r < 0, -1, 1)
+    for k, own in enumerate(values.T, 1):
+        question.save_track(own, COMPARTMENTS.track.format(f"component_{k}"))
 
 
 def _changed_side(values: np.ndarray, outcome: Outcome, contrast: Contrast) -> np.ndarray:
@@ -170,8 +240,8 @@ def _changed_side(values: np.ndarray, outcome: Outcome, contrast: Contrast) -> n
     return means[np.arange(len(means)), 1 + np.abs(outcome.by_level).argmax(axis=1)]
 
 
-def _test_strength(saddles: Saddles, correlations: np.ndarray, question: Question) -> pd.DataFrame:
-    observed, equalized = saddles.of_genome(correlations)
+def _test_strength(saddles: Saddles, signs: np.ndarray, question: Question) -> pd.DataFrame:
+    observed, equalized = saddles.of_genome(signs)
     filled = np.nonzero(observed.weight)
     ratios = {"ratio_*": observed.ratio[filled], **question.sides("ratio", observed.ratio[filled])}
     question.write(SADDLE, {"class1": filled[0], "class2": filled[1], **ratios})
@@ -179,7 +249,9 @@ def _test_strength(saddles: Saddles, correlations: np.ndarray, question: Questio
         both = [saddle.strength(own) for own in (observed, equalized)]
     logs = both[0].values
     sd = Assumed.STRENGTH_SD.size + Assumed.STRENGTH_SD_SHARE.size * abs(float(logs.mean()))
-    outcome = _compare(COMPARTMENT_STRENGTH, both, sd, question)
+    # People differ in strength far more than cultures do, so replicates alone say by how much.
+    least = Assumed.STRENGTH_LEAST_CHANGE.size
+    outcome = _compare(COMPARTMENT_STRENGTH, both, question, sd, least, 0)
     columns = {"strength_*": logs, **question.sides("strength", logs)}
     columns = {name: 2**values for name, values in columns.items()}
     return question.write(

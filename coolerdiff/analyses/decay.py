@@ -22,6 +22,8 @@ from coolerdiff.stats.bands import Bands, middles
 from coolerdiff.stats.outcome import Outcome, count_changes
 
 _LEAST_BANDS = 3
+# Beside replicates, the assumed variation weighs as much as this many more of them.
+_ASSUMED_DF = 2
 # The track sets a bin's reads beyond this distance against its nearer ones, as HOMER's
 # distal-to-local ratio does. In a small genome the distance is this part of the longest chromosome.
 _DISTAL_BP, _DISTAL_PART = 3_000_000, 0.05
@@ -90,7 +92,9 @@ def _compare(bands: Bands, background: np.ndarray | float, question: Question) -
     scores = bands.scores(background, question.context.size_factors)
     scores = scores.where(question.enough(bands.reads) & (bands.reads.mean(axis=1) >= 1))
     rows = np.arange(len(scores))[:, None]
-    return Outcome.join(question.test(DECAY, scores[row], Assumed.DECAY_SD.size) for row in rows)
+    sd = Assumed.DECAY_REPLICATED_SD if question.contrast.replicated else Assumed.DECAY_SD
+    test = sd.size, Assumed.DECAY_LEAST_CHANGE.size, _ASSUMED_DF
+    return Outcome.join(question.test(DECAY, scores[row], *test) for row in rows)
 
 
 def _largest_run(bands: pd.DataFrame) -> dict[str, float] | None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from coolerdiff.result.record import Record, side_name
+from coolerdiff.result.record import ROLES, Record, side_name
 from coolerdiff.result.wording import direction, some
 from coolerdiff.units import format_bp
 
@@ -18,14 +18,21 @@ CHANGES = {
 
 def sentence(found: dict[str, Any], record: Record) -> str:
     counts, size = found["bins"], format_bp(found["resolution"])
+    term = record.get("term")
     changed = sum(counts[word] for word in CHANGES)
     among = f"of {changed + counts['none']:,} bins of {size}"
     kinds = ", ".join(f"{counts[word]:,} {verb}" for word, verb in CHANGES.items() if counts[word])
     bins = f"{changed:,} {among} changed ({kinds})" if changed else f"none {among} changed"
+    if "median_change" in found:
+        step = f" per unit of {term['columns'][0]}" if term and term["kind"] == "slope" else ""
+        bins += f", by a median of {found['median_change']:#.2g}{step}"
+    if not changed + counts["none"]:
+        bins = "no bin could be tested"
     naming = _naming(found) if counts["switched"] + counts["shifted"] else ""
     rest = found["left_out"]
     unscored = f"No compartments could be scored on {some(rest)}." if rest else ""
-    parts = [f"Compartments: {bins}.", _strength(found["strength"], record), naming, unscored]
+    parts = [f"Compartments: {bins}.", _likeness(found, record), *_lacking(found, record)]
+    parts += [_strength(found["strength"], record), naming, _flipped(found), unscored]
     return " ".join(filter(None, parts))
 
 
@@ -35,8 +42,33 @@ def method(found: dict[str, Any]) -> str:
         "scored against one eigenvector and brought to the same strength, which is tested apart. "
         "Strength is (AA + BB) / (AB + BA), in the fifth of the bins at either end. "
         + (_naming(found) or f"A is where {found['phasing']} is higher.")
+        + f" {_flipped(found)}".rstrip()
         + (" A chromosome needs enough bins and reads, and a plaid." if found["left_out"] else "")
     )
+
+
+def _likeness(found: dict[str, Any], record: Record) -> str:
+    if "sides_correlation" not in found:
+        return ""
+    whose = "the first and the last level" if "term" in record else "the two sides"
+    r = found["sides_correlation"]
+    return (
+        f"The scores of {whose} have an SD of {found['spread']:.2f} and correlate at "
+        f"{r:.{3 if r > 0.99 else 2}f}."
+    )
+
+
+def _lacking(found: dict[str, Any], record: Record) -> list[str]:
+    labels = {record[role]["name"]: side_name(record[role]) for role in ROLES}
+    return [
+        f"There are hardly any compartments on {some(names)} in {labels.get(side, side)}, so bins "
+        "are not compared there."
+        for side, names in found.get("lacking", {}).items()
+    ]
+
+
+def _flipped(found: dict[str, Any]) -> str:
+    return f"The sign is flipped on {some(found['flipped'])}." if found.get("flipped") else ""
 
 
 def _strength(found: dict[str, Any], record: Record) -> str:

@@ -170,6 +170,8 @@ DECAY = Table(
     ],
     track="tracks/decay_{}.bw",
 )
+COMPONENTS = 5
+"""How many patterns of a chromosome are offered as its compartments."""
 _SADDLE_CAPTION = "Bins are in the order of their score. Red corners mean that like meets like."
 COMPARTMENTS = Table(
     "compartments",
@@ -177,7 +179,7 @@ COMPARTMENTS = Table(
     f"{_BED} score_reference score_test delta score_* phased:int {_TEST}",
     owner="compartments",
     analysis="compartments",
-    options=("ignore_diags", "phasing_track"),
+    options=("ignore_diags", "phasing_track", "component", "flip"),
     effect="delta",
     quantity="compartment score",
     words=("more_A", "more_B", "B_to_A", "A_to_B", "switched", "shifted"),

@@ -38,10 +38,18 @@ class Assumed(Enum):
     DONOR_CELLS = 50, "Donors are taken to differ as much as random pools of this many cells."
     POOL_CELLS = 10, "The number of cells in a pool, if the sheet does not give it."
     DECAY_SD = 0.08, "How much a band's share varies between real replicates of equal background."
+    DECAY_REPLICATED_SD = 0.04, "With replicates, which have the main say, a band starts from this."
+    DECAY_LEAST_CHANGE = 0.05, "Libraries of one culture differ by this much in a band's share."
+    COMPARTMENT_LEAST_CHANGE = (
+        0.15,
+        "Batches of one condition shift a bin's score by up to this. A score must also lie this "
+        "far from zero to be clearly A or B.",
+    )
     COMPARTMENT_SD = 0.12, "The least that is assumed of a bin's score."
     COMPARTMENT_SD_SHARE = 0.11, "Real replicates vary by up to this share of the scores' spread."
     STRENGTH_SD = 0.03, "The least that is assumed of the log2 strength of the compartments."
     STRENGTH_SD_SHARE = 0.05, "Real replicates also vary by up to this share of the log2 strength."
+    STRENGTH_LEAST_CHANGE = 0.05, "Libraries of one culture differ by this much in log2 strength."
     BOUNDARY_SD = 0.07, "The insulation scores of bulk replicates vary by 0.04 to 0.06."
     BOUNDARY_LEAST_CHANGE = 0.05, "Balancing moves a score about this far when only others change."
     DOMAIN_SD = 0.09, "A domain's enrichment varies by 0.03 to 0.09 between bulk replicates."

@@ -7,6 +7,7 @@ import pybigtools
 import pytest
 from maps import contents, dense, draw
 from plaid import DISTANCE, SIZE, N, means, pattern, track
+from scipy import stats
 from support import refusal, run
 
 import coolerdiff
@@ -69,7 +70,8 @@ def test_sums_equal_those_of_the_dense_matrix():
 
 def test_the_counting_variance_is_that_of_repeated_draws():
     blocks = [block_of(*(draw(means(STATES, depth=100), seed) for seed in range(20)))]
-    scores = score_bins(blocks, fit_expected(blocks, np.ones(N, bool), 20, 10)[0], STATES)
+    expected = fit_expected(blocks, np.ones(N, bool), 20, 10)[0]
+    scores = score_bins(blocks, expected, STATES, np.arange(N) // 140)
     assert scores.values.var(axis=1, ddof=1).mean() == pytest.approx(scores.variance.mean(), 0.1)
 
 
@@ -135,6 +137,113 @@ def test_arms_are_not_taken_for_compartments_even_without_a_track():
     assert abs(np.corrcoef(np.linalg.eigh(plain - 1)[1][:, -1], STATES)[0, 1]) < 0.5
     assert abs(np.corrcoef(found.values, STATES)[0, 1]) > 0.9
     assert found.correlation(np.full(N, np.nan)) == 0
+
+
+def test_arms_that_separate_move_no_score(tmp_path):
+    uneven = np.where((np.arange(N) < 100) & (STRETCH % 4 == 1), 1, STATES)  # One arm is mostly A.
+    sides = [[means(uneven, 0.3, depth=5000, arms=arms)] * 2 for arms in (0.4, 0.8)]
+    result = plaid.compare(plaid.write(tmp_path, sides), tmp_path / "out")
+    assert called(result).empty
+    assert result.compartments()["score_test"].corr(pd.Series(uneven)) ** 2 > 0.95
+
+
+@pytest.mark.parametrize("depth", [600, 15])
+def test_a_side_without_compartments_switches_no_bin(depth, tmp_path):
+    sides = [means(STATES)] * 2, [means(STATES, 0, depth)] * 2
+    paths = plaid.write(tmp_path, sides)
+    result = plaid.compare(paths, tmp_path / "out", phasing_track=GC, report=depth == 600)
+    table = result.compartments()
+    assert set(table["change"]) == {"untested"}
+    assert abs(table["score_test"].corr(table["score_reference"])) < 0.3
+    assert result.compartment_strength()["change"].item() == "weaker"
+    assert "hardly any compartments on chr1 in b0, b1" in result.summary()
+
+
+def test_a_switch_needs_a_clear_compartment_on_both_sides(tmp_path):
+    faded = np.where(STRETCH == 10, 0.04 * STATES, STATES)
+    sides = [means(STATES, depth=50_000)], [means(faded, depth=50_000)]
+    result = plaid.compare(plaid.write(tmp_path, sides), tmp_path / "out", phasing_track=GC)
+    own = result.compartments()[STRETCH == 10]
+    assert (own["score_reference"] * own["score_test"] < 0).any()
+    assert set(own["change"]) == {"more_B"}
+
+
+def test_tiny_shifts_are_not_called_however_sure(tmp_path):
+    shifted = STATES + 0.05 * np.isin(STRETCH, (3, 8, 13))
+    sides = [means(STATES, depth=200_000)] * 2, [means(shifted, depth=200_000)] * 2
+    table = plaid.compare(plaid.write(tmp_path, sides), tmp_path / "out").compartments()
+    assert (table["delta"].abs() / table["se"])[shifted != STATES].median() > 5
+    assert set(table["change"]) == {"none"}
+
+
+def test_strength_gets_students_t_since_people_differ_widely(tmp_path):
+    people = [means(STATES, strength) for strength in (0.4, 0.52, 0.6, 0.72)]
+    result = plaid.compare(plaid.write(tmp_path, (people[:2], people[2:])), tmp_path / "out")
+    row = result.compartment_strength().iloc[0]
+    logs = np.log2(row.filter(regex="strength_[ab]").to_numpy(float))
+    se = np.sqrt((logs[:2].var(ddof=1) + logs[2:].var(ddof=1)) / 2)
+    assert row["se"] == pytest.approx(se, rel=0.01)
+    p = sum(stats.t.sf((abs(row["log2fc"]) - edge) / se, 2) for edge in (0.05, -0.05))
+    assert row["pvalue"] == pytest.approx(p, rel=0.1)
+    assert row["change"] == "none"
+
+
+@pytest.mark.parametrize("phased", [True, False])
+def test_a_that_fades_into_b_from_the_ends_is_found(phased, tmp_path):
+    fading = 4 * np.abs(np.arange(N) / N - 0.45) - 1
+    changed = np.where(np.arange(N) // 10 == 21, -0.6, fading)
+    genes = track(fading + np.random.default_rng(0).normal(0, 0.5, N)) if phased else None
+    paths = plaid.write(tmp_path, ([means(fading)] * 2, [means(changed)] * 2))
+    result = plaid.compare(paths, tmp_path / "out", phasing_track=genes)
+    table = result.compartments()
+    r = table["score_reference"].corr(pd.Series(fading))
+    assert (r if phased else abs(r)) > 0.9
+    assert set(table["change"][210:220]) == {"A_to_B" if phased else "switched"}
+    assert len(called(result)) <= 12
+
+
+def test_arms_alone_are_no_compartments():
+    blocks = [block_of(draw(means(STATES, strength=0, arms=0.5), 0))]
+    expected = fit_expected(blocks, np.ones(N, bool), 1, 10)[0]
+    assert find_pattern(blocks, expected, np.full(N, np.nan)) is None
+
+
+def test_users_pick_a_component(tmp_path):
+    other = pattern(5)
+    both = means(STATES, 0.3) * np.exp(0.5 * np.outer(other, other))
+    paths = plaid.write(tmp_path, ([both], [both]))
+    for k, planted in ((None, other), (2, STATES)):
+        result = plaid.compare(paths, tmp_path / str(k), component=k and {"1": k})
+        scores = result.compartments()["score_test"]
+        assert abs(scores.corr(pd.Series(planted))) > 0.85
+        used = result.findings("compartments")["component"]["chr1"]
+        with pybigtools.open(str(result.path / f"tracks/compartments_component_{used}.bw")) as file:
+            assert scores.corr(pd.Series([row[2] for row in file.records("chr1")])) > 0.9
+
+
+def test_users_flip_a_chromosome(result, tmp_path):
+    flipped = coolerdiff.retest(result, tmp_path / "out", flip="chr1", report=False)
+    table, other = result.compartments(), flipped.compartments()
+    assert other["score_test"].tolist() == pytest.approx(-table["score_test"])
+    assert set(other["change"][STRETCH == 4]) == {"B_to_A"}
+    assert flipped.saddle()["ratio_test"].tolist() == result.saddle()["ratio_test"][::-1].tolist()
+    assert "The sign is flipped on chr1." in flipped.summary()
+    assert "not 'chr7'" in refusal("retest", result.path, "--flip", "chr7", "-o", tmp_path / "a")
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    ["component=chr1=6", "component=2", "component=chr1=1,chr1=2", "component=x=1", "flip=x"],
+)
+def test_a_wrong_choice_is_refused(paths, wrong, tmp_path):
+    said = refusal("compare", paths[0][0], paths[1][0], f"--{wrong}", "-o", tmp_path / "out")
+    assert f"--{wrong.partition('=')[0]} takes" in said
+
+
+def test_the_summary_gives_sizes(result):
+    table, said = result.compartments(), result.summary()
+    assert f"correlate at {table['score_reference'].corr(table['score_test']):.2f}." in said
+    assert f"by a median of {called(result)['delta'].abs().median():.1f}." in said
 
 
 def test_the_track_chooses_among_patterns():

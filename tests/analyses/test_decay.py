@@ -83,6 +83,14 @@ def test_unequal_background_is_no_finding(n, tmp_path):
     assert f"rose up to {2 ** aside['log2fc']:.1f}-fold, but were not called" in result.summary()
 
 
+@pytest.mark.parametrize(("loss", "change"), [(0.16, "lost"), (0.03, "none")])
+def test_tight_replicates_show_a_small_change_but_no_tiny_one(loss, change, tmp_path):
+    bump = 2 * (1 - DIP)
+    sides = [[30 * FLAT * (1 - (own + x) * bump) for x in (0, 0.005, -0.005)] for own in (0, loss)]
+    table = plaid.compare(plaid.write(tmp_path, sides), tmp_path / "out").scaling()
+    assert table.query("dist_min == 1_000_000")["change"].item() == change
+
+
 def test_equal_trans_reads_show_that_a_far_gain_is_not_background(tmp_path):
     plain = intensity(depth=2000)
     distance = np.abs(np.subtract.outer(*[np.arange(len(plain))] * 2))

@@ -43,10 +43,10 @@ class Saddles(Measurements):
     variance: np.ndarray
     weight: np.ndarray
 
-    def of_genome(self, correlations: np.ndarray) -> list[Sums]:
-        """Both views, from B to A by each contig's correlation with the phasing track."""
+    def of_genome(self, signs: np.ndarray) -> list[Sums]:
+        """Both views, from B to A by each contig's sign of A, which is 0 if it is not known."""
         views: list[list[Sums]] = [[], []]
-        for k, r in enumerate(correlations):
+        for k, r in enumerate(signs):
             for view, parts in enumerate(views):
                 own = Sums(
                     *(x[k, view].astype(float) for x in (self.ratio, self.variance, self.weight))
@@ -58,7 +58,7 @@ class Saddles(Measurements):
 
 
 def measure_compartments(
-    contig: FittedContig, context: Context, track: np.ndarray
+    contig: FittedContig, context: Context, track: np.ndarray, chosen: int | None = None
 ) -> list[Measurements]:
     """Nothing if the contig is too small or too sparse, or shows no compartments."""
     testable, blocks, n_samples = contig.fit.testable, contig.blocks, len(context.names)
@@ -67,11 +67,12 @@ def measure_compartments(
     nearest = min(_NEAREST_BP / contig.bins.resolution, _NEAREST_PART * testable.sum())
     nearest = max(int(nearest), _NEAREST_BINS, context.settings.ignore_diags)
     both = fit_expected(blocks, testable, n_samples, nearest, contig.trans_mean)
-    if not both or (pattern := find_pattern(blocks, both[0], track)) is None:
+    if not both or (pattern := find_pattern(blocks, both[0], track, chosen)) is None:
         return []
+    arm = pattern.arm
     # The pooled scores are the pattern once more, but bin by bin and not tile by tile.
     halves = [
-        score_bins(blocks, both[0].on_every_other_diagonal(first), pattern.values).values
+        score_bins(blocks, both[0].on_every_other_diagonal(first), pattern.values, arm).values
         for first in (0, 1)
     ]
     rough = (halves[0] + halves[1]) / 2
@@ -81,7 +82,7 @@ def measure_compartments(
     # A partner that changed would pass its change on to the scores of its neighbours.
     stability = fit_lines(rough, np.eye(n_samples)).stability
     partners = np.nan_to_num(pooled) * (stability + _LEAST_WEIGHT)
-    observed, equalized = (score_bins(blocks, expected, partners) for expected in both)
+    observed, equalized = (score_bins(blocks, expected, partners, arm) for expected in both)
     saddles = zip(*(contig_saddle(blocks, expected, sorters) for expected in both), strict=True)
     bins = contig.start + np.arange(len(contig))
     return [

@@ -69,11 +69,11 @@ class Expected:
         for block in blocks:
             _add(*block, *factors, rows, columns, sums)
         for k in np.flatnonzero(self.background.any(axis=0)):
-            by_distance = _over(self.by_distance, self.decay[:, k])
-            by_bin = _over(self.by_bin * self.background[:, k], self.visibility[:, k])
+            by_distance = over(self.by_distance, self.decay[:, k])
+            by_bin = over(self.by_bin * self.background[:, k], self.visibility[:, k])
             sums[:, :, k, 0] += _class_sums(by_distance, by_bin, rows, columns)
         divisor = weight[..., None]
-        return Sums(_over(sums[..., 0], divisor), _over(sums[..., 1], divisor**2), weight)
+        return Sums(over(sums[..., 0], divisor), over(sums[..., 1], divisor**2), weight)
 
 
 def fit_expected(
@@ -127,7 +127,7 @@ def _factors(
     for _ in range(_ROUNDS):
         pairs = np.add.reduceat(_pairs(visibility)[:stop], starts)
         decay[edges[0] : stop] = np.repeat(totals / pairs, np.diff(edges), axis=0)
-        visibility = np.sqrt(visibility * _over(by_bin, _spread(decay, visibility)))
+        visibility = np.sqrt(visibility * over(by_bin, _spread(decay, visibility)))
     return decay, visibility
 
 
@@ -146,7 +146,7 @@ def _class_sums(
     return sums
 
 
-def _over(values: np.ndarray, divisor: np.ndarray) -> np.ndarray:
+def over(values: np.ndarray, divisor: np.ndarray) -> np.ndarray:
     """The quotient, or 0 where there is nothing to divide by."""
     return values / np.where(divisor > 0, divisor, np.inf)
 
