@@ -111,7 +111,7 @@ class Compartments(Analysis):
         shown = ["strength_reference", "strength_test", "log2fc", "qvalue", "change"]
         return {
             "bins": count_changes(table, *COMPARTMENTS.words),
-            **_sizes(table),
+            **_likeness(table),
             "strength": strength[shown].dropna(axis=1).iloc[0].to_dict(),
             "phasing": self.phasing,
             "correlation": dict(zip(contigs, np.abs(r), strict=True)),
@@ -203,16 +203,12 @@ def _test_bins(
     }
 
 
-def _sizes(table: pd.DataFrame) -> dict[str, float]:
-    """How alike the two sides' scores are where they were tested, and how far the calls moved."""
-    tested, called = table[table["change"] != "untested"], table[~table["change"].isin(UNCHANGED)]
-    sizes = {}
-    if len(tested) >= LEAST_BINS:
-        sizes["sides_correlation"] = tested["score_reference"].corr(tested["score_test"])
-        sizes["spread"] = tested[["score_reference", "score_test"]].std().mean()
-    if len(called):
-        sizes["median_change"] = called["delta"].abs().median()
-    return {name: float(size) for name, size in sizes.items()}
+def _likeness(table: pd.DataFrame) -> dict[str, float]:
+    """The spread and the correlation of the two sides' scores, where they were tested."""
+    sides = table.loc[table["change"] != "untested", ["score_reference", "score_test"]]
+    if len(sides) < LEAST_BINS:
+        return {}
+    return {"sides_correlation": float(sides.corr().iloc[0, 1]), "spread": sides.std().mean()}
 
 
 def _save_components(contigs: list[BinScores], fits: list[np.ndarray], question: Question) -> None:

@@ -18,14 +18,10 @@ CHANGES = {
 
 def sentence(found: dict[str, Any], record: Record) -> str:
     counts, size = found["bins"], format_bp(found["resolution"])
-    term = record.get("term")
     changed = sum(counts[word] for word in CHANGES)
     among = f"of {changed + counts['none']:,} bins of {size}"
     kinds = ", ".join(f"{counts[word]:,} {verb}" for word, verb in CHANGES.items() if counts[word])
     bins = f"{changed:,} {among} changed ({kinds})" if changed else f"none {among} changed"
-    if "median_change" in found:
-        step = f" per unit of {term['columns'][0]}" if term and term["kind"] == "slope" else ""
-        bins += f", by a median of {found['median_change']:#.2g}{step}"
     if not changed + counts["none"]:
         bins = "no bin could be tested"
     naming = _naming(found) if counts["switched"] + counts["shifted"] else ""

@@ -23,6 +23,8 @@ def sizes(findings: dict[str, Any], table: Table, record: Record) -> str:
     span = " over the whole range" if numeric else ""
     if in_log2 and own.get("median"):
         parts.append(f"The median call is a {fold(own['median'])} change{span}.")
+    elif own.get("median"):
+        parts.append(f"The median call moves the {table.quantity} by {own['median']:.2f}{span}.")
     if "found_in_half" in own:
         size, word = own["found_in_half"], own["planted"]
         rows = f"half of the {own['tested']:,} tested {table.nouns[-1]}"

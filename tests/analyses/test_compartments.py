@@ -243,7 +243,7 @@ def test_a_wrong_choice_is_refused(paths, wrong, tmp_path):
 def test_the_summary_gives_sizes(result):
     table, said = result.compartments(), result.summary()
     assert f"correlate at {table['score_reference'].corr(table['score_test']):.2f}." in said
-    assert f"by a median of {called(result)['delta'].abs().median():.1f}." in said
+    assert f"compartment score by {called(result)['delta'].abs().median():.2f}." in said
 
 
 def test_the_track_chooses_among_patterns():
