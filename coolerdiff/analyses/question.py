@@ -97,12 +97,14 @@ class Question:
         """
         contrast, limit = self.contrast, self.limit(table, least)
         scores = replace(scores, variance=self.noise.duplication * scores.variance)
+        relative: np.ndarray | float = 1
         if self.noise.pooled:
-            scores = replace(scores, variance=pooled_variance(scores, contrast))
+            variance, relative = pooled_variance(scores, contrast)
+            scores = replace(scores, variance=variance)
 
         def planted(size: float) -> Outcome:
             own = shifted(scores, contrast, size)
-            return compare_scores(own, contrast, assumed_sd, 1, limit, assumed_df)
+            return compare_scores(own, contrast, assumed_sd, 1, limit, assumed_df, relative)
 
         # A table's first test is that of its effect. Later ones are second views.
         self._planted.setdefault(table.name, planted)

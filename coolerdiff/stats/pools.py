@@ -22,7 +22,7 @@ from coolerdiff.stats.scores import Scores
 _MARGIN = 2.0
 # The error of the log of the median of n squared normals, times √n.
 _MEDIAN_ERROR = 2.33
-_LEAST_ROWS, _STEPS = 10, 30
+_LEAST_ROWS, _LEAST_FOR_SHARE, _STEPS = 10, 100, 30
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,15 @@ def relative_variance(contrast: Contrast) -> np.ndarray:
     return variance / variance.mean()
 
 
-def pooled_variance(scores: Scores, contrast: Contrast) -> np.ndarray:
-    """The variance of each score from the sampling of both reads and cells."""
+def pooled_variance(scores: Scores, contrast: Contrast) -> tuple[np.ndarray, np.ndarray | float]:
+    """The variance of each score from the sampling of both reads and cells, and each sample's
+    factor for the variance that is left for replicates to show.
+    """
     usable = np.isfinite(scores.values + scores.variance).all(axis=1)
     n, counting = int(usable.sum()), scores.variance
     if not n or (not contrast.replicated and n < _LEAST_ROWS):
         cells = np.array(contrast.cells or Assumed.POOL_CELLS.size)
-        return counting + Assumed.CELL_SD.size**2 / cells
+        return counting + Assumed.CELL_SD.size**2 / cells, 1
     by_row, design, margin = counting.mean(axis=1, keepdims=True), contrast.design, 1.0
     by_sample = np.median((counting / by_row)[usable], axis=0)
     if contrast.cells:
@@ -80,4 +82,10 @@ def pooled_variance(scores: Scores, contrast: Contrast) -> np.ndarray:
     weighted = design / np.sqrt(by_sample[samples, None])
     squares = np.linalg.lstsq(weighted, values.T, rcond=None)[1]
     phi = np.median(squares) / special.chdtri(design.shape[0] - design.shape[1], 0.5)
-    return np.maximum(margin * phi * by_row * by_sample, counting)
+    if not contrast.replicated or n < _LEAST_FOR_SHARE:
+        return np.maximum(margin * phi * by_row * by_sample, counting), 1
+    # Only a share of the variance falls with a row's reads. The rest is alike in all rows.
+    shares, typical = np.linspace(1, 0, 21), np.median(by_row[usable]) / by_row[usable]
+    misfit = np.log((squares[:, None] + 1e-12) / (shares + (1 - shares) * typical)).var(axis=0)
+    share = shares[misfit.argmin()]
+    return max(share * phi, 1) * counting, by_sample

@@ -54,6 +54,7 @@ def compare_scores(
     duplication: float = 1,
     limit: float = 0,
     assumed_df: float = ASSUMED_DF,
+    relative: np.ndarray | float = 1,
 ) -> Outcome:
     """Test each row that holds no NaN, against changes of at most ``limit``.
 
@@ -68,10 +69,12 @@ def compare_scores(
     usable = np.isfinite(values + variance).all(axis=1)
     values, variance = values[usable], variance[usable]
     limit /= contrast.unit
-    fit = fit_scores(values, variance, design, assumed_sd, contrast.n_tested, limit, assumed_df)
+    fit = fit_scores(
+        values, variance, design, assumed_sd, contrast.n_tested, limit, assumed_df, relative
+    )
     levels = values
     if term and contrast.design is not None:
-        weights = 1 / (variance + fit.biological_sd**2)
+        weights = 1 / (variance + relative * fit.biological_sd**2)
         adjusted = values - fit.all_coefficients @ term.nuisance.T
         levels = term.sums(weights * adjusted) / term.sums(weights)
     outcome = Outcome.untested(len(usable), contrast)
@@ -100,17 +103,19 @@ def fit_scores(
     n_tested: int = 1,
     limit: float = 0,
     assumed_df: float = ASSUMED_DF,
+    relative: np.ndarray | float = 1,
 ) -> ScoreFit:
     """Test the last ``n_tested`` columns of ``design`` on each row of ``scores``.
 
     ``counting`` is v. p is for an effect larger than ``limit``. Where the rows are few,
     ``assumed_sd`` weighs as much as ``assumed_df`` more replicates. With none of those, a single
-    row gets Student's t test, which holds however much the replicates vary.
+    row gets Student's t test, which holds however much the replicates vary. ``relative`` is each
+    sample's factor for τ².
     """
     df = design.shape[0] - design.shape[1]
     learn = df > 0 and len(scores) >= _LEAST_FOR_PRIOR
-    sd = biological_sd(scores, counting, design) if learn else assumed_sd
-    weights = 1 / (counting + sd**2)
+    sd = biological_sd(scores, counting, design, relative) if learn else assumed_sd
+    weights = 1 / (counting + relative * sd**2)
     coefficients, covariance, squares = _least_squares(scores, weights, design)
     scale, total_df = np.ones(len(scores)), np.inf
     if df:
@@ -166,14 +171,17 @@ def _least_squares(
     return coefficients, covariance, squares
 
 
-def biological_sd(scores: np.ndarray, counting: np.ndarray, design: np.ndarray) -> float:
+def biological_sd(
+    scores: np.ndarray, counting: np.ndarray, design: np.ndarray, relative: np.ndarray | float = 1
+) -> float:
     """The τ at which the median of the residual squares is that of a chi-squared."""
     some = slice(None, None, -(-len(scores) // _MOST_FOR_PRIOR))
     expected = special.chdtri(design.shape[0] - design.shape[1], 0.5)
     low, high = _SD_RANGE
     for _ in range(_HALVINGS):
         middle = (low * high) ** 0.5
-        squares = _least_squares(scores[some], 1 / (counting[some] + middle**2), design)[2]
+        weights = 1 / (counting[some] + relative * middle**2)
+        squares = _least_squares(scores[some], weights, design)[2]
         low, high = (middle, high) if np.median(squares) > expected else (low, middle)
     return float(high)
 
