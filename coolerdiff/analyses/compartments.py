@@ -158,7 +158,7 @@ def _test_bins(
     for column, group in enumerate(contrast.groups):
         sides[list(group.members), column] = 1 / len(group.members)
     lacks = np.array([lacking(own.observed, sides) for own in parts])
-    compared = ~lacks.any(axis=1)
+    compared = lacks.sum(axis=1) == 0
     observed, equalized = (
         Scores.join(
             at_equal_strength(scores, sides) if alike else scores
@@ -217,8 +217,8 @@ def _save_components(contigs: list[BinScores], fits: list[np.ndarray], question:
     for own, r in zip(contigs, fits, strict=True):
         known = own.pattern.tile >= 0
         values[own.bin[known]] = own.pattern.components[known] * np.where(r < 0, -1, 1)
-    for k, own in enumerate(values.T, 1):
-        question.save_track(own, COMPARTMENTS.track.format(f"component_{k}"))
+    for k, component in enumerate(values.T, 1):
+        question.save_track(component, COMPARTMENTS.track.format(f"component_{k}"))
 
 
 def _changed_side(values: np.ndarray, outcome: Outcome, contrast: Contrast) -> np.ndarray:

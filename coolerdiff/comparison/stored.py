@@ -47,7 +47,9 @@ class Stored:
 
     def settings(self, given: Mapping[str, Any]) -> Settings:
         """As they were, except for those that are ``given``."""
-        earlier = {own.name: self.record["settings"].get(own.name) for own in fields(Settings)}
+        earlier = {
+            own.name: self.record["settings"].get(own.name, own.default) for own in fields(Settings)
+        }
         return Settings(**earlier | dict(given)).completed(given)
 
     def experiment(
