@@ -17,6 +17,9 @@ from coolerdiff.higlass.settings import HOST, LAYOUTS, PORT
 )
 @click.option("--layout", type=click.Choice(LAYOUTS), help="The layout to open with.")
 @click.option(
+    "--levels", default="", metavar="LIST", help="The levels to show.  [default: up to eight]"
+)
+@click.option(
     "--port",
     type=click.IntRange(0, 65535),
     metavar="PORT",

@@ -1,6 +1,7 @@
 """The object that ``compare`` returns, and ``dump``."""
 
 import shutil
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -18,7 +19,13 @@ class Result(ResultFolder):
         """What the command prints at its end."""
         return summarize(self.info)
 
-    def view(self, *, resolution: int | str | None = None, layout: str | None = None) -> Any:
+    def view(
+        self,
+        *,
+        resolution: int | str | None = None,
+        layout: str | None = None,
+        levels: Sequence[str] | str = (),
+    ) -> Any:
         """The linked HiGlass views, for a Jupyter notebook.
 
         Parameters
@@ -27,6 +34,8 @@ class Result(ResultFolder):
             Of the calls, and the finest of the maps. By default, the one with most calls.
         layout
             ``"side-by-side"``, ``"difference"`` or ``"band"``.
+        levels
+            Those of ``--test`` whose maps the bands show; by default all, up to eight.
 
         Returns
         -------
@@ -40,7 +49,7 @@ class Result(ResultFolder):
         require("higlass", "the Jupyter widget", "jupyter")
         from coolerdiff.higlass.notebook import widget
 
-        return widget(self.path, resolution=resolution, layout=layout)
+        return widget(self.path, resolution=resolution, layout=layout, levels=levels)
 
     def save(self, output: PathLike, *, force: bool = False) -> "Result":
         """Copy the result to the folder ``output``, and return the copy."""

@@ -3,7 +3,7 @@
 import hmac
 import logging
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, cast
 from urllib.parse import urlsplit
@@ -14,11 +14,13 @@ from isal import igzip
 from coolerdiff.errors import CoolerdiffError, describe
 from coolerdiff.higlass.axis import chrom_sizes_text
 from coolerdiff.higlass.catalog import Catalog
-from coolerdiff.higlass.places import MAX_PLACES, Place, places_of
+from coolerdiff.higlass.places import MAX_PLACES, Place, ordered, places_of
 from coolerdiff.higlass.scripts import SCRIPTS
 from coolerdiff.higlass.tiles import Tileset
 from coolerdiff.higlass.viewconf import for_own_tiles
+from coolerdiff.io.bins import Bins
 from coolerdiff.result import wording
+from coolerdiff.result.maps import shown_sides
 from coolerdiff.result.record import ROLES, Record, side_name
 from coolerdiff.units import format_bp
 
@@ -34,13 +36,14 @@ def create_app(
     layout: str | None = None,
     scripts: Mapping[str, bytes] | None = None,
     token: str | None = None,
+    levels: Sequence[str] | str = (),
 ) -> Flask:
     """The web app. With ``scripts`` it serves HiGlass itself; without, the page asks a CDN.
 
     With a ``token``, only requests that carry it get anything of the result. It travels in
     addresses and not in a cookie, which the browser would also send to every other local port.
     """
-    source.scene(resolution, layout)
+    source.scene(resolution, layout, levels)
     app = Flask(__name__, template_folder="page", static_folder="page/static")
     # PixiJS compiles shaders with eval, and HiGlass styles inline. Inline scripts stay forbidden.
     outside = "" if scripts else " ".join(script.url for script in SCRIPTS)
@@ -60,7 +63,7 @@ def create_app(
         is_open = token is None or request.endpoint in ("static", "script")
         if is_open or hmac.compare_digest(given.strip().encode(), str(token).encode()):
             return None
-        return render_template("locked.html"), 403
+        return render_template("locked.html", wrong=bool(given)), 403
 
     @app.after_request
     def compress(response: Response) -> Response:
@@ -85,8 +88,11 @@ def create_app(
 
     @app.get("/")
     def page() -> str:
-        chosen = request.args.get("resolution", resolution), request.args.get("layout", layout)
-        return render_template("index.html", offline=bool(scripts), **_page(source, token, *chosen))
+        asked = request.args
+        chosen = asked.get("resolution", resolution), asked.get("layout", layout)
+        shown = (asked.getlist("level") or levels) if chosen[1] in (None, "band") else ()
+        values = _page(source, token, *chosen, shown)
+        return render_template("index.html", offline=bool(scripts), **values)
 
     @app.get("/scripts/<name>")
     def script(name: str) -> Response:
@@ -110,8 +116,12 @@ def create_app(
         rows = source.entries(request.args.get("name", ""), source.resolution(size))
         search, first = source.search(size), max(request.args.get("first", 0, int), 0)
         fitting = search.filter(rows, request.args.get("filter", ""))
-        places = places_of(fitting[first : first + MAX_PLACES], search.bins)
-        shown = [_with_window(place, size) for place in places]
+        page = ordered(fitting, request.args.get("order", ""), search.bins)[first:][:MAX_PLACES]
+        shown = []
+        for k, own in enumerate(page["resolution"]):  # A row opens where it was called.
+            own = int(own) if source.result and own in source.result.resolutions else size
+            (place,) = places_of(page[k : k + 1], Bins(search.bins.chromsizes, own))
+            shown.append(_with_window(place, own) | {"resolution": own})
         return {"all": len(rows), "fitting": len(fitting), "places": shown}
 
     return app
@@ -123,16 +133,23 @@ def _with_window(place: Place, size: int, marked: bool = True) -> dict[str, Any]
 
 
 def _page(
-    source: Catalog, token: str | None, resolution: int | str | None, layout: str | None
+    source: Catalog,
+    token: str | None,
+    resolution: int | str | None,
+    layout: str | None,
+    levels: Sequence[str] | str,
 ) -> dict[str, Any]:
-    scene, record = source.scene(resolution, layout), cast(Record, source.record)
+    scene, record = source.scene(resolution, layout, levels), cast(Record, source.record)
     compared = "reference" in record
     resolutions = {}
     if result := source.result:
         for size in result.resolutions:
             calls = result.level(size)["gained"] + result.level(size)["lost"]
             resolutions[size] = f"{format_bp(size)} ({calls:,} call{'s' * (calls != 1)})"
+    layout = layout or next(iter(source.layouts), None)
+    shown = [own["name"] for own in shown_sides(result, levels)] if result else []
     return {
+        "levels": {name: name in shown for name in source.levels if layout == "band"},
         "title": wording.title_in_order(record) if compared else scene.title,
         "sides": {role: side_name(record[role], in_full=True) for role in ROLES if compared},
         "direction": wording.direction(record) if compared else "",
@@ -141,11 +158,12 @@ def _page(
         "result": result,
         "resolutions": resolutions,
         "layouts": source.layouts,
-        "layout": layout or next(iter(source.layouts), None),
+        "layout": layout,
         "listings": source.listings(scene.resolution),
         "data": {
             "viewconf": for_own_tiles(scene.viewconf, scene.files),
             "root": f"{token or 'open'}/{scene.resolution}/",
+            "resolution": scene.resolution,
             "chromosomes": list(scene.chromsizes.items()),
         },
     }

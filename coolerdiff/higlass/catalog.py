@@ -3,6 +3,7 @@
 import json
 import tempfile
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ from coolerdiff.errors import InputError
 from coolerdiff.higlass.listings import Listings
 from coolerdiff.higlass.scene import Scene, inside
 from coolerdiff.higlass.search import Search
-from coolerdiff.higlass.settings import LAYOUTS
 from coolerdiff.higlass.tiles import Tileset, open_tilesets
 from coolerdiff.higlass.tracks import Tracks
 from coolerdiff.io.bins import Bins
@@ -42,9 +42,13 @@ class Catalog:
     @property
     def layouts(self) -> tuple[str, ...]:
         """The layouts on offer, the stored one first."""
-        if self.result is None:
-            return ()
-        return LAYOUTS if self.result.maps else LAYOUTS[1:]
+        return () if self.result is None else self._tracks(self.stored.resolution).layouts
+
+    @property
+    def levels(self) -> list[str]:
+        """Those among which the bands can choose."""
+        tracks = self.result and self._tracks(self.stored.resolution)
+        return [own["name"] for own in tracks.levels.values()] if tracks else []
 
     def resolution(self, wanted: int | str | None) -> int:
         if wanted is None or parse_bp(wanted) == self.stored.resolution:
@@ -53,14 +57,21 @@ class Catalog:
             raise InputError(f"{self.folder} can be viewed at one resolution only")
         return self.result.bins(wanted).resolution
 
-    def scene(self, resolution: int | str | None = None, layout: str | None = None) -> Scene:
+    def scene(
+        self,
+        resolution: int | str | None = None,
+        layout: str | None = None,
+        levels: Sequence[str] | str = (),
+    ) -> Scene:
         size = self.resolution(resolution)
         if layout is not None and layout not in self.layouts:
             offer = f"only {', '.join(self.layouts)}" if self.layouts else "only its own"
             raise InputError(f"{self.folder} has no layout {layout!r}, {offer}")
-        if size == self.stored.resolution and (layout is None or layout == self.layouts[0]):
+        if levels and not self.levels:
+            raise InputError(f"{self.folder} has no maps of three or more levels to choose from")
+        if size == self.stored.resolution and layout in (None, *self.layouts[:1]) and not levels:
             return self.stored
-        return self._tracks(size).scene(layout)
+        return self._tracks(size).scene(layout, levels)
 
     def tilesets(self, resolution: int | str | None = None) -> dict[str, Tileset]:
         size = self.resolution(resolution)

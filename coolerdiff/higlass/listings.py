@@ -13,18 +13,23 @@ import pandas as pd
 from coolerdiff.higlass.places import as_pairs, entries
 from coolerdiff.higlass.scene import inside
 from coolerdiff.io.text.tables import load_table
+from coolerdiff.result import wording
+from coolerdiff.result.calls import best_calls
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.tables import (
     BAITS,
     COMPARTMENTS,
     GENES,
     PEAKS,
+    PIXELS,
+    REGIONS,
     TABLES,
     TRANS,
     UNCHANGED,
     Table,
 )
 
+_MOST_PIXELS = 20_000
 _NO_NAMES = pd.DataFrame(columns=["name", "chrom", "start", "end"])
 
 
@@ -48,6 +53,10 @@ class Listings:
             )
 
         lists = {"regions": partial(regions, result, size)}
+        if _has_rows(inside(result.path, result.path_of(PIXELS, size))):
+            lists["pixels"] = partial(pixels, result, size)
+            if not result.level(size)["regions"]:
+                del lists["regions"]
         for table in sorted(TABLES.values(), key=lambda table: table is not GENES):
             listed = table.title and (table.has_places or table is GENES)
             if listed and _has_rows(result.path_of(table, size)):
@@ -70,27 +79,39 @@ class Listings:
 
 
 def regions(result: ResultFolder, size: int, most: int | None = None) -> pd.DataFrame:
-    return _tested(result, result.strongest_regions(most, size), "log2fc")
+    return _tested(result, result.strongest_regions(most, size), REGIONS)
+
+
+def pixels(result: ResultFolder, size: int, most: int = _MOST_PIXELS) -> pd.DataFrame:
+    """At ``most`` so many of each sign."""
+    return _tested(result, best_calls(result.path_of(PIXELS, size), most), PIXELS)
 
 
 def capture_calls(calls: pd.DataFrame) -> pd.DataFrame:
     calls = calls.sort_values("score", ascending=False, kind="stable")
     pairs = zip(calls["score"], calls["count"], strict=True)
-    return _baited(calls, [f"score {score:.1f} · {n:,} reads" for score, n in pairs], 0)
+    return _baited(
+        calls, [f"score {score:.1f} · {n:,} reads" for score, n in pairs], size=calls["count"]
+    )
 
 
 def best_of_baits(calls: pd.DataFrame) -> pd.DataFrame:
+    """A pair of two baits is stored once, and counts for both."""
+    ends = {f"{name}{k}": f"{name}{3 - k}" for name in ("chrom", "start", "end") for k in (1, 2)}
+    ends |= {"bait_name": "other_end_name", "other_end_name": "bait_name"}
+    turned = calls[calls["other_end_name"] != "."].rename(columns=ends)
+    calls = pd.concat([calls, turned], ignore_index=True)
     calls = calls.sort_values("score", ascending=False, kind="stable")
     return capture_calls(calls.drop_duplicates(["chrom1", "start1"]))
 
 
 def capture_peaks(peaks: pd.DataFrame) -> pd.DataFrame:
     peaks = peaks[~peaks["change"].isin(UNCHANGED)].sort_values("pvalue", kind="stable")
-    details = [f"log2 {row.log2fc:+.2f} · {_certainty(row)}" for row in peaks.itertuples()]
-    return _baited(peaks, details, peaks["log2fc"])
+    details = [f"{x.change} · log2 {x.log2fc:+.2f} · {_certainty(x)}" for x in peaks.itertuples()]
+    return _baited(peaks, details, effect=peaks["log2fc"], change=peaks["change"])
 
 
-def _baited(table: pd.DataFrame, details: list[str], effect: Any) -> pd.DataFrame:
+def _baited(table: pd.DataFrame, details: list[str], **fields: Any) -> pd.DataFrame:
     labels, whole = [], []
     for row, detail in zip(table.itertuples(), details, strict=True):
         labels.append(f"{row.bait_name} ({row.chrom1}:{row.start1 / 1e6:.2f}M)")
@@ -98,7 +119,8 @@ def _baited(table: pd.DataFrame, details: list[str], effect: Any) -> pd.DataFram
         whole.append(
             f"{detail} · {away if row.chrom1 == row.chrom2 else f'trans, to {row.chrom2}'}"
         )
-    return entries(table, labels, whole, effect)
+    named = table.filter(["bait_name", "other_end_name", "baitID"]).astype(str)
+    return entries(table, labels, whole, names=list(map(" ".join, named.to_numpy())), **fields)
 
 
 def _baitmap(folder: Path, design: str) -> pd.DataFrame:
@@ -122,7 +144,7 @@ def _bait_names(baits: pd.DataFrame) -> pd.DataFrame:
 
 def _changed(result: ResultFolder, rows: pd.DataFrame, table: Table) -> pd.DataFrame:
     order = np.lexsort((-rows[table.effect].abs(), rows["pvalue"]))
-    return _tested(result, rows.iloc[order], table.effect)
+    return _tested(result, rows.iloc[order], table)
 
 
 def _compartments(result: ResultFolder, bins: pd.DataFrame) -> pd.DataFrame:
@@ -133,12 +155,12 @@ def _compartments(result: ResultFolder, bins: pd.DataFrame) -> pd.DataFrame:
     return _changed(result, runs.agg(rules | {"pvalue": "min", "qvalue": "min"}), COMPARTMENTS)
 
 
-def _tested(result: ResultFolder, table: pd.DataFrame, effect: str) -> pd.DataFrame:
-    table = as_pairs(table)
+def _tested(result: ResultFolder, table: pd.DataFrame, kind: Table) -> pd.DataFrame:
+    table, effect, unit = as_pairs(table), kind.effect, wording.effect_heading(result.info, kind)
     if "change" not in table:  # The regions of format 1.
         table = table.assign(change=np.where(table[effect] > 0, "gained", "lost"))
     details = [
-        f"{row.change.replace('_', ' ')} · log2 {size:+.3g} · {_certainty(row)}"
+        f"{row.change.replace('_', ' ')} · {unit} {size:+.3g} · {_certainty(row)}"
         for row, size in zip(table.itertuples(), table[effect], strict=True)
     ]
     named = [table[column].fillna("") for column in table if column.casefold() == "name"]
@@ -146,7 +168,16 @@ def _tested(result: ResultFolder, table: pd.DataFrame, effect: str) -> pd.DataFr
     genes = [" × ".join(filter(None, dict.fromkeys(pair))) for pair in ends]
     lines = zip(*named, details, genes, strict=True)
     details = ["\n".join(map(str, filter(None, own))) for own in lines]
-    return entries(table, _loci(table), details, table[effect])
+    names = _names(result, table, *named)
+    size = (result.findings(kind.owner) or {}).get("resolution") or 0
+    fields = {"change": table["change"], "names": names, "resolution": size}
+    return entries(table, _loci(table), details, table[effect], **fields)
+
+
+def _names(result: ResultFolder, table: pd.DataFrame, *more: pd.Series) -> list[str]:
+    """What the filter finds a row by: the genes that are shown, and those that are only counted."""
+    genes = (result.gene_names(table, end, every) for end in "12" for every in (False, True))
+    return [" ".join(map(str, own)) for own in zip(*more, *genes, strict=True)]
 
 
 def _genes(result: ResultFolder, genes: pd.DataFrame) -> pd.DataFrame:
@@ -170,7 +201,18 @@ def _genes(result: ResultFolder, genes: pd.DataFrame) -> pd.DataFrame:
         if row.boundary_change not in UNCHANGED:
             yield f"{row.boundary_change} boundary {abs(row.boundary_distance) / 1e3:,.0f} kb away"
 
-    return entries(own, genes["gene"], (" · ".join(changes(row)) for row in genes.itertuples()))
+    details = [" · ".join(changes(row)) for row in genes.itertuples()]
+    named = genes.filter(["gene", "gene_id"]).astype(str).to_numpy()
+    sizes = genes.get("contact_resolution", pd.Series(result.resolutions[0], genes.index))
+    return entries(
+        own,
+        genes["gene"],
+        details,
+        change=genes.get("what", details),
+        names=list(map(" ".join, named)),
+        size=genes["score"],
+        resolution=sizes.where(paired, 0).fillna(0),
+    )
 
 
 def _segments(result: ResultFolder, table: pd.DataFrame) -> pd.DataFrame:
@@ -181,12 +223,19 @@ def _segments(result: ResultFolder, table: pd.DataFrame) -> pd.DataFrame:
 
 def _rearrangements(result: ResultFolder, table: pd.DataFrame) -> pd.DataFrame:
     details = table["kind"].str.replace("_", " ") + " in " + table["found_in"].astype(str)
-    return entries(table, _loci(table), details)
+    return entries(table, _loci(table), details, change=details)
 
 
 def _sites(result: ResultFolder, sites: pd.DataFrame) -> pd.DataFrame:
     details = zip(sites["what"], result.gene_names(sites), strict=True)
-    return entries(sites, _loci(as_pairs(sites)), ("\n".join(filter(None, x)) for x in details))
+    return entries(
+        sites,
+        _loci(as_pairs(sites)),
+        ("\n".join(filter(None, own)) for own in details),
+        change=sites["what"],
+        names=_names(result, as_pairs(sites)),
+        size=sites["n_changes"],
+    )
 
 
 _LISTS = {

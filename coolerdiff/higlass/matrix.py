@@ -6,7 +6,7 @@ value of the bin under its centre, and close up a bin is many cells wide.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import h5py
@@ -15,6 +15,7 @@ import numpy as np
 from coolerdiff.higlass.axis import chrom_offsets
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.hdf5 import open_for_reading
+from coolerdiff.result.maps import SideMap
 
 TILE_CELLS = 256
 # HiGlass chooses cells of one or two screen pixels, until a bin is 32 cells wide.
@@ -31,6 +32,8 @@ class Map:
         The value of a pixel that is not stored.
     trans
         The level that holds the pixels between chromosomes, if only one does.
+    side
+        Whose map it is, if it is one of a comparison's.
     """
 
     path: Path
@@ -38,6 +41,8 @@ class Map:
     levels: Sequence[int]
     absent: float = 0
     trans: int | None = None
+    side: SideMap | None = None
+    _weights: dict[int, np.ndarray] = field(default_factory=dict)
 
     @property
     def cell_sizes(self) -> list[float]:
@@ -78,11 +83,14 @@ class Map:
         group = file[f"resolutions/{size}"]
         spans = slice(down[0], down[-1] + 1), slice(across[0], across[-1] + 1)
         down, across = down - down[0], across - across[0]
-        stored = cooler.Cooler(group).matrix(balance=False, sparse=True)[spans].tocsr()
+        column = self.side.column if self.side else "count"
+        stored = cooler.Cooler(group).matrix(column, balance=False, sparse=True)[spans].tocsr()
         part = stored[down][:, across].toarray().astype(np.float32)
         part[part == 0] = self.absent
         if "weight" in group["bins"]:
-            weight = group["bins/weight"]
+            if self.side and size not in self._weights:
+                self._weights[size] = self.side.weights(group, size)
+            weight = self._weights.get(size, group["bins/weight"])
             part *= np.outer(weight[spans[0]][down], weight[spans[1]][across])
         values[: len(down), : len(across)] = part
         return values

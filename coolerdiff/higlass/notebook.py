@@ -35,7 +35,11 @@ class _Registered(higlass.Tileset):
 
 
 def widget(
-    folder: PathLike, *, resolution: int | str | None = None, layout: str | None = None
+    folder: PathLike,
+    *,
+    resolution: int | str | None = None,
+    layout: str | None = None,
+    levels: Sequence[str] | str = (),
 ) -> Any:
     """The views of ``coolerdiff view``, with tiles sent through the notebook's own connection.
 
@@ -43,11 +47,11 @@ def widget(
     ----------
     folder
         A result or its folder.
-    resolution, layout
+    resolution, layout, levels
         As in :func:`coolerdiff.view`.
     """
     source = Catalog(folder)
-    scene = source.scene(resolution, layout)
+    scene = source.scene(resolution, layout, levels)
     viewconf = for_own_tiles(scene.viewconf, scene.files)
     tilesets = {uid: _Registered(tileset) for uid, tileset in source.tilesets(resolution).items()}
     for track in all_tracks(viewconf):

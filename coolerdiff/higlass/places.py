@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,7 +51,7 @@ class Place:
             # A band is much wider than it is high, and its height is half of the distance.
             return (self._around(whole, max(least, 3 * with_diagonal)),) * 2
         if with_diagonal <= _DIAGONAL_WINDOW_BINS * resolution:
-            x, y, height = whole, whole, max(least, with_diagonal)
+            height = max(least, 3 * with_diagonal // 2)
         else:
             height = max(least, 2 * (x[1] - x[0]), 2 * (y[1] - y[0]))
         height = min(height, max(self.bounds[1], whole[1]) - min(self.bounds[0], whole[0]))
@@ -79,12 +80,30 @@ def as_pairs(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def entries(
-    table: pd.DataFrame, labels: Iterable[str], details: Iterable[str], effect: ArrayLike = 0
+    table: pd.DataFrame,
+    labels: Iterable[str],
+    details: Iterable[str],
+    effect: ArrayLike = 0,
+    **fields: Any,
 ) -> pd.DataFrame:
-    """The rows of a list: the BEDPE columns, and the ``label``, ``detail`` and ``sign``."""
-    text = {"label": list(labels), "detail": list(details)}
-    rows = as_pairs(table)[list(BEDPE)].assign(**text, sign=np.sign(np.nan_to_num(effect)))
+    """The rows of a list: the BEDPE columns, and the ``label``, ``detail`` and ``sign``.
+
+    The ``fields`` are the ``change`` and the ``names`` that the filter reads, the ``size`` that
+    sorts, and the ``resolution`` at which a row was called, if that matters.
+    """
+    text = {"label": list(labels), "detail": list(details), "change": "", "names": ""}
+    effect = np.nan_to_num(effect)
+    usual = text | {"sign": np.sign(effect), "size": np.abs(effect), "resolution": 0}
+    rows = as_pairs(table)[list(BEDPE)].assign(**usual | fields)
     return rows.astype(dict.fromkeys(("chrom1", "chrom2", *text), str) | {"sign": int})
+
+
+def ordered(rows: pd.DataFrame, order: str, bins: Bins) -> pd.DataFrame:
+    """By ``size`` or ``position``, or else as they are."""
+    if order == "position":
+        chrom = chrom_indices(bins.chromsizes, rows["chrom1"])
+        return rows.iloc[np.lexsort((rows["start2"], rows["start1"], chrom))]
+    return rows.sort_values("size", ascending=False, kind="stable") if order == "size" else rows
 
 
 def places_of(rows: pd.DataFrame, bins: Bins) -> list[Place]:

@@ -23,6 +23,10 @@ _BARE_RANGE = re.compile(r"\d[^:-]*-\d[^:]*")
 _ANCHOR = r"(\S.*?)\s+(\d[\d,]*)\s+(\d[\d,]*)"
 # The first fields of a BED or BEDPE row. Whatever follows them is ignored.
 _ROWS = [re.compile(r"\s+".join([_ANCHOR] * n) + r"(?:\s.*)?") for n in (2, 1)]
+# A term of the filter may say which field it means. Some changes are several words.
+_TERM = re.compile(
+    r"(?:(change|gene|bait|id|name):)?((?:[AB]\s+to|more)\s+[AB]\b|\S+)", re.IGNORECASE
+)
 # Fewer bins than this would fill the map, so they are marked and shown with their surroundings.
 _FEWEST_BINS = 8
 
@@ -74,13 +78,13 @@ class Search:
         return Found(places_of(entries(row, [text], [""]), self.bins)[0], True, note)
 
     def filter(self, rows: pd.DataFrame, text: str) -> pd.DataFrame:
-        """The entries that fit each word: by touching a range, or else by their text."""
-        for word in text[:MAX_CHARACTERS].replace("–", "-").replace("×", " ").split():
+        """The entries that fit each term: a range that they touch, their change, or a name."""
+        text = text[:MAX_CHARACTERS].replace("–", "-").replace("×", " ")
+        for field, word in _TERM.findall(text):
             try:
-                chrom, start, end = parse_range(word, self.bins.chromsizes)
+                chrom, start, end = parse_range("" if field else word, self.bins.chromsizes)
             except InputError:
-                said = (rows["label"] + " " + rows["detail"]).str.casefold()
-                rows = rows[said.str.contains(word.casefold(), regex=False)]
+                rows = rows[_fits(rows, field.casefold(), word)]
                 continue
             first, second = (
                 (rows[f"chrom{k}"] == chrom) & (rows[f"start{k}"] < end) & (rows[f"end{k}"] > start)
@@ -149,6 +153,17 @@ class Search:
         like = self.names["name"][self._keys.str.startswith(text.casefold())].unique()
         hint = f" Some names begin that way: {some(list(like))}." if len(like) else ""
         return f"There is no {self.named} or chromosome {text}.{hint}"
+
+
+def _fits(rows: pd.DataFrame, field: str, word: str) -> pd.Series:
+    """A change and a number must fit whole. Of any other name, the beginning is enough."""
+    phrase = "[ _]".join(map(re.escape, re.split(r"[\s_]+", word)))
+    change = rows["change"].str.contains(rf"\b{phrase}\b", case=False)
+    if field == "change" or (not field and change.any()):
+        return change
+    end = r"(?:$|[\s,;|])" if field or word.isdigit() else ""
+    end = r"(?:-\d{3})?" + end  # A bait is named for a transcript, as SOX2-001.
+    return rows["names"].str.contains(rf"(?:^|[\s,;|]){re.escape(word)}{end}", case=False)
 
 
 def _cuts(text: str) -> Iterator[tuple[str, str]]:

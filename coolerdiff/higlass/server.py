@@ -8,7 +8,7 @@ import socket
 import tempfile
 import threading
 import webbrowser
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,7 @@ def view(
     *,
     resolution: int | str | None = None,
     layout: str | None = None,
+    levels: Sequence[str] | str = (),
     port: int | None = None,
     offline: bool = False,
     browser: bool = False,
@@ -48,6 +49,8 @@ def view(
         Of the calls and tracks, and the finest of the maps. By default, the one with most calls.
     layout
         ``"side-by-side"``, ``"difference"`` or ``"band"``.
+    levels
+        Those of ``--test`` whose maps the bands show; by default all, up to eight.
     port
         By default 8989, or a free one if that is taken.
     offline
@@ -70,7 +73,13 @@ def view(
     with (
         suppress(KeyboardInterrupt),
         serving(
-            folder, resolution=resolution, layout=layout, port=port, offline=offline, token=token
+            folder,
+            resolution=resolution,
+            layout=layout,
+            levels=levels,
+            port=port,
+            offline=offline,
+            token=token,
         ) as url,
     ):
         print(url, flush=True)
@@ -105,6 +114,7 @@ def serving(
     *,
     resolution: int | str | None = None,
     layout: str | None = None,
+    levels: Sequence[str] | str = (),
     port: int | None = None,
     offline: bool = False,
     token: bool = True,
@@ -112,7 +122,8 @@ def serving(
     """Like :func:`view`, but serve from a thread while the block runs, and yield the address."""
     with closing(Catalog(folder)) as source, _listen(port) as listener:
         secret = secrets.token_hex(_TOKEN_BYTES) if token else None
-        app = create_app(source, resolution, layout, cached_scripts() if offline else None, secret)
+        scripts = cached_scripts() if offline else None
+        app = create_app(source, resolution, layout, scripts, secret, levels)
         server = make_server(HOST, 0, app, True, request_handler=_Handler, fd=listener.fileno())
         thread = threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True)
         thread.start()

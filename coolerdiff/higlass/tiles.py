@@ -19,6 +19,7 @@ from coolerdiff.higlass.scene import Scene
 from coolerdiff.io.bigwig import BigWig
 from coolerdiff.io.text.tables import load_table
 from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.maps import SideMap, sides_named
 
 Tile = tuple[str, Any]
 
@@ -70,9 +71,10 @@ class Matrix(Tileset):
         # Finer bins would put other tests, or none, under the calls.
         levels = [size for size in stored if size >= scene.resolution]
         absent = np.nan if is_change else 0
-        self.map = Map(
-            path, scene.chromsizes, levels, absent, trans["resolution"] if trans else None
-        )
+        sides = [SideMap(result, own) for own in sides_named(result)] if result else []
+        side = next((own for own in sides if own.path == path), None)
+        apart = trans["resolution"] if trans else None
+        self.map = Map(path, scene.chromsizes, levels, absent, apart, side)
 
     def info(self) -> dict[str, Any]:
         """``bin_size`` and ``trans_bin_size`` are for the viewer's page."""

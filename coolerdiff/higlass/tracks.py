@@ -1,26 +1,30 @@
 """The tracks and the scene of a comparison."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from coolerdiff.errors import InputError
 from coolerdiff.higlass import listings
-from coolerdiff.higlass.bed2ddb import BEDPE, write_bed2ddb
+from coolerdiff.higlass.bed2ddb import write_bed2ddb
 from coolerdiff.higlass.bigwig import write_bin_track
 from coolerdiff.higlass.matrix import stored_levels
 from coolerdiff.higlass.places import MAX_PLACES, Place, places_of, position
 from coolerdiff.higlass.scene import Scene
-from coolerdiff.higlass.viewconf import Viewconf, load_layout, move_to, set_options
+from coolerdiff.higlass.settings import LAYOUTS
+from coolerdiff.higlass.viewconf import Viewconf, load_layout, move_to, set_options, stack_maps
 from coolerdiff.io.bigwig import BigWig
-from coolerdiff.io.text.tables import for_browsers, table_batches, write_table
+from coolerdiff.io.text.tables import for_browsers, write_table
 from coolerdiff.result import wording
+from coolerdiff.result.calls import SIGNS, strongest_calls
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.record import ROLES, Role
+from coolerdiff.result.maps import SideMap, shown_sides
+from coolerdiff.result.record import ROLES, Role, Side, side_name
 from coolerdiff.result.tables import BOUNDARIES, COMPARTMENTS, COPY_NUMBER, GENES, PIXELS
 from coolerdiff.units import format_bp
 
@@ -37,7 +41,6 @@ _ANALYSIS_TRACKS = {
     "copy-number": COPY_NUMBER.track,
     "genes": GENES.track,
 }
-_SIGNS = {"gained": 1, "lost": -1}
 # A slope has the darkest colour if it makes this log2 change over its whole range.
 _SLOPE_RANGE = 2
 _LABEL_CHARACTERS = 30
@@ -53,6 +56,19 @@ class Tracks:
     resolution: int
     folder: Path
 
+    @cached_property
+    def levels(self) -> dict[str, Side]:
+        """By their tilesets, if there are more than two. The scenes of format 2 have none."""
+        result = self.result
+        several = len(result.levels) > 2 and result.maps and result.info["format_version"] > 2
+        return {f"level-{k}": own for k, own in enumerate(result.levels) if several}
+
+    @property
+    def layouts(self) -> tuple[str, ...]:
+        """Those on offer, the fullest first. Only the bands have room for many levels."""
+        offered = LAYOUTS if self.result.maps else LAYOUTS[1:]
+        return tuple(sorted(offered, key=lambda name: bool(self.levels) and name != "band"))
+
     @property
     def shared_files(self) -> dict[str, Path]:
         """The files that are the same at each resolution."""
@@ -60,13 +76,14 @@ class Tracks:
         return {
             "diff": self.result.diff_path,
             **dict(zip(ROLES, self.result.maps.values(), strict=False)),
+            **{uid: SideMap(self.result, own).path for uid, own in self.levels.items()},
             **{uid: path for uid, path in paths.items() if path.exists()},
         }
 
     @cached_property
     def files(self) -> dict[str, Path]:
         """The file of each tileset in the layouts."""
-        outlined = [*_SIGNS, *["stripes"] * bool(len(self._stripes))]
+        outlined = [*SIGNS, *["stripes"] * bool(len(self._stripes))]
         return {
             **self.shared_files,
             **{uid: self.folder / f"{uid}.bed2ddb" for uid in outlined},
@@ -103,11 +120,16 @@ class Tracks:
             sizes = stripes["log2fc"].abs().to_numpy()
             write_bed2ddb(self.files["stripes"], chromsizes, stripes, sizes)
 
-    def scene(self, layout: str | None = None) -> Scene:
-        """The scene in one of the layouts; by default the fullest that the result allows."""
+    def scene(self, layout: str | None = None, levels: Sequence[str] | str = ()) -> Scene:
+        """The scene in one of the layouts, by default the fullest. Bands show the ``levels``."""
         result, bins = self.result, self.result.bins(self.resolution)
-        places = places_of(listings.regions(result, self.resolution, MAX_PLACES), bins)
-        layout = layout or ("side-by-side" if result.maps else "difference")
+        best = listings.regions(result, self.resolution, MAX_PLACES)
+        best = best if len(best) else listings.pixels(result, self.resolution, MAX_PLACES)
+        places, layout = places_of(best[:MAX_PLACES], bins), layout or self.layouts[0]
+        if levels and not (self.levels and layout == "band"):
+            raise InputError(
+                "--levels is for the layout band, of a result with three or more levels"
+            )
         limits = {
             uid: _limit(values, 2 if uid == "n-calls" else 0.5)
             for uid, values in self._bars.items()
@@ -123,6 +145,10 @@ class Tracks:
         # The copy number is what matters in the bin factors, so it takes their place.
         shown = self.files.keys() - ({"factor-ratio"} if "copy-number" in self.files else set())
         viewconf = load_layout(layout, shown, names)
+        if self.levels and layout == "band":
+            uids = {own["name"]: uid for uid, own in self.levels.items()}
+            chosen = shown_sides(result, levels)
+            stack_maps(viewconf, {uids[own["name"]]: side_name(own) for own in chosen})
         first = places[0] if places else self._largest_chromosome()
         move_to(viewconf, *first.window(self.resolution, layout))
         self._set_scales(viewconf, limits)
@@ -144,7 +170,7 @@ class Tracks:
 
     def _set_scales(self, viewconf: Viewconf, limits: dict[str, float]) -> None:
         # Finer bins would put other tests, or none, under the calls. HiGlass ignores a numeric 0.
-        for uid in self.files.keys() & {*ROLES, "diff"}:
+        for uid in self.files.keys() & {*ROLES, *self.levels, "diff"}:
             zoom = sum(size > self.resolution for size in stored_levels(self.files[uid]))
             set_options(viewconf, uid, maxZoom=str(zoom))
         if self.result.slope_range != 1:
@@ -185,27 +211,6 @@ def write_tracks(folder: Path) -> None:
     tracks.write()
     write_table(for_browsers(result.regions()), result.path / File.REGION_TRACK)
     tracks.scene().write(result.path)
-
-
-def strongest_calls(path: Path, p_column: str, limit: int) -> dict[str, pa.Table]:
-    """The ``limit`` gains and the ``limit`` losses with the smallest p, of a table of any size."""
-    with table_batches(path, (*BEDPE, "log2fc", p_column)) as reader:
-        kept = dict.fromkeys(_SIGNS, reader.schema.empty_table())
-        for batch in reader:
-            for uid, sign in _SIGNS.items():
-                own = batch.filter(np.sign(batch["log2fc"].to_numpy()) == sign)
-                kept[uid] = pa.Table.from_batches([*kept[uid].to_batches(), own])
-                if len(kept[uid]) > 4 * limit:
-                    kept[uid] = _best(kept[uid], p_column, limit)
-    return {uid: _best(table, p_column, limit) for uid, table in kept.items()}
-
-
-def _best(table: pa.Table, p_column: str, limit: int) -> pa.Table:
-    if len(table) <= limit:
-        return table
-    p, size = table[p_column].to_numpy(), np.abs(table["log2fc"].to_numpy())
-    rows = np.flatnonzero(p <= np.partition(p, limit)[limit])
-    return table.take(rows[np.lexsort((-size[rows], p[rows]))[:limit]])
 
 
 def _limit(values: np.ndarray, least: float) -> float:

@@ -52,6 +52,21 @@ def load_layout(name: str, tilesets: Collection[str], names: Mapping[str, str]) 
     return viewconf
 
 
+def stack_maps(viewconf: Viewconf, names: Mapping[str, str]) -> None:
+    """In the band layout, put these tilesets' maps in place of the two sides', on one scale."""
+    (view,) = viewconf["views"]
+    first, _, *rest = view["tracks"]["top"]
+    maps = [copy.deepcopy(first) | {"uid": f"{uid}-map", "tilesetUid": uid} for uid in names]
+    for track, name in zip(maps, names.values(), strict=True):
+        track["options"]["name"] = name
+    view["tracks"]["top"] = [*maps, *rest]
+    locked = {f"{view['uid']}.{x['uid']}": {"view": view["uid"], "track": x["uid"]} for x in maps}
+    viewconf["valueScaleLocks"] = {
+        "locksByViewUid": dict.fromkeys(locked, "contacts"),
+        "locksDict": {"contacts": {"uid": "contacts", **locked}},
+    }
+
+
 def all_tracks(viewconf: Viewconf) -> Iterator[Track]:
     """The tracks that show a tileset, including those inside combined tracks."""
     for view in viewconf["views"]:

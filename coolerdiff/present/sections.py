@@ -17,7 +17,7 @@ from coolerdiff.present.marks import length
 from coolerdiff.present.settings import LEVEL_TABLES
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.tables import TABLES, Table
-from coolerdiff.result.wording import meaning
+from coolerdiff.result.wording import effect_heading, meaning
 
 LISTED = 15
 
@@ -51,11 +51,18 @@ class Hits:
             title, choose = _CHOICES[table.name]
             rows = choose(rows)
         else:
-            title = f"The largest changes among the {table.nouns[-1].removeprefix('of your ')}"
+            noun = table.nouns[-1].removeprefix("of your ")
+            title = (
+                f"The largest {'' if noun.startswith('changes') else 'changes among the '}{noun}"
+            )
         if table.effect:
             rows = rows.sort_values(table.effect, key=abs, ascending=False, kind="stable")
             shown = {column: "Name" for column in rows if column.casefold() == "name"} | shown
-            shown |= {"change": "Change", table.effect: "log2 change", "qvalue": "q"}
+            shown |= {
+                "change": "Change",
+                table.effect: effect_heading(result.info, table),
+                "qvalue": "q",
+            }
         return cls(title, rows[:LISTED], shown, file)
 
     def places(self, result: ResultFolder) -> list[list[tuple[str, str]]]:

@@ -317,11 +317,12 @@ class ResultFolder(Compared):
         """The genes as BED rows. Those that rank highest in :meth:`genes` score 1000."""
         return load_table(self._existing(tables.GENES.track)).rename(columns={"#chrom": "chrom"})
 
-    def gene_names(self, table: pd.DataFrame, end: str = "") -> list[str]:
-        """The genes at each row's locus, or at its anchor ``"1"`` or ``"2"``, if any were given."""
+    def gene_names(self, table: pd.DataFrame, end: str = "", every: bool = False) -> list[str]:
+        """The first genes, or ``every`` one, at each row's locus or at its anchor ``end``."""
         if not self.findings("genes"):
             return [""] * len(table)
-        return self._gene_index.names(*(table[name + end] for name in ("chrom", "start", "end")))
+        find = self._gene_index.all_names if every else self._gene_index.names
+        return find(*(table[name + end] for name in ("chrom", "start", "end")))
 
     @cached_property
     def _gene_index(self) -> GeneIndex:

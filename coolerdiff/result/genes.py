@@ -34,6 +34,13 @@ class GeneIndex:
         step = np.arange(len(interval)) - np.searchsorted(interval, interval)
         return pd.DataFrame({"interval": interval, "gene": order[first[interval] + step]})
 
+    def all_names(self, chrom: pd.Series, start: pd.Series, end: pd.Series) -> list[str]:
+        """For each interval, all the genes that start in it, with spaces between."""
+        names, (chroms, keys, order) = self.genes["gene"].to_numpy(), self._sorted
+        ends = (np.searchsorted(keys, axis_positions(chroms, chrom, x)) for x in (start, end))
+        text = cache(lambda first, stop: " ".join(names[order[first:stop]]))
+        return list(map(text, *ends))
+
     def names(self, chrom: pd.Series, start: pd.Series, end: pd.Series) -> list[str]:
         """For each interval, the first genes that start in it, or else the nearest, or nothing."""
         names, (chroms, keys, order) = self.genes["gene"].to_numpy(), self._sorted

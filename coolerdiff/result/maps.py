@@ -8,11 +8,14 @@ import h5py
 import numpy as np
 
 from coolerdiff.errors import InputError
+from coolerdiff.experiment.contrasts import split_names
 from coolerdiff.io.cool.chunks import read_range
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import ROLES, Side
 from coolerdiff.result.wording import some
+
+_MOST_LEVELS = 8
 
 
 @dataclass(frozen=True)
@@ -54,3 +57,10 @@ def sides_named(result: ResultFolder, names: Sequence[str] = ()) -> list[Side]:
         offer = some([own["name"] for own in sides])
         raise InputError(f"{result.path} has no level {unknown[0]!r}, only {offer}")
     return [known[name] for name in names] or sides
+
+
+def shown_sides(result: ResultFolder, levels: Sequence[str] | str = ()) -> list[Side]:
+    """The levels that were named. By default all, or as many as fit, evenly spaced."""
+    sides = sides_named(result, split_names(levels) or ())
+    chosen = np.linspace(0, len(sides) - 1, min(len(sides), _MOST_LEVELS)).round().astype(int)
+    return sides if levels else [sides[k] for k in chosen]

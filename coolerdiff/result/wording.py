@@ -112,7 +112,8 @@ def effect_heading(record: Record, table: Table) -> str:
     own = quantity(record)
     if table.effect == "log2fc":
         return own
-    return f"change in {table.quantity}" + "".join(own.partition(" per unit")[1:])
+    sense = " (lower is stronger)" * (table.words[1] == "stronger")
+    return f"change in {table.quantity}" + "".join(own.partition(" per unit")[1:]) + sense
 
 
 def meaning(record: Record) -> str:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from coolerdiff.higlass.tracks import strongest_calls
 from coolerdiff.result import wording
+from coolerdiff.result.calls import best_calls
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import ROLES
 from coolerdiff.result.tables import GENES, PIXELS, TABLES, UNCHANGED, Table
@@ -23,8 +23,7 @@ def ranked_tables(result: ResultFolder) -> Iterator[tuple[Table, pd.DataFrame, i
         if not (table.has_places or table is GENES) or not result.path_of(table).exists():
             continue
         if table is PIXELS:
-            signs = strongest_calls(result.path_of(table), "qvalue", _MOST_ROWS // 2).items()
-            rows = pd.concat([own.to_pandas().assign(change=word) for word, own in signs])
+            rows = best_calls(result.path_of(table), _MOST_ROWS // 2)
             total = result.level()["gained"] + result.level()["lost"]
         else:
             total = len(rows := result.read(table))

@@ -77,6 +77,7 @@ def test_a_peak_holds_its_reads_and_no_pair_is_tested_twice(result, world, count
 
 def test_the_summary_by_bait(result):
     peaks, baits = result.interactions(), result.baits()
+    assert result.info["baits"]["with_a_change"] == baits["change"].isin(["gained", "lost"]).sum()
     assert len(baits) == 80
     for bait in baits.itertuples():
         shared = (peaks.first_otherEndID <= bait.baitID) & (bait.baitID <= peaks.last_otherEndID)

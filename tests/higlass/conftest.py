@@ -40,7 +40,7 @@ class Change:
 
 
 CHANGES = [Change(0, 30, 50, 4), Change(0, 90, 98, 1 / 5), Change(1, 20, 28, 1 / 5)]
-CHANGES += [Change(2, 60, 75, 6)]
+CHANGES += [Change(2, 60, 75, 10)]
 
 
 @pytest.fixture(scope="session")

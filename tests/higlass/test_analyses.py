@@ -45,7 +45,7 @@ def test_each_analysis_is_shown_and_trans_pixels_at_every_zoom(simulated, tmp_pa
 
         widths = tilesets["diff"].info()["resolutions"]
         assert widths[:3] == [200_000, 100_000, 50_000]
-        apart = result.load("trans.bedpe").sort_values("pvalue").iloc[0]
+        apart = result.trans().sort_values("pvalue").iloc[0]
         for zoom in range(len(widths)):
             assert drawn(zoom, apart) == pytest.approx(apart["log2fc"], rel=1e-3)
         for zoom, size in enumerate(widths[:2]):

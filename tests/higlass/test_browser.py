@@ -2,18 +2,20 @@
 
 import gc
 import io
+import re
 import shutil
 from contextlib import ExitStack, contextmanager
 from xml.etree import ElementTree
 
-import cooler
 import maps
 import numpy as np
 import pytest
 from higlass._tileset_registry import TilesetRegistry
+from matplotlib.figure import Figure
 from matplotlib.image import imread
 from support import need
 
+from coolerdiff import plot
 from coolerdiff.higlass.scripts import SCRIPTS, cached_scripts
 from coolerdiff.higlass.server import serving
 from coolerdiff.higlass.viewconf import all_tracks
@@ -220,7 +222,8 @@ def test_a_tooltip_gives_the_pixel_and_its_value_as_dump_does(viewer, result, ch
         assert float(value.split()[-1]) == pytest.approx(pixels["log2fc"][y, x], abs=0.002)
     assert viewer.hover(change.position(20.5), change.position(20.5))[2] == "not tested"
     said = viewer.hover(change.position(28.5), change.position(20.5), "test")[2]
-    stored = cooler.Cooler(f"{result.maps[result.test]}::resolutions/{BIN}").matrix().fetch(chrom)
+    stored = plot.map(result, Figure().subplots(), show="test", region=chrom, resolution=BIN)
+    stored = stored.images[0].get_array()
     assert float(said.removeprefix("contacts: ")) == pytest.approx(stored[20, 28], rel=0.01)
 
 
@@ -254,6 +257,9 @@ def test_a_saved_picture_has_names_a_legend_outlines_and_a_background(viewer, re
     for kind in ("svg", "png"):
         with viewer.page.expect_download() as download:
             viewer.page.click(f"[data-save={kind}]")
+        assert re.fullmatch(
+            rf"From_[\w-]+_500000-900000\.{kind}", download.value.suggested_filename
+        )
         saved[kind] = download.value.path().read_bytes()
     drawing = ElementTree.fromstring(saved["svg"])
     text = " ".join(" ".join(drawing.itertext()).split())
@@ -268,9 +274,9 @@ def test_a_saved_picture_has_names_a_legend_outlines_and_a_background(viewer, re
 
 def test_a_listed_place_is_marked_and_stays_in_view_in_another_layout(viewer, result, changes):
     page, loss = viewer.page, changes[2]
-    page.select_option("#places select", "genes")
+    page.select_option("#places [name=name]", "genes")
     page.wait_for_selector("#places li:has-text('<b>odd</b>')")
-    page.select_option("#places select", "regions")
+    page.select_option("#places [name=name]", "regions")
     page.fill("#places input", f"lost {list(result.chromsizes)[loss.chrom]}")
     page.wait_for_selector(f"#count:has-text('1 of 1 that fit, among {len(result.regions())}')")
     page.click("#places .loss")
@@ -295,9 +301,24 @@ def test_a_listed_place_is_marked_and_stays_in_view_in_another_layout(viewer, re
         viewer.colour("diff-map", np.mean(spot), below_middle=at["size"][1] / 2 - height) == "blue"
     )
     assert page.locator("#marks svg").count() == 3
+    assert page.input_value("#places input").startswith("lost ")
     with page.expect_navigation():
         page.go_back()
     page.wait_for_selector("body[data-ready]")
+
+
+def test_a_map_says_that_it_loads_until_its_tiles_come(viewer):
+    page = viewer.page
+    viewer.zoom([0, 300 * BIN])
+    page.wait_for_selector("#loading text", state="detached")
+    page.evaluate(
+        """() => { const stock = fetch, held = new Promise((done) => (window.release = done));
+        window.fetch = (...given) => held.then(() => stock(...given)); }"""
+    )
+    page.evaluate("() => { higlass.zoomTo('diff', 3e6, 3.1e6, 3e6, 3.1e6, 50); }")
+    page.wait_for_selector("#loading text")
+    page.evaluate("release()")
+    page.wait_for_selector("#loading text", state="detached")
 
 
 def test_no_calls_and_a_lost_server_are_said(browser, scripts, quiet_result):

@@ -2,14 +2,21 @@
 
 from contextlib import closing
 
+import cooler
+import maps
+import numpy as np
 import pandas as pd
 import pytest
 
+import coolerdiff
 from coolerdiff import InputError
-from coolerdiff.higlass import app
+from coolerdiff.higlass import app, listings
 from coolerdiff.higlass.catalog import Catalog
+from coolerdiff.higlass.places import entries, ordered
 from coolerdiff.higlass.search import Search
 from coolerdiff.io.bins import Bins
+from coolerdiff.io.text.intervals import BEDPE
+from coolerdiff.result.genes import GeneIndex
 
 M = 1_000_000
 NAMES = pd.DataFrame(
@@ -72,7 +79,7 @@ def test_a_list_is_counted_paged_and_filtered(result, monkeypatch):
         def listed(name="regions", **more):
             return client.get("/open/10000/list", query_string={"name": name, **more}).json
 
-        places = listed()["places"] + listed(first=3)["places"]
+        places = [own for k in range(0, len(regions), 3) for own in listed(first=k)["places"]]
         assert listed()["all"] == len(regions) == len(places) > 3
         assert [place["sign"] > 0 for place in places] == list(regions["log2fc"] > 0)
         for place in places:
@@ -83,3 +90,99 @@ def test_a_list_is_counted_paged_and_filtered(result, monkeypatch):
         assert listed("genes")["places"][0]["label"] == "<b>odd</b>"
         for name in source.listings(10_000).lists:
             assert listed(name)["all"] >= len(listed(name)["places"])
+
+
+def rows_of(**fields):
+    starts = np.array([3, 2, 1]) * M
+    table = pd.DataFrame({"chrom": "chr1", "start": starts, "end": starts + 10})
+    return entries(table, "abc", ["B to A"] * 3, [1, -3, 2], **fields)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("A to B", "a"),
+        ("b_to_a chr1:0-3M", "b"),
+        ("lost", "c"),
+        ("change:gained", ""),
+        ("sox", "ab"),
+        ("gene:SOX2", "a"),
+        ("bait:myc", "c"),
+        ("17", "c"),
+        ("id:1", ""),
+    ],
+)
+def test_the_filter_reads_fields(text, found):
+    changes = ["A_to_B", "B_to_A", "lost loop; more A"]
+    rows = rows_of(change=changes, names=["PAX6, SOX2", "SOX21", "MYC-001;PVT1 17"])
+    assert "".join(SEARCH.filter(rows, text)["label"]) == found
+
+
+def test_a_list_is_sorted():
+    orders = (ordered(rows_of(), order, SEARCH.bins) for order in ("", "size", "position"))
+    assert ["".join(own["label"]) for own in orders] == ["abc", "bca", "cba"]
+
+
+def test_genes_that_are_only_counted_have_names_too():
+    index = GeneIndex(pd.DataFrame({"gene": list("ABCDE"), "chrom": "x", "tss": range(5)}))
+    place = pd.Series(["x"]), pd.Series([0]), pd.Series([9])
+    assert (index.names(*place), index.all_names(*place)) == (["A, B, C and 2 more"], ["A B C D E"])
+
+
+def test_a_pair_of_baits_can_be_the_best_call_of_both():
+    calls = pd.DataFrame(
+        [
+            ("c", 0, 9, "c", 50, 59, "A", 51.4, "B", 30),
+            ("c", 50, 59, "c", 80, 89, "B", 17.4, ".", 9),
+        ],
+        columns=[*BEDPE, "bait_name", "score", "other_end_name", "count"],
+    )
+    best = listings.best_of_baits(calls)
+    assert [own[0] for own in best["label"]] == ["A", "B"]
+    assert all(own.startswith("score 51.4") for own in best["detail"])
+
+
+def test_a_row_opens_centred_at_the_resolution_of_its_test(result):
+    with closing(Catalog(result)) as source:
+        client = app.create_app(source).test_client()
+        (gene, *_) = client.get("/open/20000/list?name=genes").json["places"]
+        pixels = client.get("/open/20000/list?name=pixels").json
+    assert gene["resolution"] == result.genes()["contact_resolution"][0] == 10_000
+    assert [np.mean(own) for own in gene["window"]] == pytest.approx(
+        [np.mean(gene["x"]), np.mean(gene["y"])], abs=10_000
+    )
+    assert pixels["all"] == len(result.calls(20_000)) > 0
+
+
+def test_a_wrong_token_is_said_to_be_wrong(result):
+    with closing(Catalog(result)) as source:
+        client = app.create_app(source, token="secret").test_client()
+        assert "is wrong" in client.get("/?token=other").text
+        assert "is wrong" not in client.get("/").text
+
+
+def test_the_bands_show_each_level_with_its_own_decay(tmp_path):
+    means = maps.intensity(depth=3000.0)
+    paths = [
+        maps.write_cool(tmp_path / f"{k}.cool", maps.sparse(maps.draw(means**power, k)))
+        for k, power in enumerate((1, 0.9, 0.8))
+    ]
+    sheet = pd.DataFrame({"sample": list("abc"), "path": paths, "day": list("xyz")})
+    options = {"term": "day", "resolutions": "10kb", "analyses": "pixels", "report": False}
+    result = coolerdiff.compare(samples=sheet, output=tmp_path / "out", **options)
+
+    def shown(scene):
+        tracks = scene.viewconf["views"][0]["tracks"]["top"]
+        return [own["options"]["name"] for own in tracks if own["type"] == "linear-heatmap"]
+
+    with closing(Catalog(result)) as source:
+        assert shown(source.scene()) == ["day x", "day y", "day z"]
+        assert shown(source.scene(levels="z,y")) == ["day z", "day y"]
+        assert 'value="y" checked' in app.create_app(source).test_client().get("/?level=y").text
+        for k, path in enumerate(paths):
+            drawn = source.tilesets()[f"level-{k}"].map.tile(0, 0, 0)[:150, :150]
+            raw = cooler.Cooler(str(path)).matrix(balance=False).fetch("chr1")
+            slopes = [
+                np.nanmedian(np.diag(x, 40)) / np.nanmedian(np.diag(x, 4)) for x in (drawn, raw)
+            ]
+            assert slopes[0] == pytest.approx(slopes[1], rel=0.1)

@@ -13,7 +13,7 @@ from coolerdiff.present.sections import LISTED
 from coolerdiff.present.style import drawing
 from coolerdiff.result.design import heading
 from coolerdiff.result.files import File
-from coolerdiff.result.tables import PEAKS
+from coolerdiff.result.tables import BAITS, PEAKS
 from coolerdiff.result.wording import meaning, title
 
 _BAITS_DRAWN, _NAME_WIDTH = 4, 22
@@ -89,7 +89,8 @@ def _peaks(peaks: pd.DataFrame) -> dict:
 
 
 def _baits(baits: pd.DataFrame) -> dict:
-    baits = baits.assign(changes=baits["n_gained"] + baits["n_lost"]).query("changes > 0")
+    baits = baits.assign(changes=baits["n_gained"] + baits["n_lost"])
+    baits = baits[baits["change"].isin(BAITS.words)]
     baits = baits.sort_values(["changes", "pvalue"], ascending=[False, True]).head(LISTED)
     return listing(
         baits.assign(bait_name=_short(baits["bait_name"]), baitID=baits["baitID"].astype(str)),

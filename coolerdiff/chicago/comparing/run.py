@@ -177,6 +177,6 @@ def _count(
             "in_design": len(baits),
             "with_enough_reads": can_test(fit.shares.capture > 0, contrast).sum(),
             "tested": (baits["n_tested"] > 0).sum(),
-            "with_a_change": (baits["n_gained"] + baits["n_lost"] > 0).sum(),
+            "with_a_change": baits["change"].isin(BAITS.words).sum(),
         },
     }

@@ -18,12 +18,11 @@ from coolerdiff.present.heatmap import Heatmap, Window
 from coolerdiff.present.style import literal
 from coolerdiff.result import wording
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.maps import sides_named
+from coolerdiff.result.maps import shown_sides, sides_named
 from coolerdiff.result.record import ROLES, Side
 from coolerdiff.units import format_bp
 
 MOST_BINS = 4000
-_MOST_LEVELS = 8
 CONTACTS = "balanced contacts"
 
 
@@ -34,13 +33,6 @@ class Panel:
     picture: Heatmap
     title: str
     quantity: str
-
-
-def shown_sides(result: ResultFolder, levels: Sequence[str] | str = ()) -> list[Side]:
-    """The levels that were named. By default all, or as many as fit, evenly spaced."""
-    sides = sides_named(result, split_names(levels) or ())
-    chosen = np.linspace(0, len(sides) - 1, min(len(sides), _MOST_LEVELS)).round().astype(int)
-    return sides if levels else [sides[k] for k in chosen]
 
 
 def panel_names(

@@ -16,14 +16,7 @@ from coolerdiff.io.text.files import TableLike
 from coolerdiff.io.text.intervals import parse_range, read_features, read_intervals
 from coolerdiff.present import marks
 from coolerdiff.present.canvas import open_result
-from coolerdiff.present.figures.maps import (
-    called_boxes,
-    map_panels,
-    panel_names,
-    shown_sides,
-    two_of,
-    window_of,
-)
+from coolerdiff.present.figures.maps import called_boxes, map_panels, panel_names, two_of, window_of
 from coolerdiff.present.heatmap import Window
 from coolerdiff.present.locus import contacts
 from coolerdiff.present.locus import tracks as along
@@ -31,7 +24,7 @@ from coolerdiff.present.locus.genes import find_gene, gene_row, genes_of
 from coolerdiff.present.locus.stack import Row, stacked
 from coolerdiff.present.style import INK, drawing, level_colours
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.maps import sides_named
+from coolerdiff.result.maps import shown_sides, sides_named
 from coolerdiff.result.record import ROLES, Side
 from coolerdiff.result.wording import some
 from coolerdiff.units import parse_bp

@@ -37,7 +37,7 @@ async function fill(first = 0) {
     const filtered = fitting < all ? ` that fit, among ${thousands(all)}` : "";
     count.value = all ? `${thousands(shown)} of ${thousands(fitting)}${filtered}` : "Nothing was called.";
     more.hidden = shown >= fitting;
-    sessionStorage.list = choice.name;
+    sessionStorage.choice = JSON.stringify(choice);
   } catch (error) {
     count.value = error.message;
   }
@@ -46,7 +46,10 @@ async function fill(first = 0) {
 export function connectList() {
   const names = form.elements.name;
   if (!names.length) return;
-  if ([...names].some(({ value }) => value === sessionStorage.list)) names.value = sessionStorage.list;
+  const before = JSON.parse(sessionStorage.choice ?? "{}");
+  if ([...names].some(({ value }) => value === before.name)) {
+    for (const [name, value] of Object.entries(before)) form.elements[name].value = value;
+  }
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("input", debounce(fill, TYPING_MS));
   more.addEventListener("click", () => fill(list.children.length));

@@ -5,6 +5,7 @@ import { chromosomeAt, holds, lengthText, rangeText } from "./genome.js";
 const TILE_CELLS = 256;
 const SCALE_MS = 100;
 const FLUSH_MS = 1000;
+const WATCH_MS = 400;
 const TICK_PX = 110;
 
 // The tracks whose type ends in `kind`, each with its view, its uid and its object.
@@ -105,6 +106,26 @@ export function debounce(action, ms) {
   return Object.assign(() => (cancel(), (timer = setTimeout(action, ms))), { cancel });
 }
 
+// HiGlass leaves a tile that has not come as grey as an untested one, so a map says that it loads.
+// Under slow repaints it can also miss the last move, so a map that is behind is asked again.
+function watchLoading(maps) {
+  let before = 0;
+  setInterval(() => {
+    const behind = maps.filter(({ object }) => {
+      object.calculateVisibleTiles();
+      return !object.areAllVisibleTilesLoaded();
+    });
+    for (const { object } of behind) object.refreshTiles();
+    if (behind.length < before) window.higlass.getComponent().animate();
+    before = behind.length;
+    const veil = () => [
+      svgElement("rect", { width: "100%", height: "100%", fill: "#fff", opacity: 0.6 }),
+      svgElement("text", { x: "50%", y: "50%", "text-anchor": "middle" }, "Loading…"),
+    ];
+    document.getElementById("loading").replaceChildren(...behind.map((map) => layer(map, ...veil())));
+  }, WATCH_MS);
+}
+
 export function mendMaps() {
   const maps = tracks("heatmap").filter(({ object }) => object.tilesetInfo.bin_size);
   for (const { object, isBand } of maps) {
@@ -122,6 +143,7 @@ export function mendMaps() {
   // stays grey until the next move. An empty request sends it off.
   const { _tileSource: queue, dataConfig } = maps[0].object.dataFetcher;
   setInterval(() => queue.fetchTiles({ id: "none", server: dataConfig.server, tileIds: [] }), FLUSH_MS);
+  watchLoading(maps);
   const locked = maps.filter(
     ({ view, uid, object }) =>
       window.higlass.getComponent().isValueScaleLocked(view, uid) &&

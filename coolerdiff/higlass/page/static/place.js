@@ -2,8 +2,8 @@
 // An address ends in #ranges or #ranges;marked, each as the search box reads it.
 
 import { pairText } from "./genome.js";
-import { boxPath, debounce, layer, project, svgElement, tracks } from "./maps.js";
-import { ask } from "./server.js";
+import { boxPath, debounce, layer, svgElement, tracks } from "./maps.js";
+import { ask, data } from "./server.js";
 
 // Without an animation, HiGlass neither repaints nor moves linked views.
 const ZOOM_MS = 300;
@@ -22,7 +22,7 @@ const encode = (text) =>
   encodeURIComponent(text.replace(" & ", "&")).replace(/%3A|%2C|%26/g, decodeURIComponent);
 
 // The square in the middle of the map, which every layout and window can show whole.
-function viewText() {
+export function viewText() {
   const { object, isBand } = mainMap();
   const ranges = [object.xScale().domain(), (isBand ? object.xScale() : object.yScale()).domain()];
   const side = Math.min(...ranges.map(([from, to]) => to - from));
@@ -48,7 +48,10 @@ function fitted([x, y], focus) {
 
 function show(place) {
   if (place.marked) marked = place;
-  const [x, y] = fitted(place.window, place.marked && place);
+  // A marked place that lies in the window must stay in view, whatever the layout.
+  const holds = (range, own) => range[0] <= middle(own) && middle(own) <= range[1];
+  const inView = marked && holds(place.window[0], marked.x) && holds(place.window[1], marked.y);
+  const [x, y] = fitted(place.window, inView && marked);
   window.higlass.zoomTo(mainMap().view, ...x, ...y, ZOOM_MS);
   window.higlass.getComponent().animate();
   said.value = place.note ?? "";
@@ -58,9 +61,15 @@ function show(place) {
 export function goTo(place) {
   followView.cancel();
   history.replaceState(null, "", hash(viewText()));
-  marked = null;
+  marked = place.marked ? place : null;
+  const address = hash(pairText(...place.window));
+  if (place.resolution && place.resolution !== data.resolution) {
+    const query = new URLSearchParams(location.search);
+    query.set("resolution", place.resolution);
+    return location.assign(`?${query}${address}`);
+  }
   show(place);
-  history.pushState(null, "", hash(pairText(...place.window)));
+  history.pushState(null, "", address);
 }
 
 const followView = debounce(() => {
@@ -94,13 +103,7 @@ function drawMarker() {
   document.getElementById("marks").replaceChildren(...layers);
 }
 
-// For another layout or resolution. A marked place that is in view must stay in view.
-export function hashToKeep() {
-  const map = mainMap();
-  const at = marked && project(map, middle(marked.x), middle(marked.y));
-  const visible = at?.every((px, k) => px >= 0 && px <= map.object.dimensions[k]);
-  return hash(visible ? "" : viewText());
-}
+export const currentHash = () => hash(viewText());
 
 export function connectPlace() {
   window.higlass.on("location", followView, mainMap().view);

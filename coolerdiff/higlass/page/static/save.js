@@ -1,9 +1,11 @@
 // Saving the views as a picture that can stand alone.
 
 import { boxPath, layer, svgElement, tracks } from "./maps.js";
+import { viewText } from "./place.js";
 
 const LINE_PX = 18;
-const MARGIN_PX = 12;
+// The first and the last label of an axis reach beyond its map.
+const MARGIN_PX = 40;
 const PNG_SCALE = 2;
 const FONT = { "font-family": "Arial, sans-serif", "font-size": 12, fill: "#202124" };
 
@@ -32,38 +34,60 @@ function views() {
   return [...stock.documentElement.children, ...shown.map(outlines), ...marks.children];
 }
 
-function legend() {
-  let x = 0;
-  return [...document.querySelectorAll("footer .key")].flatMap((key) => {
-    const style = getComputedStyle(key.querySelector("i"));
-    const look = key.querySelector(".call")
-      ? { fill: "none", stroke: style.borderColor }
-      : { fill: style.backgroundColor };
-    const swatch = svgElement("rect", { x, y: -10, width: 11, height: 11, ...look });
-    const text = svgElement("text", { x: x + 16, ...FONT }, key.textContent.trim());
-    x += key.offsetWidth + 2 * MARGIN_PX;
-    return [swatch, text];
+const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+
+function textWidth(text, font) {
+  ruler.font = `${font["font-weight"] ?? ""} ${font["font-size"]}px ${font["font-family"]}`;
+  return ruler.measureText(text).width;
+}
+
+// Lines that fit the width, broken at a space where there is one.
+function wrapped(text, font, width) {
+  let end = text.length;
+  while (end > 1 && textWidth(text.slice(0, end), font) > width) end--;
+  if (end === text.length) return [text];
+  if (text.lastIndexOf(" ", end) > 0) end = text.lastIndexOf(" ", end);
+  return [text.slice(0, end), ...wrapped(text.slice(end).trim(), font, width)];
+}
+
+// Its shapes, and its height.
+function legend(width) {
+  let [x, y] = [0, 0];
+  const shapes = [...document.querySelectorAll("footer .key")].flatMap((key) => {
+    const text = key.textContent.trim(), marks = [...key.querySelectorAll("i")];
+    const own = 16 * marks.length + textWidth(text, FONT);
+    if (x && x + own > width) [x, y] = [0, y + LINE_PX];
+    const swatches = marks.map((mark, k) => {
+      const { borderColor, backgroundColor } = getComputedStyle(mark);
+      const look = mark.matches(".outline") ? { fill: "none", stroke: borderColor } : { fill: backgroundColor };
+      return svgElement("rect", { x: x + 16 * k, y: y - 10, width: 11, height: 11, ...look });
+    });
+    const label = svgElement("text", { x: x + 16 * marks.length, y, ...FONT }, text);
+    x += own + LINE_PX;
+    return [...swatches, label];
   });
+  return [shapes, y];
 }
 
 function picture() {
   const frame = document.getElementById("frame");
-  const lines = [...document.querySelectorAll("h1, #top p")].map((own) => own.textContent);
-  const heading = lines.map((line, k) => {
-    const weight = k ? {} : { "font-size": 15, "font-weight": "bold" };
-    return svgElement("text", { y: LINE_PX * (k + 1), ...FONT, ...weight }, line);
+  let top = 0;
+  const heading = [...document.querySelectorAll("h1, #top p")].flatMap(({ textContent }, k) => {
+    const font = k ? FONT : { ...FONT, "font-size": 15, "font-weight": "bold" };
+    const lines = wrapped(textContent, font, frame.clientWidth);
+    return lines.map((line) => svgElement("text", { y: (top += LINE_PX), ...font }, line));
   });
-  const top = LINE_PX * lines.length + MARGIN_PX;
-  const bottom = top + frame.clientHeight + LINE_PX;
+  top += LINE_PX;
+  const bottom = top + frame.clientHeight + LINE_PX, [keys, keysHeight] = legend(frame.clientWidth);
   const group = (y, parts) => svgElement("g", { transform: `translate(${MARGIN_PX},${y})` }, ...parts);
-  const size = { width: frame.clientWidth + 2 * MARGIN_PX, height: bottom + MARGIN_PX };
+  const size = { width: frame.clientWidth + 2 * MARGIN_PX, height: bottom + keysHeight + LINE_PX };
   return svgElement(
     "svg",
     size,
     svgElement("rect", { ...size, fill: "#fff" }),
     group(0, heading),
     group(top, views()),
-    group(bottom, legend()),
+    group(bottom, keys),
   );
 }
 
@@ -79,7 +103,9 @@ async function save(format) {
   const text = new XMLSerializer().serializeToString(picture());
   const url = URL.createObjectURL(new Blob([text], { type: "image/svg+xml" }));
   const href = format === "png" ? await asPng(url) : url;
-  Object.assign(document.createElement("a"), { href, download: `coolerdiff.${format}` }).click();
+  const words = `${document.querySelector("h1").textContent.slice(0, 80)} ${viewText().replaceAll(",", "")}`;
+  const download = `${words.replace(/[^\p{L}\p{N}-]+/gu, "_")}.${format}`;
+  Object.assign(document.createElement("a"), { href, download }).click();
 }
 
 export function connectSaving() {

@@ -2,7 +2,7 @@
 
 import { connectList } from "./list.js";
 import { mendMaps, tracks } from "./maps.js";
-import { connectPlace, hashToKeep } from "./place.js";
+import { connectPlace, currentHash } from "./place.js";
 import { connectSaving } from "./save.js";
 import { data, root, watchConnection } from "./server.js";
 
@@ -34,8 +34,9 @@ function connectChoices() {
   const form = document.getElementById("choices");
   form?.addEventListener("change", () => {
     const query = new URLSearchParams(location.search);
-    for (const [name, value] of new FormData(form)) query.set(name, value);
-    location.assign(`?${query}${hashToKeep()}`);
+    for (const name of ["resolution", "layout", "level"]) query.delete(name);
+    for (const [name, value] of new FormData(form)) query.append(name, value);
+    location.assign(`?${query}${currentHash()}`);
   });
   // Back may bring this page out of the browser's cache, with the choice that left it.
   window.addEventListener("pageshow", () => form?.reset());
