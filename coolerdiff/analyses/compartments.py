@@ -105,12 +105,14 @@ class Compartments(Analysis):
         r = np.array([fits[name][chosen[name]] for name in contigs])
         flipped = np.isin(list(contigs), flip)
         signs = np.where((r < 0) != flipped, -1, 1)
-        table, lacks = _test_bins(contigs, signs, r != 0, question)
-        strength = _test_strength(saddles, signs * (r != 0), question)
+        table, aside, lacks = _test_bins(contigs, signs, r != 0, question)
+        strength, strength_aside = _test_strength(saddles, signs * (r != 0), question)
         _save_components(list(contigs.values()), list(fits.values()), question)
         shown = ["strength_reference", "strength_test", "log2fc", "qvalue", "change"]
         return {
             "bins": count_changes(table, *COMPARTMENTS.words),
+            "set_aside": aside,
+            "strength_set_aside": bool(strength_aside),
             **_likeness(table),
             "strength": strength[shown].dropna(axis=1).iloc[0].to_dict(),
             "phasing": self.phasing,
@@ -143,16 +145,21 @@ def _bin_size(inputs: Inputs) -> int:
     return size
 
 
-def _compare(table: Table, both: list[Scores], question: Question, *test: float) -> Outcome:
-    """A change must hold as the samples are, and at equal background."""
+def _compare(
+    table: Table, both: list[Scores], question: Question, *test: float
+) -> tuple[Outcome, int]:
+    """A change must hold as the samples are, and at equal background. Counts those that do not."""
     observed, equalized = (question.test(table, scores, *test) for scores in both)
-    return observed.surviving(equalized, question.contrast)
+    outcome = observed.surviving(equalized, question.contrast)
+    return outcome, int(observed.set_aside(outcome, question.context.settings.fdr).sum())
 
 
 def _test_bins(
     contigs: dict[str, BinScores], signs: np.ndarray, phased: np.ndarray, question: Question
-) -> tuple[pd.DataFrame, dict[str, list[str]]]:
-    """The table, and the contigs on which a side lacks compartments. Those are not tested."""
+) -> tuple[pd.DataFrame, int, dict[str, list[str]]]:
+    """The table, how many calls were set aside, and the untested contigs on which a side lacks
+    compartments.
+    """
     contrast, parts = question.contrast, list(contigs.values())
     sides = np.zeros((len(question.context.names), len(contrast.groups)))
     for column, group in enumerate(contrast.groups):
@@ -174,7 +181,7 @@ def _test_bins(
     spread = Assumed.COMPARTMENT_SD_SHARE.size * float(np.nanstd(observed.values))
     sd, least = max(spread, Assumed.COMPARTMENT_SD.size), Assumed.COMPARTMENT_LEAST_CHANGE.size
     both = [scores.where(compared) for scores in (observed, equalized)]
-    outcome = _compare(COMPARTMENTS, both, question, sd, least)
+    outcome, aside = _compare(COMPARTMENTS, both, question, sd, least)
     called = question.called(COMPARTMENTS, outcome)
     reference, test = contrast.side_means(observed.values)
     changed = _changed_side(observed.values, outcome, contrast)
@@ -196,11 +203,12 @@ def _test_bins(
     question.save_tracks(COMPARTMENTS, bins, reference, test, outcome.effect)
     columns = {"score_*": observed.values, "phased": phased.astype(np.int64)}
     columns |= intervals(question.bins, bins) | question.sides("score", observed.values)
-    return question.write(COMPARTMENTS, columns | called), {
+    without = {
         group.name: [name for name, lack in zip(contigs, own, strict=True) if lack]
         for group, own in zip(contrast.groups, lacks.T, strict=True)
         if own.any()
     }
+    return question.write(COMPARTMENTS, columns | called), aside, without
 
 
 def _likeness(table: pd.DataFrame) -> dict[str, float]:
@@ -236,7 +244,9 @@ def _changed_side(values: np.ndarray, outcome: Outcome, contrast: Contrast) -> n
     return means[np.arange(len(means)), 1 + np.abs(outcome.by_level).argmax(axis=1)]
 
 
-def _test_strength(saddles: Saddles, signs: np.ndarray, question: Question) -> pd.DataFrame:
+def _test_strength(
+    saddles: Saddles, signs: np.ndarray, question: Question
+) -> tuple[pd.DataFrame, int]:
     observed, equalized = saddles.of_genome(signs)
     filled = np.nonzero(observed.weight)
     ratios = {"ratio_*": observed.ratio[filled], **question.sides("ratio", observed.ratio[filled])}
@@ -247,9 +257,8 @@ def _test_strength(saddles: Saddles, signs: np.ndarray, question: Question) -> p
     sd = Assumed.STRENGTH_SD.size + Assumed.STRENGTH_SD_SHARE.size * abs(float(logs.mean()))
     # People differ in strength far more than cultures do, so replicates alone say by how much.
     least = Assumed.STRENGTH_LEAST_CHANGE.size
-    outcome = _compare(COMPARTMENT_STRENGTH, both, question, sd, least, 0)
+    outcome, aside = _compare(COMPARTMENT_STRENGTH, both, question, sd, least, 0)
     columns = {"strength_*": logs, **question.sides("strength", logs)}
     columns = {name: 2**values for name, values in columns.items()}
-    return question.write(
-        COMPARTMENT_STRENGTH, columns | question.called(COMPARTMENT_STRENGTH, outcome)
-    )
+    columns |= question.called(COMPARTMENT_STRENGTH, outcome)
+    return question.write(COMPARTMENT_STRENGTH, columns), aside

@@ -67,7 +67,7 @@ def find_warnings(record: Record) -> list[str]:
         *_noise(record),
         *_hot_pixels(record),
         *_background(record, leading["excess_background"]),
-        *_random_trans(record),
+        *_set_aside(record),
         *_lost_bins([run for run in leading["bin_runs"] if not _is_segment(run, record)]),
         *_unconverged(record),
     ]
@@ -176,14 +176,20 @@ def _background(record: Record, excess: float) -> list[str]:
     ]
 
 
-def _random_trans(record: Record) -> list[str]:
-    found = findings(record, "trans") or {}
-    if (n := found.get("set_aside", 0)) < _NOTABLE_CALLS:
-        return []
-    return [
-        f"{n:,} trans pixels differ, but were not called: the samples have unequal shares of "
-        "trans reads, and random ligations could explain the difference."
+def _set_aside(record: Record) -> list[str]:
+    """The calls that were lost to a second test, which allows for more random ligations."""
+    plaid, trans = (findings(record, name) or {} for name in ("compartments", "trans"))
+    parts = [
+        f"{n:,} {noun}"
+        for own, noun in ((plaid, "compartment bins"), (trans, "trans pixels"))
+        if (n := own.get("set_aside", 0)) >= _NOTABLE_CALLS
     ]
+    if n := trans.get("pairs_set_aside"):
+        parts.append(f"{n:,} {'pair' if n == 1 else 'pairs'} of chromosomes")
+    if plaid.get("strength_set_aside"):
+        parts.append("the strength of the compartments")
+    said = "Different, but not called, since unequal random ligation could explain it"
+    return [f"{said}: {', '.join(parts)}."] if parts else []
 
 
 def _is_segment(run: dict[str, Any], record: Record) -> bool:

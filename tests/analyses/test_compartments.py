@@ -1,3 +1,4 @@
+import re
 import tracemalloc
 
 import numpy as np
@@ -118,6 +119,8 @@ def test_background_decay_and_depth_change_nothing(other, tmp_path):
     result = plaid.compare(plaid.write(tmp_path, sides), tmp_path / "out")
     assert len(called(result)) <= 2
     assert result.compartment_strength()["change"].item() == "none"
+    said = re.search("not called, since .* the strength of the compartments", result.summary())
+    assert bool(said) == ("background" in other)
 
 
 def test_a_hot_pixel_is_no_change(tmp_path):

@@ -172,7 +172,7 @@ def test_random_ligations_lose_no_enriched_pixel_and_hide_no_gain(tmp_path):
     calls = result.trans().query("change != 'none'")
     assert calls[["chrom1", "change"]].to_numpy().tolist() == [["chr2", "gained"]] * 4
     assert 10 <= (n := result.findings("trans")["set_aside"]) <= 20
-    assert f"{n} trans pixels differ, but were not called" in result.summary()
+    assert f"random ligation could explain it: {n} trans pixels" in result.summary()
 
 
 @pytest.mark.parametrize(("cis", "spread"), [(2, 0), (1, 0.25)], ids=["twice in cis", "in bins"])

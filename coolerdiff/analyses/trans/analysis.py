@@ -41,7 +41,7 @@ _LEAST_READS = 1
 _LEFT_OUT = 0.05
 
 JUNCTIONS = Key[list[Junction]]("junctions")
-_PAIRS = Key[tuple[pd.DataFrame, int] | None]("chromosome-pairs")
+_PAIRS = Key[tuple[pd.DataFrame, int, int] | None]("chromosome-pairs")
 _SCORES = Key[tuple[TransPixels, PixelTests]]("trans-scores")
 
 
@@ -83,7 +83,7 @@ class Trans(Analysis):
         scratch, bins = question.context.scratch, question.bins
         if (scored := scratch.load(_PAIRS.of(question))) is None:
             raise Unsupported("fewer than two chromosomes could be normalized")
-        pairs, unguarded = scored
+        pairs, pairs_aside, unguarded = scored
         question.save(pairs, CHROMOSOME_PAIRS.file)
         changes: Counter[str] = Counter()
         by_chromosome = np.zeros(len(bins.names), np.int64)
@@ -100,6 +100,7 @@ class Trans(Analysis):
         return {
             **changes,
             "set_aside": unguarded - changes["gained"] - changes["lost"],
+            "pairs_set_aside": pairs_aside,
             "by_chromosome": by_chromosome,
             "pairs": count_changes(pairs, *CHROMOSOME_PAIRS.words),
             "strongest": changed[["chrom1", "chrom2", "change"]][:1].to_dict("records"),
@@ -111,10 +112,11 @@ def _fitted(zoom: Zoom) -> bool:
     return len({zoom.bins.chrom_of(contig["bins"][0]) for contig in zoom.fitted}) > 1
 
 
-def _score(question: Question) -> tuple[pd.DataFrame, int] | None:
+def _score(question: Question) -> tuple[pd.DataFrame, int, int] | None:
     """Test everything, and leave the pixels where the writer of ``diff.mcool`` finds them.
 
-    Gives the pairs of chromosomes, and how many pixels would be called if no ligation were random.
+    Gives what :func:`pair_table` does, and how many pixels would be called if no ligation were
+    random.
     """
     context, contrast, shards = question.context, question.contrast, question.zoom.shards
     if not _fitted(question.zoom):
@@ -146,4 +148,4 @@ def _score(question: Question) -> tuple[pd.DataFrame, int] | None:
         scratch.save(TRANS_PIXELS.of(contrast, shard), scored)
     steps = fdr_steps(lambda: unguarded)
     n_calls = sum(int(np.sum(10.0 ** -steps(own) <= context.settings.fdr)) for own in unguarded)
-    return pair_table(kept(0), fit, question), n_calls
+    return *pair_table(kept(0), fit, question), n_calls

@@ -127,8 +127,10 @@ def _usual_spread(reads: np.ndarray, expected: np.ndarray, question: Question) -
     return biological_sd(np.log2((reads + 0.5) / shared), counting, np.ones((reads.shape[1], 1)))
 
 
-def pair_table(parts: Iterable[TransPixels], fit: TransFit, question: Question) -> pd.DataFrame:
-    """A row for each pair of chromosomes that has reads."""
+def pair_table(
+    parts: Iterable[TransPixels], fit: TransFit, question: Question
+) -> tuple[pd.DataFrame, int]:
+    """A row for each pair of chromosomes that has reads, and how many calls were set aside."""
     sums = [pd.DataFrame(own.counts).groupby(fit.chromosome_pairs(own)).sum() for own in parts]
     table = pd.concat(sums)
     (first, second), reads = np.divmod(table.index.to_numpy(), 2**32), table.to_numpy(float)
@@ -153,4 +155,5 @@ def pair_table(parts: Iterable[TransPixels], fit: TransFit, question: Question) 
         name: pd.Categorical.from_codes(codes, dtype=fit.bins.categories)
         for name, codes in (("chrom1", first), ("chrom2", second))
     }
-    return question.frame(CHROMOSOME_PAIRS, names | question.called(CHROMOSOME_PAIRS, outcome))
+    frame = question.frame(CHROMOSOME_PAIRS, names | question.called(CHROMOSOME_PAIRS, outcome))
+    return frame, int(plain.set_aside(outcome, question.context.settings.fdr).sum())
