@@ -65,7 +65,12 @@ def copy_number(result: PathLike, ax: Axes | None = None) -> Axes:
         rasterized=True,
     )
     ax.axhline(0, color=INK, linewidth=0.6)
-    ax.set(title="Copy number", ylabel="log2(test / reference)", xlim=(0, len(bins)))
+    ax.set(
+        title="Copy number"
+        + " (black: coverage, which may be visibility)" * bool(found.get("coverage")),
+        ylabel="log2(test / reference)",
+        xlim=(0, len(bins)),
+    )
     marks.scale(ax, "y", -limit, limit, False)
     marks.chromosome_axis(ax, "x", bins.names, bins.offsets)
     return ax
