@@ -81,6 +81,23 @@ def test_a_change_too_thin_for_any_pixel_is_one_region(tmp_path):
     assert region.qvalue < 0.05
 
 
+@pytest.mark.slow
+def test_blocks_that_vary_between_people_are_not_called(tmp_path):
+    genome, rng = {"chr1": 4_400_000}, np.random.default_rng(0)
+    corners = [(0, 352), (64, 192), (96, 320), (160, 384), (256, 352), (320, 384)]
+
+    def library(name):
+        means = intensity(genome, 60)
+        for top, left in corners:
+            means[top : top + 32, left : left + 32] *= 2 ** rng.normal(0, 0.35)
+        return write_cool(tmp_path / f"{name}.cool", sparse(draw(means, rng)), genome)
+
+    people = [library(k) for k in range(16)]
+    splits = (rng.choice(people, (2, 2), replace=False).tolist() for _ in range(12))
+    found = [len(coolerdiff.compare(*own, resolutions="10kb", **QUICK).regions()) for own in splits]
+    assert np.count_nonzero(found) <= 2
+
+
 @pytest.mark.parametrize("start", [31_000_000, 43_000_000])
 def test_a_domain_halved_in_a_map_ten_times_as_shallow_is_found(data, tmp_path, start):
     def kept(pixels):

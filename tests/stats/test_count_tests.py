@@ -106,6 +106,29 @@ def test_binomial_p_is_the_g_test_with_its_variance_inflated():
     assert (np.sign(log2fc) == np.sign(counts[:, 1] - 0.2 * n)).all()
 
 
+def test_without_replicates_more_reads_never_weaken_a_change():
+    counts = np.outer(np.geomspace(10, 1e6, 50), [1, 3])
+    test = BinomialTest(1, None, np.array([0.012]), None)
+    scores = test(observe(counts, 0.0), 0)[2]
+    assert (np.diff(scores) > 0).all()
+    # Only the variable pixels are then left in the tail, with four times the variance.
+    g = stats.power_divergence(counts[-1], lambda_=0).statistic
+    p = 0.01 * stats.chi2.sf(g / (counts[-1].sum() / 4 * 4 * 0.012), 1)
+    assert scores[-1] == pytest.approx(-np.log10(p), abs=0.01)
+
+
+def test_a_pool_of_few_cells_weighs_less_than_one_of_many():
+    rng, cells = np.random.default_rng(0), np.array([4, 100, 100] * 2)
+    phi = 1 / cells + 1 / 50
+    pixels = observe(rng.poisson(200 * rng.gamma(1 / phi, phi, (6000, 6))), 0.0)
+    sides, design = (Group("a", (0, 1, 2)), Group("b", (3, 4, 5))), np.repeat(np.tri(2), 3, axis=0)
+    known, unknown = (
+        compare_counts(pixels, Contrast(*sides, design, cells=own)) for own in (tuple(cells), ())
+    )
+    assert np.mean(known.neglog10_p > -np.log10(0.05)) == pytest.approx(0.05, abs=0.015)
+    assert known.effect.std() < 0.75 * unknown.effect.std()
+
+
 def test_noise_sample_does_not_depend_on_how_pixels_are_cut():
     rng = np.random.default_rng(0)
     pixels = observe(rng.poisson(20, (50_000, 2)), 0.0, rng.integers(2, 9, 50_000))
