@@ -25,6 +25,7 @@ from coolerdiff.present.figures.genes import genes
 from coolerdiff.present.figures.levels import levels
 from coolerdiff.present.figures.loops import pileup
 from coolerdiff.present.figures.maps import map, panel_names
+from coolerdiff.present.figures.overall import overall
 from coolerdiff.present.figures.tables import figure_of
 from coolerdiff.present.figures.trans import trans
 from coolerdiff.present.locus.figure import locus
@@ -51,6 +52,7 @@ __all__ = [
     "loops",
     "map",
     "md",
+    "overall",
     "pileup",
     "saddle",
     "save",

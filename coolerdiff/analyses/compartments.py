@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from itertools import compress
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,18 @@ _READS = 3
 # How background is spread over the bins is known only roughly, and so is what it does to a score.
 _DOUBT = 0.3
 _GENE_DENSITY = "gene density"
+
+
+class Phased(NamedTuple):
+    """For each contig: how each component ``fits`` the track, the ``r`` of the chosen one, whether
+    the user ``flipped`` it, and the sign that makes A positive.
+    """
+
+    contigs: dict[str, BinScores]
+    fits: list[np.ndarray]
+    r: np.ndarray
+    flipped: np.ndarray
+    signs: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -96,18 +109,10 @@ class Compartments(Analysis):
         if found is None or saddles is None:
             size = format_bp(question.bins.resolution)
             raise Unsupported(f"no chromosome shows compartments at {size}")
-        names = {own["bins"][0]: own["name"] for own in question.zoom.fitted}
-        contigs = {names[start]: found[found.contig == start] for start in saddles.contig}
-        track, given = self.track["value"].to_numpy(), question.context.settings.flip or ()
-        flip = list(_named(given, list(names.values()), "flip").values())
-        fits = {name: own.pattern.correlations(track[own.bin]) for name, own in contigs.items()}
-        chosen = {name: int(own.pattern.chosen[0]) for name, own in contigs.items()}
-        r = np.array([fits[name][chosen[name]] for name in contigs])
-        flipped = np.isin(list(contigs), flip)
-        signs = np.where((r < 0) != flipped, -1, 1)
+        contigs, fits, r, flipped, signs = self.phased(found, saddles, question)
         table, aside, lacks = _test_bins(contigs, signs, r != 0, question)
         strength, strength_aside = _test_strength(saddles, signs * (r != 0), question)
-        _save_components(list(contigs.values()), list(fits.values()), question)
+        _save_components(list(contigs.values()), fits, question)
         shown = ["strength_reference", "strength_test", "log2fc", "qvalue", "change"]
         return {
             "bins": count_changes(table, *COMPARTMENTS.words),
@@ -117,11 +122,32 @@ class Compartments(Analysis):
             "strength": strength[shown].dropna(axis=1).iloc[0].to_dict(),
             "phasing": self.phasing,
             "correlation": dict(zip(contigs, np.abs(r), strict=True)),
-            "component": {name: k + 1 for name, k in chosen.items()},
-            "flipped": [name for name in contigs if name in flip],
+            "component": {name: int(own.pattern.chosen[0]) + 1 for name, own in contigs.items()},
+            "flipped": list(compress(contigs, flipped)),
             "lacking": lacks,
-            "left_out": [name for name in names.values() if name not in contigs],
+            "left_out": [x["name"] for x in question.zoom.fitted if x["name"] not in contigs],
         }
+
+    def phased(self, found: BinScores, saddles: Saddles, question: Question) -> Phased:
+        names = {own["bins"][0]: own["name"] for own in question.zoom.fitted}
+        contigs = {names[start]: found[found.contig == start] for start in saddles.contig}
+        track, given = self.track["value"].to_numpy(), question.context.settings.flip or ()
+        flip = list(_named(given, list(names.values()), "flip").values())
+        fits = [own.pattern.correlations(track[own.bin]) for own in contigs.values()]
+        chosen = (int(own.pattern.chosen[0]) for own in contigs.values())
+        r = np.array([own[k] for own, k in zip(fits, chosen, strict=True)])
+        flipped = np.isin(list(contigs), flip)
+        return Phased(contigs, fits, r, flipped, np.where((r < 0) != flipped, -1, 1))
+
+
+def strength_test(logs: np.ndarray) -> tuple[float, float, float]:
+    """The assumed SD, the least change, and the weight of that SD beside replicates.
+
+    People differ in strength far more than cultures do, so replicates alone say by how much.
+    """
+    size = abs(float(np.nan_to_num(logs.mean())))
+    sd = Assumed.STRENGTH_SD.size + Assumed.STRENGTH_SD_SHARE.size * size
+    return sd, Assumed.STRENGTH_LEAST_CHANGE.size, 0
 
 
 def _named(given: Collection[str], contigs: list[str], option: str) -> dict[str, str]:
@@ -251,13 +277,9 @@ def _test_strength(
     filled = np.nonzero(observed.weight)
     ratios = {"ratio_*": observed.ratio[filled], **question.sides("ratio", observed.ratio[filled])}
     question.write(SADDLE, {"class1": filled[0], "class2": filled[1], **ratios})
-    with np.errstate(invalid="ignore", divide="ignore"):
-        both = [saddle.strength(own) for own in (observed, equalized)]
+    both = [saddle.strength(own) for own in (observed, equalized)]
     logs = both[0].values
-    sd = Assumed.STRENGTH_SD.size + Assumed.STRENGTH_SD_SHARE.size * abs(float(logs.mean()))
-    # People differ in strength far more than cultures do, so replicates alone say by how much.
-    least = Assumed.STRENGTH_LEAST_CHANGE.size
-    outcome, aside = _compare(COMPARTMENT_STRENGTH, both, question, sd, least, 0)
+    outcome, aside = _compare(COMPARTMENT_STRENGTH, both, question, *strength_test(logs))
     columns = {"strength_*": logs, **question.sides("strength", logs)}
     columns = {name: 2**values for name, values in columns.items()}
     columns |= question.called(COMPARTMENT_STRENGTH, outcome)

@@ -14,6 +14,7 @@ from coolerdiff.io.bins import Bins
 from coolerdiff.io.text.intervals import read_domains
 from coolerdiff.measure.boxes import Boxes, Reads
 from coolerdiff.measure.insulation import NO_DIAMOND, choose_scale, measure_insulation
+from coolerdiff.measure.windows import DomainWindows
 from coolerdiff.normalization.contig import FittedContig
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
@@ -65,7 +66,7 @@ class Domains(Analysis):
         first, stop = _nearest_bins(listed, Bins(inputs.genome.chromsizes, size)).T
         return cls([size], listed=listed.assign(first_bin=first, stop_bin=stop))
 
-    def measure(self, contig: FittedContig, context: Context) -> Iterator[DomainSums]:
+    def measure(self, contig: FittedContig, context: Context) -> Iterator[Measurements]:
         if self.listed is not None:
             extents = self.listed[["first_bin", "stop_bin"]].to_numpy() - contig.start
             rows = np.flatnonzero(
@@ -84,6 +85,7 @@ class Domains(Analysis):
         reads = Reads.within(_boxes(start, stop, len(contig), band[1]), contig, band)
         inside, before, after = reads.split(3)
         yield DomainSums(rows, contig.start + start, contig.start + stop, inside, before + after)
+        yield DomainWindows.of(start, stop, contig, band)
 
     def test(self, question: Question) -> dict[str, Any]:
         if (found := question.read(DomainSums)) is None:

@@ -15,7 +15,6 @@ from coolerdiff.analyses.trans.margins import Margins, TransPixels
 from coolerdiff.block import Block
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.text.intervals import read_features
-from coolerdiff.measure.balanced import balancing_weights
 from coolerdiff.measure.boxes import Boxes, range_sums
 from coolerdiff.measure.planes import Plane
 from coolerdiff.measure.windows import Fault, WindowReads, Windows, covered, place_pairs
@@ -107,10 +106,7 @@ class Features(Analysis):
         at = windows.middles - contig.start
         keys = np.flatnonzero(((at >= 0) & (at < len(contig))).all(axis=1))
         if len(keys := keys[windows[keys].faults(contig.model, contig.bins, band) == Fault.NONE]):
-            own = windows[keys].within(contig.model)
-            reach = int(np.max(own.extents[:, 3] - own.extents[:, 0]))
-            plane = Plane.in_cis(contig, balancing_weights(contig), (band[0], min(band[1], reach)))
-            yield WindowSums(keys, own.reads(plane))
+            yield WindowSums(keys, windows[keys].in_contig(contig, band))
 
     def scan(self, block: Block, bins: Bins) -> Iterator[_NearFeatures]:
         if (layout := self.layout(bins)).trans.any():

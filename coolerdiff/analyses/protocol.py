@@ -1,6 +1,6 @@
 """What an analysis provides. docs/contributing.md shows how to add one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, ClassVar, Self
@@ -59,6 +59,10 @@ class Analysis:
     def prepare(self, question: Question) -> list[list[Job]]:
         """Rounds of jobs that run before any :meth:`test`, where one job would be too slow."""
         return []
+
+    def among(self, others: Sequence[tuple["Analysis", Question]]) -> Self:
+        """The plan for :meth:`test`, if that needs what other analyses measured."""
+        return self
 
     def test(self, question: Question) -> dict[str, Any]:
         """Test what was measured, write the tables, and return what ``run.json`` says of it."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -10,6 +10,7 @@ from scipy import special
 from coolerdiff.analyses.question import Question
 from coolerdiff.normalization.zoom import Zoom
 from coolerdiff.result.tables import Table
+from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.outcome import Outcome
 from coolerdiff.stats.rows import Rows
 from coolerdiff.stats.scores import ASSUMED_DF, Scores
@@ -42,15 +43,20 @@ class SetScore:
         own, others = ([*x.views, *[x.views[0]] * n_views][:n_views] for x in (self, other))
         return SetScore([a - b for a, b in zip(own, others, strict=True)])
 
-    def test(
-        self, table: Table, question: Question, sd: float | None = None, df: float = ASSUMED_DF
-    ) -> "SetTests":
-        """``sd`` is how much real libraries differ in it; by default, as in an enrichment. That
-        weighs as much as ``df`` more replicates.
+    def test(self, table: Table, question: Question) -> "SetTests":
+        """As an enrichment. Replicates of one batch agree better than batches do, and no number
+        of them averages that out. So they are tested against a least change.
         """
-        sd, design = library_sd(self.values) if sd is None else sd, question.contrast.design
+        least = Assumed.SET_LEAST_CHANGE.size * question.contrast.replicated
+        return self.test_with(table, question, library_sd(self.values), least)
+
+    def test_with(
+        self, table: Table, question: Question, sd: float, least: float = 0, df: float = ASSUMED_DF
+    ) -> "SetTests":
+        """The arguments are those of :meth:`Question.test`."""
+        design = question.contrast.design
         residuals = 0 if design is None else design.shape[0] - design.shape[1]
-        outcomes = [question.test(table, view, sd, assumed_df=df) for view in self.views]
+        outcomes = [question.test(table, view, sd, least, df) for view in self.views]
         return SetTests.of(outcomes, residuals + df if residuals else np.inf, question)
 
 
@@ -70,8 +76,23 @@ class SetTests(Rows):
         ends = [x.effect + step * x.se for x in views for step in special.stdtrit(df, _INTERVAL)]
         return cls(outcome, np.min(ends, axis=0), np.max(ends, axis=0))
 
-    def called(self, table: Table, question: Question) -> dict[str, Any]:
-        return question.called(table, self.outcome) | {"low": self.low, "high": self.high}
+    def called(
+        self, table: Table, question: Question, q: np.ndarray | None = None
+    ) -> dict[str, Any]:
+        return question.called(table, self.outcome, q) | {"low": self.low, "high": self.high}
+
+
+class Whole(NamedTuple):
+    """A row of ``overall.tsv``, with each sample's log2 value. Unless it is ``told``, ``run.json``
+    has it only if it changed.
+    """
+
+    structure: str
+    subset: str
+    n: int
+    values: np.ndarray
+    tests: SetTests
+    told: bool = True
 
 
 def kept_in_trans(zoom: Zoom) -> np.ndarray:

@@ -54,7 +54,7 @@ class Answers:
         ]
         for jobs in zip_longest(*(a.prepare(q) for a, q in chain(*work)), fillvalue=[]):
             runner.run("Testing", list({job.key: job for job in chain(*jobs)}.values()))
-        tests = [q.job(Key("test").of(a.name), _test_one, a) for a, q in chain(*work)]
+        tests = [q.job(Key("test").of(a.name), _test_one, a.among(x)) for x in work for a, q in x]
         found = iter(runner.run("Calling and packing", [*tests, *packing]))
         self.context.store.discard_temporary()
         key = Key[None]("assemble-diff")

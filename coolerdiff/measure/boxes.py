@@ -10,6 +10,7 @@ from coolerdiff.jit import kernel
 from coolerdiff.normalization.contig import FittedContig, Pixels
 from coolerdiff.stats.rows import Rows
 from coolerdiff.stats.scores import Scores
+from coolerdiff.stats.sets import Terms
 
 # A sum without reads counts as this many, so that it has a logarithm.
 _LEAST_READS = 0.5
@@ -76,6 +77,10 @@ class Reads(Rows):
         bin1, bin2, counts, factors = pixels
         boxes.add(self.observed, bin1, bin2, counts)
         boxes.add(self.expected, bin1, bin2, factors * pooled_signal(pixels)[:, None])
+
+    def against(self, around: "Reads") -> Terms:
+        """What each box adds to a set's enrichment over these surroundings."""
+        return Terms.of_reads(self.observed, around.observed, (self.expected, around.expected))
 
     def scores(self, more_variance: np.ndarray | float = 0) -> Scores:
         """log2 of observed over expected; NaN in a box without reads.

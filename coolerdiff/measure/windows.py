@@ -11,11 +11,12 @@ import pandas as pd
 from coolerdiff.block import Block
 from coolerdiff.io.bins import Bins
 from coolerdiff.jit import kernel
+from coolerdiff.measure.balanced import balancing_weights
 from coolerdiff.measure.boxes import Boxes, Reads, pooled_signal, range_sums
 from coolerdiff.measure.planes import Plane
-from coolerdiff.normalization.contig import Pixels
+from coolerdiff.normalization.contig import FittedContig, Pixels
 from coolerdiff.normalization.model import Model
-from coolerdiff.stats.rows import Rows
+from coolerdiff.stats.rows import Measurements, Rows
 
 # The slopes of a loop reach about this far past its centre, and belong to neither part.
 _GAP_BP, _MOST_GAP = 25_000, 2
@@ -129,6 +130,13 @@ class Windows(Rows):
         around = self.around.clip(low[:, None], high[:, None])
         return replace(self, centre=self.centre.clip(low, high), around=around)
 
+    def in_contig(self, contig: FittedContig, band: tuple[int, int]) -> WindowReads:
+        """The reads on the diagonals of ``band``."""
+        own = self.within(contig.model)
+        reach = int(np.max(own.extents[:, 3] - own.extents[:, 0], initial=band[0]))
+        near = band[0], min(band[1], reach)
+        return own.reads(Plane.in_cis(contig, balancing_weights(contig), near))
+
     def reads(
         self, plane: Plane, also: Callable[[Pixels], None] | None = None, reach: int = 0
     ) -> WindowReads:
@@ -151,6 +159,22 @@ class Windows(Rows):
         centre, around = (Reads(own[:, :n], own[:, n : 2 * n]) for own in both)
         ratios = [own[:, -2] / np.where(own[:, -1] > 0, own[:, -1], np.nan) for own in both]
         return WindowReads(centre, around, np.column_stack(ratios))
+
+
+@dataclass(frozen=True)
+class DomainWindows(Measurements):
+    """The reads of each domain, and those with its neighbours."""
+
+    name = "domain_windows"
+    start: np.ndarray
+    reads: WindowReads
+
+    @classmethod
+    def of(
+        cls, start: np.ndarray, stop: np.ndarray, contig: FittedContig, band: tuple[int, int]
+    ) -> Self:
+        start, stop = (contig.start + own for own in (start, stop))
+        return cls(start, Windows.of_domains(start, stop).in_contig(contig, band))
 
 
 def place_pairs(

@@ -1,5 +1,6 @@
 """The report's first sentence: what changed, over all analyses and resolutions."""
 
+from coolerdiff.present import overall
 from coolerdiff.present.sentences import found
 from coolerdiff.result.record import Record, findings
 from coolerdiff.result.tables import REGIONS, TABLES, Table
@@ -9,8 +10,9 @@ def what_changed(record: Record) -> list[str]:
     """Phrases such as "12 loops", those about the whole first. Empty only if nothing changed."""
     joined = (findings(record, "rearrangements") or {}).get("strongest", [])
     counts = [(table.nouns, _changed(record, table)) for table in TABLES.values() if table.effect]
+    wholes = [*overall.changed(record), *(x[0] for x, n in counts if n and len(x) == 1)]
     return [
-        *(nouns[0] for nouns, n in counts if n and len(nouns) == 1),
+        *dict.fromkeys(wholes),
         *["copy number"] * bool((findings(record, "copy_number") or {}).get("segments")),
         *["a likely translocation"] * any(own["side"] != "both" for own in joined),
         *(f"{n:,} {nouns[n > 1]}" for nouns, n in counts if n and len(nouns) > 1),

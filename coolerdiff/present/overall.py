@@ -3,10 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
-from coolerdiff.result.record import Record
+from coolerdiff.result.record import Record, findings, side_name
+from coolerdiff.result.tables import ALL, OVERALL, TABLES, UNCHANGED
 from coolerdiff.result.wording import direction
+from coolerdiff.units import format_bp
 
 Row = Mapping[Any, Any]
+# How a sentence begins, unless it counts the rows, and what the value is.
+_STRUCTURES = {
+    "loops": ("", "enrichment"),
+    "decay": ("loops are", "typical size"),
+    "stripes": ("", "enrichment"),
+    "boundaries": ("", "insulation"),
+    "domains": ("", "enrichment"),
+    "compartments": ("compartments are", "strength"),
+}
 SINGLE_MAPS = (
     "Without replicates, the test assumes that the two libraries differ no more than real "
     "replicates of one protocol do."
@@ -15,9 +26,9 @@ SINGLE_MAPS = (
 
 def size_in_words(row: Row, record: Record) -> str:
     """Such as "-15%, 95% interval -20% to -9%". A slope's is that over its whole range."""
-    span = record["term"]["span"] if "term" in record else 1
-    low, size, high = (_percent(span * row[name]) for name in ("low", "log2fc", "high"))
-    return f"{size}{' over the whole range' * (span != 1)}, 95% interval {low} to {high}"
+    span = _span(record)
+    size = _percent(span * row["log2fc"]) + " over the whole range" * (span != 1)
+    return f"{size}, 95% interval {_interval(row, record)}"
 
 
 def change_in_words(row: Row, record: Record) -> str:
@@ -38,4 +49,78 @@ def set_in_words(row: Row, prefix: str, record: Record) -> str:
 
 def _percent(log2fc: float) -> str:
     change = 2 ** min(log2fc, 30) - 1
-    return f"{change:+.1%}" if abs(change) < 0.1 else f"{change:+.0%}"
+    return f"{change:+.1%}" if abs(change) < 0.0995 else f"{change:+.0%}"
+
+
+def lines(record: Record) -> list[str]:
+    """The summary's first lines: one for each structure that changed, and one for the others."""
+    told, unchanged = [], []
+    for structure, (subject, value) in _STRUCTURES.items():
+        rows = [own for own in _rows(record) if own["structure"] == structure]
+        if not rows or rows[0]["change"] == "untested":
+            continue
+        whole, *parts = rows
+        if whole["change"] != "none":
+            who = subject or _counted(whole)
+            size = f"{size_in_words(whole, record)}; {value} {_values(whole, record)}"
+            change = f"{who} {whole['change']} {direction(record)} ({size})."
+            told.append(change + _parts(parts, record))
+        elif differing := _parts(parts, record):
+            told.append(f"{label(whole)} changed only in part {direction(record)}.{differing}")
+        else:
+            unchanged.append(f"{label(whole)} {_interval(whole, record)}")
+    if unchanged:
+        told.append(f"no significant change, with 95% intervals: {'; '.join(unchanged)}.")
+    return [f"Overall: {line}" for line in told]
+
+
+def label(row: Row) -> str:
+    """Such as "loops, 200 kb to 500 kb"."""
+    name = "loop size" if row["structure"] == "decay" else row["structure"]
+    return name if row["subset"] == ALL else f"{name}, {row['subset']}"
+
+
+def changed(record: Record) -> list[str]:
+    """Phrases for the report's first sentence."""
+    called = dict.fromkeys(x["structure"] for x in _rows(record) if x["change"] not in UNCHANGED)
+    return ["the size of the loops" if x == "decay" else f"the strength of the {x}" for x in called]
+
+
+def _rows(record: Record) -> list[Row]:
+    return (findings(record, OVERALL.owner) or {}).get("rows", [])
+
+
+def _counted(row: Row) -> str:
+    one, several = TABLES[row["structure"]].nouns
+    return f"the {row['n']:,} {several} are" if row["n"] > 1 else f"the one {one} is"
+
+
+def _interval(row: Row, record: Record) -> str:
+    return " to ".join(_percent(_span(record) * row[end]) for end in ("low", "high"))
+
+
+def _values(row: Row, record: Record) -> str:
+    first, last = (
+        format_bp(float(f"{x:.2g}")) if row["structure"] == "decay" else f"{x:.2f}"
+        for x in (row["value_reference"], row["value_test"])
+    )
+    if "term" not in record:
+        return f"{first} to {last}"
+    return f"{first} in {side_name(record['reference'])}, {last} in {side_name(record['test'])}"
+
+
+def _parts(rows: list[Row], record: Record) -> str:
+    """The subsets that changed most, and the one that surely changed least."""
+    tested = sorted((x for x in rows if x["change"] != "untested"), key=lambda x: -abs(x["log2fc"]))
+    if not (called := [own for own in tested if own["change"] != "none"]):
+        return ""
+    span = _span(record)
+    most, least = called[0], min(tested, key=lambda own: max(-own["low"], own["high"]))
+    text = f" Most: {most['subset']} ({_percent(span * most['log2fc'])})"
+    if least["high"] < most["low"] or least["low"] > most["high"]:
+        text += f"; least: {least['subset']} ({_percent(span * least['log2fc'])})"
+    return f"{text}."
+
+
+def _span(record: Record) -> float:
+    return record["term"]["span"] if "term" in record else 1

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from coolerdiff.present import compartment_sentences
+from coolerdiff.present import compartment_sentences, overall
 from coolerdiff.present.sizes import fold, sizes
 from coolerdiff.result.record import ROLES, Record, findings, side_name
-from coolerdiff.result.tables import COPY_NUMBER, FEATURES, PIXELS, REARRANGEMENTS, Table
+from coolerdiff.result.tables import COPY_NUMBER, FEATURES, OVERALL, PIXELS, REARRANGEMENTS, Table
 from coolerdiff.result.wording import direction
 from coolerdiff.units import format_bp
 
@@ -28,6 +28,8 @@ def found(record: Record, table: Table, resolution: int | None = None) -> Found:
 
 def lines(record: Record, table: Table, resolution: int | None = None) -> list[str]:
     """The table's lines in the summary. Of features, those of each resolution, or of one."""
+    if table is OVERALL:
+        return overall.lines(record)
     every = table is FEATURES and not resolution
     each = [found(record, table, int(x)) for x in record["resolutions"]] if every else []
     texts = []

@@ -241,6 +241,10 @@ class ResultFolder(Compared):
     def path_of(self, table: Table, resolution: int | str | None = None) -> Path:
         return self.path / table.at(self.bins(resolution).resolution)
 
+    def overall(self) -> pd.DataFrame:
+        """Each structure as a whole: each sample's value, and the test of its change."""
+        return self.read(tables.OVERALL)
+
     def scaling(self) -> pd.DataFrame:
         """P(s): each sample's share of its reads and its slope by band of distance, tested."""
         return self.read(tables.DECAY)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 UNCHANGED = ("none", "untested")
+ALL = "all"
 _BED = "chrom:text start:int end:int"
 _BEDPE = "chrom1:text start1:int end1:int chrom2:text start2:int end2:int"
 _TEST = "se pvalue qvalue change:text"
@@ -139,6 +140,24 @@ class Table:
         return {word: own.get(word, own.get("change") == word) for word in (*self.words, "none")}
 
 
+OVERALL = Table(
+    "overall",
+    "overall.tsv",
+    f"structure:text subset:text n:int value_* value_reference value_test log2fc {_TEST} low high",
+    owner="overall",
+    effect="log2fc",
+    words=("stronger", "weaker", "longer", "shorter"),
+    title="Overall",
+    method="Each structure is tested as a whole, with one value for each sample. That can show a "
+    "small change that all loops or boundaries share, where no single one is called.",
+    plots=[
+        Plot(
+            "overall",
+            "The change of each structure as a whole, with its interval.",
+            {"": "Rows in colour were called. overall.tsv has each sample's value."},
+        )
+    ],
+)
 DECAY = Table(
     "decay",
     "decay.tsv",

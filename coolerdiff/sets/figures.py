@@ -12,7 +12,7 @@ from coolerdiff.present.figures.overall import draw_intervals
 from coolerdiff.present.heatmap import CHANGE_COLOURS
 from coolerdiff.present.overall import change_in_words
 from coolerdiff.present.page import embed, write_page
-from coolerdiff.present.style import drawing, literal
+from coolerdiff.present.style import PaperFigure, drawing, literal
 from coolerdiff.result import wording
 from coolerdiff.result.files import File
 from coolerdiff.result.record import ROLES, side_name
@@ -28,7 +28,7 @@ _MOST_SAMPLES, _ABREAST, _LONGEST_TITLE = 24, 4, 22
 def draw_set(piles: Pileup, name: str) -> Figure:
     """Each side's mean map, on one scale, and their ratio on its own."""
     row = piles.sets().set_index("set").loc[name]
-    figure = Figure((_LEFT + 3 * _MAP + _GAP + 2 * _BAR + 0.2, _BELOW + _MAP + _ABOVE))
+    figure = PaperFigure((_LEFT + 3 * _MAP + _GAP + 2 * _BAR + 0.2, _BELOW + _MAP + _ABOVE))
     sides = [_log2(own) for own in piles.sides(name)]
     for k, role in enumerate(ROLES):
         ax = _heatmap(figure, _LEFT + k * (_MAP + _GAP), _BELOW, sides[k], _limit(sides), piles)

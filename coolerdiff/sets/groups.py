@@ -6,17 +6,18 @@ import pandas as pd
 from coolerdiff.errors import InputError
 from coolerdiff.io.text.columns import Columns
 from coolerdiff.io.text.reader import column_key
+from coolerdiff.result.tables import ALL
 from coolerdiff.result.wording import some
 
 MOST_SETS = 60
-WHOLE, UNSTRANDED = "all", "unstranded"
+UNSTRANDED = "unstranded"
 # Numbers with more values than this are cut into so many classes.
 _MOST_NUMBERS, _QUANTILES = 10, 4
 _MISSING = "no value"
 
 
 def whole(n_rows: int) -> pd.Categorical:
-    return pd.Categorical.from_codes(np.zeros(n_rows, int), [WHOLE])
+    return pd.Categorical.from_codes(np.zeros(n_rows, int), [ALL])
 
 
 def find(table: Columns, name: str) -> int | None:

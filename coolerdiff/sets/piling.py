@@ -135,8 +135,7 @@ class Piling:
         reads = windows.reads(
             plane, partial(piles.maps.add_pixels, frames, plane), self._reach(items)
         )
-        centre, around = reads.centre, reads.around
-        terms = Terms.of_reads(centre.observed, around.observed, (centre.expected, around.expected))
+        terms = reads.centre.against(reads.around)
         keys = windows.middles[:, 0] // PATCH_BINS * len(piles.ratios) + items.set
         whole = np.isfinite(reads.ratios).all(axis=1)
         sums = [np.ones(len(whole)), whole, *np.where(whole, reads.ratios.T, 0)]

@@ -107,9 +107,11 @@ class Pileup:
 
     def plot(self, name: str | None = None) -> Any:
         """A matplotlib figure of one set: each side's mean map, and their ratio."""
+        from coolerdiff.present.style import drawing
         from coolerdiff.sets.figures import draw_set
 
-        return draw_set(self, self.sets()["set"][0] if name is None else name)
+        with drawing():
+            return draw_set(self, self.sets()["set"][0] if name is None else name)
 
     def findings(self) -> list[str]:
         """A sentence for each set, and for each that changed unlike the others."""

@@ -67,7 +67,9 @@ class Assumed(Enum):
     SHIFT_SD = 0.05, "Of the difference in insulation between two bins less than a window apart."
     SET_SD = 0.015, "The least by which a whole set's enrichment differs between libraries."
     SET_SD_SHARE = 0.04, "Real replicates also vary by about this share of its log2 enrichment."
+    SET_LEAST_CHANGE = 0.04, "Batches differ by this much, however well their replicates agree."
     SET_ROW_SD = 0.1, "How much each row of a set is taken to vary on its own."
+    LOOP_SIZE_SD = 0.15, "How much the typical size of a loop is taken to vary between libraries."
     CHROMOSOME_PAIR_SD = 0.1, "The least that is assumed of all contacts between two chromosomes."
     NOISE_CORRELATION_SD = (
         0.1,

@@ -61,6 +61,14 @@ class Terms(Rows):
         return cls._weighted(size * 2**half, size / 2**half, size**2 * variance, size + 0 * half)
 
     @classmethod
+    def of_tables(cls, tables: np.ndarray) -> Self:
+        """For the odds ratio of reads by row, by two classes each way, and by sample."""
+        (a, b), (c, d) = tables.transpose(1, 2, 0, 3)
+        total = np.maximum(a + b + c + d, 1)
+        counting = (a * d * (b + c) + b * c * (a + d)) / total**2
+        return cls._weighted(a * d / total, b * c / total, counting, np.sqrt(a * b * c * d) / total)
+
+    @classmethod
     def _weighted(
         cls,
         above: np.ndarray,

@@ -35,7 +35,7 @@ class BinScores(Measurements):
 
 @dataclass(frozen=True)
 class Saddles(Measurements):
-    """The ``Sums`` of each contig, as observed and at equal background."""
+    """The ``Sums`` of each contig, as observed and at equal background, by band of distance."""
 
     name = "saddles"
     contig: np.ndarray
@@ -43,14 +43,13 @@ class Saddles(Measurements):
     variance: np.ndarray
     weight: np.ndarray
 
-    def of_genome(self, signs: np.ndarray) -> list[Sums]:
+    def of_genome(self, signs: np.ndarray, bands: slice = slice(None)) -> list[Sums]:
         """Both views, from B to A by each contig's sign of A, which is 0 if it is not known."""
         views: list[list[Sums]] = [[], []]
         for k, r in enumerate(signs):
             for view, parts in enumerate(views):
-                own = Sums(
-                    *(x[k, view].astype(float) for x in (self.ratio, self.variance, self.weight))
-                )
+                each = (x[k, view, bands] for x in (self.ratio, self.variance, self.weight))
+                own = joined(list(map(Sums, *(x.astype(float) for x in each))))
                 # Without a track either end may be A, so the contig counts half each way.
                 own = own if r else Sums(own.ratio, 2 * own.variance, own.weight / 2)
                 parts += [own] * bool(r >= 0) + [Sums(*(x[::-1, ::-1] for x in own))] * bool(r <= 0)
@@ -83,7 +82,8 @@ def measure_compartments(
     stability = fit_lines(rough, np.eye(n_samples)).stability
     partners = np.nan_to_num(pooled) * (stability + _LEAST_WEIGHT)
     observed, equalized = (score_bins(blocks, expected, partners, arm) for expected in both)
-    saddles = zip(*(contig_saddle(blocks, expected, sorters) for expected in both), strict=True)
+    size = contig.bins.resolution
+    saddles = zip(*(contig_saddle(blocks, own, sorters, size) for own in both), strict=True)
     bins = contig.start + np.arange(len(contig))
     return [
         BinScores(bins, np.full(len(bins), contig.start), pattern, observed, equalized),

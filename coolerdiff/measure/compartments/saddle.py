@@ -10,16 +10,23 @@ from coolerdiff.measure.compartments.expected import Expected, Sums
 from coolerdiff.stats.scores import Scores
 
 CLASSES = 20
-# Strength is measured in the corners, on this many classes at either end: a fifth of the bins.
-_CORNER = 4
+# Strength is measured in the corners, on this share of the bins at either end.
+CORNER_SHARE = 0.2
+_CORNER = round(CORNER_SHARE * CLASSES)
+# The sums are kept apart for the distances between these.
+BANDS_BP = (5_000_000, 20_000_000, 50_000_000)
 
 
-def contig_saddle(blocks: Iterable[Block], expected: Expected, halves: list[np.ndarray]) -> Sums:
-    """``halves`` are the pooled scores from the even diagonals, and from the odd ones.
+def contig_saddle(
+    blocks: Iterable[Block], expected: Expected, halves: list[np.ndarray], resolution: int
+) -> Sums:
+    """The sums of each band of distances.
 
+    ``halves`` are the pooled scores from the even diagonals, and from the odd ones.
     Each half sorts the bins for the other. Bins that were sorted by the reads that are then summed
     would turn noise into strength, most of all in a shallow sample.
     """
+    bands = np.searchsorted(BANDS_BP, resolution * np.arange(len(expected.by_distance)), "right")
     parts = []
     for first, pooled in zip((1, 0), halves, strict=True):
         known = np.isfinite(pooled)
@@ -30,7 +37,11 @@ def contig_saddle(blocks: Iterable[Block], expected: Expected, halves: list[np.n
         steps = np.abs(place) // len(ranks)
         classes[known] = CLASSES // 2 + np.where(place < 0, -1 - steps, steps)
         own = replace(expected.on_every_other_diagonal(first), by_bin=expected.by_bin * known)
-        parts.append(own.sums(blocks, classes, classes))
+        each = (
+            replace(own, by_distance=own.by_distance * (bands == k)).sums(blocks, classes, classes)
+            for k in range(len(BANDS_BP) + 1)
+        )
+        parts.append(Sums(*map(np.array, zip(*each, strict=True))))
     ratio, variance, weight = joined(parts)
     # Contigs count by their bins, whatever their depth.
     return Sums(ratio, variance, weight * (expected.usable.sum() / weight.sum()))
@@ -43,15 +54,19 @@ def joined(parts: Sequence[Sums]) -> Sums:
     return Sums((shares * ratio).sum(axis=0), (shares**2 * variance).sum(axis=0), total)
 
 
-def strength(saddle: Sums) -> Scores:
-    """One row: log2 of (AA + BB) / (AB + BA)."""
+def strength(saddle: Sums, like: Sequence[int] = (0, 1)) -> Scores:
+    """One row: log2 of (AA + BB) / (AB + BA), or of BB or AA alone if ``like`` is 0 or 1."""
     low, high = slice(_CORNER), slice(-_CORNER, None)
-    corners = []
-    for corner in ((low, low), (high, high), (low, high)):
-        shares = (saddle.weight[corner] / saddle.weight[corner].sum())[..., None]
-        mean = (shares * saddle.ratio[corner]).sum(axis=(0, 1))
-        corners.append((mean, (shares**2 * saddle.variance[corner]).sum(axis=(0, 1))))
-    (bb, bb_variance), (aa, aa_variance), (ab, ab_variance) = corners
-    # The corners on the diagonal hold each pixel twice.
-    variance = 2 * (aa_variance + bb_variance) / (aa + bb) ** 2 + ab_variance / ab**2
-    return Scores(np.log2((aa + bb) / (2 * ab))[None], variance[None] / np.log(2) ** 2)
+    means, variances = np.zeros((2, 3, saddle.ratio.shape[-1]))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        for k, corner in enumerate(((low, low), (high, high), (low, high))):
+            shares = (saddle.weight[corner] / saddle.weight[corner].sum())[..., None]
+            means[k] = (shares * saddle.ratio[corner]).sum(axis=(0, 1))
+            variances[k] = (shares**2 * saddle.variance[corner]).sum(axis=(0, 1))
+        alike, spread = (own[list(like)].sum(axis=0) for own in (means, variances))
+        # The corners on the diagonal hold each pixel twice.
+        variance = 2 * spread / alike**2 + variances[2] / means[2] ** 2
+        values = np.log2(alike / (len(like) * means[2]))
+    return Scores(
+        np.where(np.isfinite(values), values, np.nan)[None], variance[None] / np.log(2) ** 2
+    )
