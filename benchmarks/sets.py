@@ -41,9 +41,8 @@ CELL_TYPES = "gm12878_imr90_chr1_100kb", 100_000, "GM12878_1 GM12878_2", "IMR90_
 PUPPY = """
 import sys, cooler, cooltools, pandas as pd
 from coolpuppy import coolpup
-for path in sys.argv[2:]:
-    clr, pairs = cooler.Cooler(path), pd.read_table(sys.argv[1])
-    coolpup.pileup(clr, pairs, "bedpe", expected_df=cooltools.expected_cis(clr), mindist=0)
+clr, pairs = cooler.Cooler(sys.argv[2]), pd.read_table(sys.argv[1])
+coolpup.pileup(clr, pairs, "bedpe", expected_df=cooltools.expected_cis(clr), mindist=0)
 """
 
 
@@ -226,7 +225,7 @@ def agreement(work: Path) -> None:
 
 
 def speed(work: Path) -> None:
-    """100,000 pairs in 4 samples of 100 Mb at 10 kb. coolpuppy's maps are balanced beforehand."""
+    """100,000 pairs in 4 samples of 100 Mb at 10 kb. coolpuppy's map is balanced beforehand."""
     genome = {"chromsizes": "60Mb,40Mb", "resolution": SIZE, "zooms": SIZE, "reads": "5M"}
     if not (work / "large").exists():
         coolerdiff.simulate(work / "large", **genome)
@@ -238,12 +237,10 @@ def speed(work: Path) -> None:
     rows.to_csv(listed, sep="\t", index=False)
     command = *COOLERDIFF, "pileup", result.path, listed, "-f", "-o", work / "piles"
     cost = min((measure(*command) for _ in range(2)), key=lambda own: own.cpu)
-    print(f"coolerdiff, with its report: {cost}")
-    uris = [f"{work / path.stem}.cool" for path in maps]
-    for path, uri in zip(maps, uris, strict=True):
-        cooler.fileops.cp(f"{path}::resolutions/{SIZE}", uri, overwrite=True)
-        cooler.balance_cooler(cooler.Cooler(uri), store=True)
-    print(f"coolpuppy, with expected_cis: {measure(sys.executable, '-c', PUPPY, listed, *uris)}")
+    print(f"coolerdiff, with its report: {cost}", flush=True)
+    cooler.fileops.cp(f"{maps[0]}::resolutions/{SIZE}", uri := f"{work}/one.cool", overwrite=True)
+    cooler.balance_cooler(cooler.Cooler(uri), store=True)
+    print(f"coolpuppy, on one of the four: {measure(sys.executable, '-c', PUPPY, listed, uri)}")
 
 
 def refusal(work: Path) -> None:

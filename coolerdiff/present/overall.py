@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from coolerdiff.result.record import Record, findings, side_name
-from coolerdiff.result.tables import ALL, OVERALL, TABLES, UNCHANGED
+from coolerdiff.result.tables import ALL, OVERALL, UNCHANGED
 from coolerdiff.result.wording import direction
 from coolerdiff.units import format_bp
 
@@ -61,7 +61,7 @@ def lines(record: Record) -> list[str]:
             continue
         whole, *parts = rows
         if whole["change"] != "none":
-            who = subject or _counted(whole)
+            who = subject or f"the {whole['n']:,} {structure} are"
             size = f"{size_in_words(whole, record)}; {value} {_values(whole, record)}"
             change = f"{who} {whole['change']} {direction(record)} ({size})."
             told.append(change + _parts(parts, record))
@@ -88,11 +88,6 @@ def changed(record: Record) -> list[str]:
 
 def _rows(record: Record) -> list[Row]:
     return (findings(record, OVERALL.owner) or {}).get("rows", [])
-
-
-def _counted(row: Row) -> str:
-    one, several = TABLES[row["structure"]].nouns
-    return f"the {row['n']:,} {several} are" if row["n"] > 1 else f"the one {one} is"
 
 
 def _interval(row: Row, record: Record) -> str:

@@ -19,8 +19,8 @@ from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.hump import loop_sizes
 from coolerdiff.stats.sets import PATCH_BINS, Terms, by_length
 
-# A class of lengths with fewer loops than this says nothing of loops in general.
-_LEAST_IN_CLASS = 10
+# Fewer rows than this say nothing of a structure in general, or of a class of lengths.
+_LEAST_ROWS, _LEAST_IN_CLASS = 5, 10
 
 
 def loops(_: Analysis, question: Question) -> Iterator[Whole]:
@@ -32,7 +32,9 @@ def loops(_: Analysis, question: Question) -> Iterator[Whole]:
     for subset, rows in ({ALL: np.arange(len(found))} | classes).items():
         own = found[rows]
         terms = own.centre.against(own.ring)
-        yield _whole("loops", subset, terms, own.bin1, np.log2(own.enrichment).mean(), question)
+        yield from _whole(
+            "loops", subset, terms, own.bin1, np.log2(own.enrichment).mean(), question
+        )
 
 
 def stripes(_: Analysis, question: Question) -> Iterator[Whole]:
@@ -40,7 +42,9 @@ def stripes(_: Analysis, question: Question) -> Iterator[Whole]:
     found, least = question.read(StripeScores), CLEAR_Z * question.noise.duplication**0.5
     if found and (own := found[found.anchors.z >= least]):
         pooled = np.log2(own.anchors.enrichment).mean()
-        yield _whole("stripes", ALL, Terms.of_scores(own.both), own.anchors.bin, pooled, question)
+        yield from _whole(
+            "stripes", ALL, Terms.of_scores(own.both), own.anchors.bin, pooled, question
+        )
 
 
 def boundaries(plan: Boundaries, question: Question) -> Iterator[Whole]:
@@ -55,7 +59,7 @@ def boundaries(plan: Boundaries, question: Question) -> Iterator[Whole]:
     dips = before.mean_with(after) - own
     if (known := np.isfinite(dips.values).all(axis=1)).any():
         terms, pooled = Terms.of_scores(dips[known]), dips.values[known].mean()
-        yield _whole("boundaries", ALL, terms, found.bin[at[known]], pooled, question)
+        yield from _whole("boundaries", ALL, terms, found.bin[at[known]], pooled, question)
 
 
 def domains(_: Analysis, question: Question) -> Iterator[Whole]:
@@ -63,7 +67,7 @@ def domains(_: Analysis, question: Question) -> Iterator[Whole]:
     if found and (own := found[found.reads.ratios.min(axis=1) > 0]):
         terms = own.reads.centre.against(own.reads.around)
         pooled = np.log2(np.divide(*own.reads.ratios.sum(axis=0)))
-        yield _whole("domains", ALL, terms, own.start, pooled, question)
+        yield from _whole("domains", ALL, terms, own.start, pooled, question)
 
 
 def loop_size(_: Analysis, question: Question) -> Iterator[Whole]:
@@ -79,7 +83,8 @@ def loop_size(_: Analysis, question: Question) -> Iterator[Whole]:
 
 def _whole(
     structure: str, subset: str, rows: Terms, at: np.ndarray, pooled: float, question: Question
-) -> Whole:
+) -> Iterator[Whole]:
     """The ``rows`` lie ``at`` these bins, and have this log2 value in the ``pooled`` samples."""
-    score = SetScore.of(rows.summed(at // PATCH_BINS)[1], pooled, question)
-    return Whole(structure, subset, len(rows), score.values, score.test(OVERALL, question))
+    if len(rows) >= _LEAST_ROWS:
+        score = SetScore.of(rows.summed(at // PATCH_BINS)[1], pooled, question)
+        yield Whole(structure, subset, len(rows), score.values, score.test(OVERALL, question))
