@@ -117,7 +117,7 @@ PUBLIC = {
     "Astro v MG": (
         CORTEX,
         *(" ".join(f"{kind}_{batch}" for batch in BATCHES) for kind in ("Astro", "MG")),
-        700,
+        800,
         np.inf,
     ),
     "Auxin": (AUXIN, "HIC001 HIC002 HIC004", "HIC008 HIC009 HIC012", 0, np.inf),
