@@ -18,7 +18,12 @@ from coolerdiff.present.canvas import axis, check_panel, open_result
 from coolerdiff.present.changes import MD, draw_volcano
 from coolerdiff.present.charts import draw_decay
 from coolerdiff.present.figures.boundaries import insulation
-from coolerdiff.present.figures.compartments import compartment_scores, compartments, saddle
+from coolerdiff.present.figures.compartments import (
+    compartment_scores,
+    compartments,
+    saddle,
+    saddle_panels,
+)
 from coolerdiff.present.figures.copy_number import copy_number
 from coolerdiff.present.figures.decay import scaling
 from coolerdiff.present.figures.genes import genes
@@ -34,6 +39,7 @@ from coolerdiff.present.settings import DPI, FORMATS, LEVEL_TABLES, PANELS
 from coolerdiff.present.style import PaperFigure, drawing, literal
 from coolerdiff.result import wording
 from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.maps import Levels, shown_sides
 from coolerdiff.result.tables import PLOTS
 from coolerdiff.units import format_bp
 
@@ -76,6 +82,7 @@ def md(
     show: str = "after",
     region: str | None = None,
     resolution: int | str | None = None,
+    levels: Levels = (),
 ) -> Axes:
     """The MD plot: the log2 fold change of the tested pixels against their distance.
 
@@ -91,9 +98,11 @@ def md(
         Only pixels with both ends in a range, such as ``"chr5"`` or ``"chr5:10M-30M"``.
     resolution
         By default, the one with the most calls.
+    levels
+        Levels of ``--test``. The last is drawn against the first.
     """
     check_panel("md", show)
-    changes = MD.of(Scope.of(open_result(result), region, resolution))
+    changes = MD.of(Scope.of(open_result(result), region, resolution), levels)
     changes.draw(ax := axis(ax), show)
     return ax
 
@@ -120,6 +129,7 @@ def decay(
     *,
     show: str = "raw",
     resolution: int | str | None = None,
+    levels: Levels = (),
 ) -> Axes:
     """Each sample's mean count against distance.
 
@@ -130,11 +140,13 @@ def decay(
     show
         ``"raw"`` or ``"normalized"`` counts, or ``"relative"``: the raw curves at equal depth,
         as log2 ratios to their mean.
+    levels
+        The levels of ``--test`` whose samples are drawn; by default all.
     """
     check_panel("decay", show)
     folder = open_result(result)
     table = folder.decay(resolution)
-    draw_decay(ax := axis(ax), folder, table, show)
+    draw_decay(ax := axis(ax), folder, table, show, levels)
     return ax
 
 
@@ -207,8 +219,11 @@ def _figure(
         return locus(result, show=show, **options)
     if kind == "map":
         show = panel_names(result, show, options.get("levels", ()))
+    if kind == "saddle":
+        show = show or saddle_panels(result, options.get("levels", ()))
     panels = [{"show": name} for name in show or PANELS.get(kind, ())] or [{}]
     along = kind in PLOTS and (PLOTS[kind][1].ranged or "" in PLOTS[kind][1].wide)
+    along |= kind == "pileup" and len(shown_sides(result, options.get("levels", ()))) > 3
     axes = _axes(len(panels), 9.6 if along else 4.8, {"map": 3.9, "pileup": 4.4}.get(kind, 3.6))
     for ax, panel in zip(axes, panels, strict=True):
         draw(result, ax, **panel, **options)

@@ -39,7 +39,8 @@ class Boundaries(Analysis):
         if (found := question.read(Insulation)) is None:
             raise Unsupported(NO_DIAMOND)
         bins, contrast, sd = question.bins, question.contrast, Assumed.BOUNDARY_SD.size
-        question.save_tracks(BOUNDARIES, found.bin, *contrast.side_means(found.scores.values))
+        question.save_tracks(BOUNDARIES, found.bin, *contrast.adjusted_means(found.scores.values))
+        question.save_level_tracks(BOUNDARIES, found.bin, found.scores.values)
         at = np.flatnonzero(np.isfinite(found.prominence))
         steps = np.c_[[0, -self.window, self.window]]
         own, before, after = (found.scores[x] for x in np.clip(at + steps, 0, len(found) - 1))
@@ -51,7 +52,7 @@ class Boundaries(Analysis):
             BOUNDARIES,
             {
                 **intervals(bins, found.bin[at]),
-                **question.sides("insulation", own.values),
+                **question.sides("insulation", own.values, outcome),
                 "prominence": found.prominence[at],
                 "score_*": own.values,
                 **question.called(BOUNDARIES, outcome),

@@ -11,7 +11,6 @@ import pandas as pd
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.analyses.question import Question
 from coolerdiff.errors import InputError, Unsupported
-from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.chromosomes import Chromosomes
 from coolerdiff.io.tracks import read_track
@@ -27,6 +26,7 @@ from coolerdiff.result.tables import (
     COMPARTMENT_STRENGTH,
     COMPARTMENTS,
     COMPONENTS,
+    DIFFERS,
     SADDLE,
     UNCHANGED,
     Table,
@@ -209,15 +209,16 @@ def _test_bins(
     both = [scores.where(compared) for scores in (observed, equalized)]
     outcome, aside = _compare(COMPARTMENTS, both, question, sd, least)
     called = question.called(COMPARTMENTS, outcome)
-    reference, test = contrast.side_means(observed.values)
-    changed = _changed_side(observed.values, outcome, contrast)
+    reference, test = contrast.adjusted_means(observed.values, outcome.between_sides())
+    # An interaction leads to no one level.
+    changed = reference if contrast.term and contrast.term.kind == "interaction" else test
     clear = np.minimum(abs(reference), abs(changed)) > np.fmax(
         least,
         outcome.se * contrast.slope_range / 2**0.5,  # That of one side's score.
     )
     crossed = clear & (reference * changed < 0) & (changed * outcome.effect > 0)
     called["change"] = np.select(
-        [called["change"].isin(UNCHANGED), ~phased, crossed],
+        [called["change"].isin([*UNCHANGED, DIFFERS]), ~phased, crossed],
         [
             called["change"],
             np.where(crossed, "switched", "shifted"),
@@ -228,7 +229,7 @@ def _test_bins(
     bins = np.concatenate([own.bin for own in parts])
     question.save_tracks(COMPARTMENTS, bins, reference, test, outcome.effect)
     columns = {"score_*": observed.values, "phased": phased.astype(np.int64)}
-    columns |= intervals(question.bins, bins) | question.sides("score", observed.values)
+    columns |= intervals(question.bins, bins) | question.sides("score", observed.values, outcome)
     without = {
         group.name: [name for name, lack in zip(contigs, own, strict=True) if lack]
         for group, own in zip(contrast.groups, lacks.T, strict=True)
@@ -255,21 +256,6 @@ def _save_components(contigs: list[BinScores], fits: list[np.ndarray], question:
         question.save_track(component, COMPARTMENTS.track.format(f"component_{k}"))
 
 
-def _changed_side(values: np.ndarray, outcome: Outcome, contrast: Contrast) -> np.ndarray:
-    """Each row's mean of ``values`` where its effect leads, starting from the reference.
-
-    That is the test side, or under a test of any difference the level that gives the sign. An
-    interaction leads to no one level, so it stays at the reference.
-    """
-    reference, test = contrast.side_means(values)
-    if contrast.term is None or contrast.term.kind == "slope":
-        return test
-    if contrast.term.kind == "interaction":
-        return reference
-    means = contrast.term.sums(values) / [len(level.members) for level in contrast.levels]
-    return means[np.arange(len(means)), 1 + np.abs(outcome.by_level).argmax(axis=1)]
-
-
 def _test_strength(
     saddles: Saddles, signs: np.ndarray, question: Question
 ) -> tuple[pd.DataFrame, int]:
@@ -280,7 +266,7 @@ def _test_strength(
     both = [saddle.strength(own) for own in (observed, equalized)]
     logs = both[0].values
     outcome, aside = _compare(COMPARTMENT_STRENGTH, both, question, *strength_test(logs))
-    columns = {"strength_*": logs, **question.sides("strength", logs)}
+    columns = {"strength_*": logs, **question.sides("strength", logs, outcome)}
     columns = {name: 2**values for name, values in columns.items()}
     columns |= question.called(COMPARTMENT_STRENGTH, outcome)
     return question.write(COMPARTMENT_STRENGTH, columns), aside

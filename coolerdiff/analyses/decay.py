@@ -16,7 +16,7 @@ from coolerdiff.normalization.contig import FittedContig
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.result.record import ROLES
-from coolerdiff.result.tables import DECAY
+from coolerdiff.result.tables import DECAY, UNCHANGED
 from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.bands import Bands, middles
 from coolerdiff.stats.outcome import Outcome, count_changes
@@ -75,7 +75,7 @@ class Decay(Analysis):
                 **question.called(DECAY, outcome),
             },
         )
-        question.save_tracks(DECAY, found.bin, *contrast.side_means(found.distal_to_local()))
+        question.save_tracks(DECAY, found.bin, *contrast.adjusted_means(found.distal_to_local()))
         aside = observed.set_aside(outcome, question.context.settings.fdr)
         trans_shares = contrast.side_means(zoom.tally.trans / (zoom.tally.cis + zoom.tally.trans))
         return {
@@ -125,7 +125,8 @@ def _largest_changes(
     )
     width = np.log((stop - resolution / 2) / np.maximum(start - resolution / 2, resolution / 4))
     divergence = shares * np.minimum(log2fc**2, equalized**2) / width
-    called = (np.flatnonzero(table["change"] == word) for word in ("gained", "lost"))
+    changed = ~table["change"].isin(UNCHANGED).to_numpy()
+    called = (np.flatnonzero(changed & (sign * log2fc > 0)) for sign in (1, -1))
     best = [rows[divergence[rows].argmax()] for rows in called if len(rows)]
     distances = middles(start, stop, resolution)
     return [

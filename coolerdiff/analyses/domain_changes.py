@@ -19,7 +19,7 @@ from coolerdiff.measure.insulation import (
 )
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.result.folder import intervals
-from coolerdiff.result.tables import DOMAIN_CHANGES
+from coolerdiff.result.tables import DOMAIN_CHANGES, UNCHANGED
 from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.fdr import benjamini_hochberg
 from coolerdiff.stats.outcome import OWN_SHARE, Outcome, count_changes
@@ -55,7 +55,7 @@ class DomainChanges(Analysis):
             raise Unsupported(NO_DIAMOND)
         contrast, window = question.contrast, self.window
         found = replace(found, scores=found.narrow)
-        means = np.array(contrast.side_means(found.scores.values))
+        means = np.array(contrast.adjusted_means(found.scores.values))
         variance = np.array(contrast.side_means(found.scores.variance))
         n_samples = np.c_[[len(side.members) for side in contrast.sides]]
         errors = np.sqrt(question.noise.duplication * variance / n_samples)
@@ -71,14 +71,14 @@ class DomainChanges(Analysis):
         kind = np.select([places[1] == _ABSENT, places[0] == _ABSENT], [0, 1], 2)
 
         dips = [_dips(found.scores, at, window) for at in (reference, test)]
-        depth = -np.array([contrast.side_means(dips[k].values)[k] for k in range(2)])
+        depth = -np.array([contrast.adjusted_means(dips[k].values)[k] for k in range(2)])
         outcome = _gone(found, reference, depth, kind, window, question)
         outcome[kind == 2] = _moved(found, reference, test, window, question)[kind == 2]
         # The places were chosen by looking, so the FDR is over all that could have been chosen.
         searched = max(int(np.isfinite(means[0]).sum()) * 2 // window, len(kind))
         p = np.pad(10.0**-outcome.neglog10_p, (0, searched - len(kind)), constant_values=1)
         columns = question.called(DOMAIN_CHANGES, outcome, benjamini_hochberg(p)[: len(kind)])
-        called = columns["change"].isin(DOMAIN_CHANGES.words)
+        called = ~columns["change"].isin(UNCHANGED)
         columns["change"] = np.where(called, np.take(DOMAIN_CHANGES.words, kind), columns["change"])
         for role, own, deep in zip(("reference", "test"), places, depth, strict=True):
             at = pd.Series(question.bins.locate(found.bin[own])[1], dtype="Int64")
@@ -157,7 +157,7 @@ def _gone(
     outcome = dip.surviving(level, question.contrast, unless=OWN_SHARE)
     had, left = np.where(kind == 0, depth, depth[::-1])
     gone = (left <= _LEFT * had) & ((outcome.effect > 0) == (kind == 0))
-    means = np.array(question.contrast.side_means(scores.values))
+    means = np.array(question.contrast.adjusted_means(scores.values))
     echo = _echo(means, at, (kind != 0).astype(int), window)
     return replace(outcome, neglog10_p=outcome.neglog10_p * (gone & ~echo))
 
@@ -189,7 +189,7 @@ def _moved(
     every = np.flatnonzero(found.prominence[:-_LEAST_MOVE] > 0)
     scores, ends = between(old, new), found.scores[np.r_[old, new]]
     outcome = _tested(scores, between(every, every + _LEAST_MOVE), Assumed.SHIFT_SD, question)
-    before, after = question.contrast.side_means(scores.values)
-    opened, closed = np.diff(question.contrast.side_means(ends.values), axis=0).reshape(2, -1)
+    before, after = question.contrast.adjusted_means(scores.values)
+    opened, closed = np.diff(question.contrast.adjusted_means(ends.values), axis=0).reshape(2, -1)
     crossed = _crossed(-before, after) & _crossed(opened, -closed) & (outcome.effect > 0)
     return replace(outcome, neglog10_p=outcome.neglog10_p * crossed)

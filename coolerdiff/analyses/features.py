@@ -25,6 +25,7 @@ from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.result.tables import FEATURES
 from coolerdiff.stats.assumed import Assumed
+from coolerdiff.stats.fdr import benjamini_hochberg
 from coolerdiff.stats.observations import EvenDraw, Observations
 from coolerdiff.stats.outcome import OWN_SHARE, Outcome, count_changes
 from coolerdiff.stats.ratios import centred
@@ -164,13 +165,13 @@ def _results(layout: Layout, question: Question) -> pd.DataFrame:
         for view in local:
             tested = tested.surviving(view, question.contrast, unless=OWN_SHARE)
         outcome[own.key] = tested
-    sides = question.sides("enrichment", enrichment)
+    sides = question.sides("enrichment", enrichment, own_change)
     columns = {
         "raw_*": raw,
         "normalized_*": normalized,
         **{name: np.exp2(values) for name, values in sides.items()},
         "log2fc_enrichment": own_change.effect,
-        "qvalue_contact": question.called(FEATURES, contact)["qvalue"],
+        "qvalue_contact": benjamini_hochberg(10.0**-contact.neglog10_p),
         "untested_reason": faults,
     }
     table = question.frame(FEATURES, columns | question.called(FEATURES, outcome))

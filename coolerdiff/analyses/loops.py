@@ -22,7 +22,7 @@ from coolerdiff.normalization.model import Model
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.result.folder import coordinates
-from coolerdiff.result.tables import LOOPS, PILEUPS, UNCHANGED
+from coolerdiff.result.tables import DIFFERS, LOOPS, PILEUPS, UNCHANGED
 from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.outcome import OWN_SHARE, Outcome, count_changes
 from coolerdiff.stats.rows import Measurements
@@ -65,7 +65,7 @@ class Loops(Analysis):
         model = question.model()
         table = question.write(LOOPS, _columns(loops, model, question))
         question.save(for_browsers(table[~table["change"].isin(UNCHANGED)]), LOOPS.track)
-        question.write(PILEUPS, _pileups(table["change"], model, question))
+        question.save(_pileups(table["change"], model, question), PILEUPS.file)
         return {"found": len(table)} | count_changes(table, *LOOPS.words)
 
 
@@ -87,7 +87,7 @@ def _columns(loops: LoopReads, model: Model, question: Question) -> dict[str, An
     outcome = test(enrichment, Assumed.LOOP_LEAST_CHANGE.size)
     for view in views:
         outcome = outcome.surviving(test(view), question.contrast, unless=OWN_SHARE)
-    sides = question.sides("enrichment", relative)
+    sides = question.sides("enrichment", relative, outcome)
     return {
         **coordinates(question.bins, loops.bin1, loops.bin2),
         **{name: loops.enrichment * np.exp2(own) for name, own in sides.items()},
@@ -98,18 +98,23 @@ def _columns(loops: LoopReads, model: Model, question: Question) -> dict[str, An
     }
 
 
-def _pileups(change: pd.Series, model: Model, question: Question) -> dict[str, np.ndarray]:
-    """For each kind of loop and each cell, both sides' mean observed over expected."""
-    kinds, n_cells = np.array([*LOOPS.words, "none"]), PILEUP_MOVES.shape[1]
+def _pileups(change: pd.Series, model: Model, question: Question) -> pd.DataFrame:
+    """For each kind of loop and each cell, the mean observed over expected of both sides, and then
+    of the levels between them.
+    """
+    contrast, n_cells = question.contrast, PILEUP_MOVES.shape[1]
+    kinds = np.array([*LOOPS.words, *[DIFFERS] * contrast.can_turn, "none"])
+    groups = [*contrast.sides, *contrast.levels[1:-1]]
     member, done = change.to_numpy(str) == kinds[:, None], 0
-    sums, valid = np.zeros((2, len(kinds), n_cells, 2))
+    sums, valid = np.zeros((2, len(kinds), n_cells, len(groups)))
     for snippets in question.context.store.batches(Snippets, *question.zoom.shards):
-        ratios = snippets.over_expected(model, [side.members for side in question.contrast.sides])
+        ratios = snippets.over_expected(model, [own.members for own in groups])
         for k, own in enumerate(member[:, done : done + len(snippets)]):
             sums[k] += np.nansum(ratios[own], axis=0)
             valid[k] += np.isfinite(ratios[own]).sum(axis=0)
         done += len(snippets)
-    means = (sums / np.where(valid, valid, np.nan)).reshape(-1, 2)
+    means = (sums / np.where(valid, valid, np.nan)).reshape(-1, len(groups))
     labels = (np.repeat(values, n_cells) for values in (kinds, member.sum(axis=1)))
     offsets = np.tile(PILEUP_MOVES * question.bins.resolution, len(kinds))
-    return dict(zip(PILEUPS.types([]), (*labels, *offsets, *means.T), strict=True))
+    names = [*PILEUPS.types([]), *(f"oe_level_{own.name}" for own in groups[2:])]
+    return pd.DataFrame(dict(zip(names, (*labels, *offsets, *means.T), strict=True)))

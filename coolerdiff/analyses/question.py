@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from coolerdiff.analyses.patterns import Patterns
 from coolerdiff.engine.jobs import Job
 from coolerdiff.engine.scratch import Key
 from coolerdiff.experiment.contrasts import Contrast
@@ -22,6 +23,7 @@ from coolerdiff.result.record import ROLES
 from coolerdiff.result.segments import mark_segments
 from coolerdiff.result.tables import Table
 from coolerdiff.stats.counts import CountTest
+from coolerdiff.stats.likeness import principal_components
 from coolerdiff.stats.noise import Noise
 from coolerdiff.stats.observations import EvenDraw
 from coolerdiff.stats.outcome import Outcome
@@ -35,11 +37,12 @@ M = TypeVar("M", bound=Measurements)
 SEGMENTS = Key[pd.DataFrame]("segments")
 # With no more than this share of its rows called, a table says what it could have shown.
 _FEW_CALLS = 0.05
+_LEAST_FOR_COMPONENTS = 10
 
 
 @dataclass(frozen=True)
 class Question:
-    """``sizes`` gathers what :meth:`note_sizes` finds, for ``run.json``."""
+    """``sizes`` gathers the sizes of the calls and the principal components, for ``run.json``."""
 
     context: Context
     contrast: Contrast
@@ -107,8 +110,21 @@ class Question:
             return compare_scores(own, contrast, assumed_sd, 1, limit, assumed_df, relative)
 
         # A table's first test is that of its effect. Later ones are second views.
-        self._planted.setdefault(table.name, planted)
+        if self._planted.setdefault(table.name, planted) is planted:
+            self._note_components(table, scores)
         return planted(0)
+
+    def _note_components(self, table: Table, scores: Scores) -> None:
+        """Of all tested rows, so that the picture does not presuppose the groups."""
+        if not (table.has_places and table.plots and scores.values.shape[1] > 2):
+            return
+        scores = scores[np.isfinite(scores.values + scores.variance).all(axis=1)]
+        if len(scores) >= _LEAST_FOR_COMPONENTS:
+            noise = scores.variance.mean(axis=1, keepdims=True)
+            weights = 2 / (1 + noise / np.median(noise).clip(1e-12))  # Few reads count less.
+            points, shares = principal_components(scores.values * np.sqrt(weights))
+            found = {"n": len(scores), "points": points.round(6), "shares": shares.round(6)}
+            self.sizes[table.components] = found
 
     def count_test(
         self, draw: EvenDraw, noise: Noise | None = None, most_df: float = np.inf
@@ -117,16 +133,24 @@ class Question:
         rho = self.context.settings.dispersion
         return CountTest.fit(draw, self.contrast, noise or self.noise, rho, most_df)
 
-    def called(self, table: Table, outcome: Outcome, q: np.ndarray | None = None) -> dict[str, Any]:
-        """The effect and the last columns of ``table``."""
+    def called(
+        self,
+        table: Table,
+        outcome: Outcome,
+        q: np.ndarray | None = None,
+        patterns: Patterns | None = None,
+    ) -> dict[str, Any]:
+        """The effect and the last columns of ``table``. One that is written in parts gives the
+        ``patterns`` of the whole.
+        """
         up, down, *_ = table.words
         fdr = self.context.settings.fdr
         columns = outcome.called(self.contrast, fdr, table.effect, (up, down), q)
+        changed = columns["qvalue"] <= fdr
+        if patterns := patterns or Patterns.of([outcome[changed]], table, self.contrast):
+            columns["pattern"] = patterns.column(outcome, changed)
         if table.has_places:
-            effects, n = (
-                outcome.effect[columns["qvalue"] <= fdr],
-                np.isfinite(columns["pvalue"]).sum(),
-            )
+            effects, n = outcome.effect[changed], np.isfinite(columns["pvalue"]).sum()
             self.note_sizes(table, effects, int(n), self._planted.get(table.name))
         return columns
 
@@ -151,9 +175,14 @@ class Question:
         if own:
             self.sizes[table.sizes] = own
 
-    def sides(self, prefix: str, values: np.ndarray) -> dict[str, np.ndarray]:
-        """A column for each side, from ``values`` with one for each sample."""
-        means = self.contrast.side_means(values)
+    def sides(
+        self, prefix: str, values: np.ndarray, outcome: Outcome | None = None
+    ) -> dict[str, np.ndarray]:
+        """A column for each side, from ``values`` with one for each sample. They are adjusted for
+        covariates as the ``outcome`` of their test is.
+        """
+        change = None if outcome is None else outcome.between_sides()
+        means = self.contrast.adjusted_means(values, change)
         return {f"{prefix}_{role}": own for role, own in zip(ROLES, means, strict=True)}
 
     def frame(self, table: Table, columns: Mapping[str, Any] | None = None) -> pd.DataFrame:
@@ -182,9 +211,19 @@ class Question:
     def save_tracks(self, table: Table, bins: np.ndarray, *values: np.ndarray) -> None:
         """The reference's and the test side's values in these bins, and their change."""
         for part, own in zip((*ROLES, "delta"), (*values, values[1] - values[0]), strict=False):
-            track = np.full(bins[-1] + 1, np.nan)
-            track[bins] = own
-            self.save_track(track, table.track.format(part))
+            self._save_in_bins(own, bins, table.track.format(part))
+
+    def save_level_tracks(self, table: Table, bins: np.ndarray, values: np.ndarray) -> None:
+        """The mean of each level between those two, from ``values`` with a column per sample."""
+        values = self.contrast.adjusted(values)
+        for level in self.contrast.levels[1:-1]:
+            means = values[:, level.members].mean(axis=1)
+            self._save_in_bins(means, bins, table.level_track(level.stem))
+
+    def _save_in_bins(self, values: np.ndarray, bins: np.ndarray, file: str) -> None:
+        track = np.full(bins[-1] + 1, np.nan)
+        track[bins] = values
+        self.save_track(track, file)
 
     def marked(self, frame: pd.DataFrame) -> pd.DataFrame:
         """With the column that marks the rows in segments of changed copy number, if known."""

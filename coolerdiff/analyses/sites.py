@@ -9,12 +9,13 @@ from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.io.text.tables import write_table
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.tables import BOUNDARIES, LOOPS, SITES, STRIPES
+from coolerdiff.result.tables import BOUNDARIES, DIFFERS, LOOPS, SITES, STRIPES
+from coolerdiff.result.wording import described
 
 # The dip of a boundary, and the anchors of its two stripes, lie within so many bins of each other.
 _RADIUS_BINS = 3
 _NAMED = 2
-_SINGLE = {"stripe_up": "{} stripe up", "stripe_down": "{} stripe down", "boundary": "{} boundary"}
+_SINGLE = {"stripe_up": "stripe up", "stripe_down": "stripe down", "boundary": "boundary"}
 
 
 @dataclass(frozen=True)
@@ -74,16 +75,17 @@ def gather(changes: pd.DataFrame, radius: int) -> list[dict[str, Any]]:
 
 def _described(site: list[Any]) -> dict[str, Any]:
     single = {kind: next((x.change for x in site if x.kind == kind), "none") for kind in _SINGLE}
-    loops = {w: sum(x.kind == "loop" and x.change == w for x in site) for w in LOOPS.words}
-    what = [_SINGLE[kind].format(word) for kind, word in single.items() if word != "none"]
-    what += [f"{n} {word} {LOOPS.nouns[n > 1]}" for word, n in loops.items() if n]
+    words = (*LOOPS.words, DIFFERS)
+    loops = {w: sum(x.kind == "loop" and x.change == w for x in site) for w in words}
+    what = [described(word, _SINGLE[kind]) for kind, word in single.items() if word != "none"]
+    what += [f"{n} {described(word, LOOPS.nouns[n > 1])}" for word, n in loops.items() if n]
     return {
         "chrom": site[0].chrom,
         "start": site[0].start,
         "end": site[0].end,
         "what": ", ".join(what),
         **single,
-        **{f"loops_{word}": n for word, n in loops.items()},
+        **{f"loops_{word}": loops[word] for word in LOOPS.words},
         "n_changes": len({x.kind for x in site}),
         "least_qvalue": min(x.qvalue for x in site),
     }

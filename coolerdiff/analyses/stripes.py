@@ -61,7 +61,7 @@ class Stripes(Analysis):
         rows = Shape.at(bins.resolution, (0, 0)).rows(wide=False)[0]
         top, bottom, left, right = anchors.boxes(rows, anchors.start, anchors.end)
         ends = {"1": intervals(bins, top, bottom), "2": intervals(bins, left, right)}
-        sides = question.sides("enrichment", found.both.values)
+        sides = question.sides("enrichment", found.both.values, outcome)
         table = question.write(
             STRIPES,
             {

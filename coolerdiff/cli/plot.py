@@ -11,6 +11,12 @@ from coolerdiff.result.tables import PLOTS
 _range = click.option(
     "--range", "region", metavar="RANGE", help="Draw this range, such as chr5 or chr5:10M-30M."
 )
+_levels = click.option(
+    "--levels", metavar="LIST", help="The levels to draw.  [default: up to eight]"
+)
+_pair = click.option(
+    "--levels", metavar="FROM,TO", help="Draw the change between these two levels."
+)
 _resolution = click.option(
     "-r", "--resolution", metavar="BP", help="The bin size.  [default: the one with the most calls]"
 )
@@ -67,7 +73,7 @@ def _figure(kind: str, summary: str, *own: Callable[..., Any]) -> None:
     plot.command(kind, help=summary)(command)
 
 
-_figure("md", "Fold change against distance, before and after normalization.", _range)
+_figure("md", "Fold change against distance, before and after normalization.", _range, _pair)
 _figure(
     "levels",
     "What changed under --test, across the levels.",
@@ -78,6 +84,7 @@ _figure(
         show_default=True,
         help="The table whose changed rows are drawn.",
     ),
+    _levels,
 )
 _figure(
     "bait",
@@ -94,9 +101,10 @@ _figure(
     ),
 )
 _figure("volcano", "Significance against fold change.", _range)
-_figure("decay", "Each sample's mean count against distance.")
+_figure("decay", "Each sample's mean count against distance.", _levels)
 for _, _plot in PLOTS.values():
-    _figure(_plot.name.replace("_", "-"), _plot.summary, *[_range] * _plot.ranged)
+    _own = [_range] * _plot.ranged + [_pair if _plot.name == "trans" else _levels] * _plot.levelled
+    _figure(_plot.name.replace("_", "-"), _plot.summary, *_own)
 
 
 def _files(name: str, text: str) -> Callable[..., Any]:
@@ -107,7 +115,7 @@ def _files(name: str, text: str) -> Callable[..., Any]:
 
 _MAPS = (
     _range,
-    click.option("--levels", metavar="LIST", help="The levels to draw.  [default: up to eight]"),
+    _levels,
     click.option(
         "--limit",
         type=float,

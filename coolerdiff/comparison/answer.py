@@ -8,6 +8,7 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
+from coolerdiff.analyses.patterns import write_patterns
 from coolerdiff.analyses.pixels.diff import assemble_diff
 from coolerdiff.analyses.protocol import Analysis, analysis_of
 from coolerdiff.analyses.question import Question
@@ -111,6 +112,9 @@ class Answers:
                 record["analyses"].setdefault(analysis.name, {}).update(found)
                 write_json(record, folder / File.RECORD)
                 result = ResultFolder(folder)
+        if len(result.levels) > 2:
+            record["patterns"] = write_patterns(result)
+            write_json(record, folder / File.RECORD)
 
     def _share_files(self, contrast: Contrast) -> None:
         """Link what the contrasts share into the folder of one, so that it stands alone."""

@@ -10,7 +10,7 @@ from coolerdiff.experiment.contrasts import Experiment
 from coolerdiff.experiment.samples import libraries
 from coolerdiff.normalization.zoom import Zoom
 from coolerdiff.plan.inputs import Inputs
-from coolerdiff.result.record import FORMAT_VERSION, Record
+from coolerdiff.result.record import FORMAT_VERSION, Record, n_calls
 from coolerdiff.settings import COMMAND_LINE
 
 Finding = tuple[type[Analysis], int | None, Any]
@@ -81,8 +81,7 @@ def with_findings(record: Record, findings: list[Finding]) -> Record:
         else:
             analyses[analysis.name] = {"resolution": size, **found}
     ranks = {
-        int(key): (own["gained"] + own["lost"], own["regions"], own["tested"])
-        for key, own in by_size.items()
+        int(key): (n_calls(own), own["regions"], own["tested"]) for key, own in by_size.items()
     }
     leading = max(ranks, key=ranks.__getitem__)
     return record | {"resolutions": by_size, "analyses": analyses, "leading_resolution": leading}

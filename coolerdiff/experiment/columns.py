@@ -35,12 +35,18 @@ class Column:
     doubtful: bool = False
 
     @property
-    def levels(self) -> list[str]:
-        """In the order of their numbers if each has its own, and otherwise in that of the sheet."""
+    def in_order(self) -> bool:
+        """Whether each level is a number of its own."""
         levels = list(dict.fromkeys(self.values))
         numbers = np.array(list(map(_number, levels)))
         known = np.isfinite(numbers).all() and len(set(numbers)) == len(levels)
-        return [levels[k] for k in numbers.argsort()] if known and not _unclear(levels) else levels
+        return bool(known) and not _unclear(levels)
+
+    @property
+    def levels(self) -> list[str]:
+        """In the order of their numbers if each has its own, and otherwise in that of the sheet."""
+        levels = list(dict.fromkeys(self.values))
+        return sorted(levels, key=_number) if self.in_order else levels
 
     @property
     def looks_like_amounts(self) -> bool:

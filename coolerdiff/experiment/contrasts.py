@@ -58,6 +58,11 @@ class Term:
             return "interaction"
         return "difference" if self.columns[0].numbers is None else "slope"
 
+    @property
+    def ordered(self) -> bool:
+        """Whether the levels are numbers, such as days or doses."""
+        return len(self.columns) == 1 and self.columns[0].in_order
+
     def sums(self, values: np.ndarray) -> np.ndarray:
         """From a column per sample to a column per level."""
         return np.column_stack([values[:, level.members].sum(axis=1) for level in self.levels])
@@ -100,6 +105,33 @@ class Contrast:
         reference, test = (values[..., list(side.members)].mean(axis=-1) for side in self.sides)
         return reference, test
 
+    def adjusted(self, values: np.ndarray) -> np.ndarray:
+        """Without what the design's covariates explain. The middle of the two sides stays."""
+        if self.design is None or not self.has_covariates:
+            return values
+        nuisance = (
+            self.term.nuisance if self.term else np.pad(self.design[:, :-1], [(0, 0), (0, 1)])
+        )
+        explained = values @ (nuisance @ np.linalg.pinv(self.design)).T
+        explained -= np.mean(self.side_means(explained), axis=0)[..., None]
+        return values - np.nan_to_num(explained, posinf=0, neginf=0)
+
+    def adjusted_means(
+        self, values: np.ndarray, change: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The sides' :meth:`adjusted` means. A test also weighs its samples, so with covariates
+        they are set apart by the ``change`` that it found.
+        """
+        reference, test = self.side_means(self.adjusted(values))
+        if change is None or not self.has_covariates:
+            return reference, test
+        shift = np.nan_to_num(change - (test - reference)) / 2
+        return reference - shift, test + shift
+
+    @property
+    def has_covariates(self) -> bool:
+        return len(self.columns) > (len(self.term.columns) if self.term else 1)
+
     def difference(self, values: np.ndarray) -> np.ndarray:
         """The test side's mean, less the reference's."""
         reference, test = self.side_means(values)
@@ -109,6 +141,16 @@ class Contrast:
     def replicated(self) -> bool:
         """Whether the design leaves residuals, from which noise can be measured."""
         return self.design is not None and self.design.shape[0] > self.design.shape[1]
+
+    @property
+    def n_steps(self) -> int:
+        """The number of levels, if they are enough to make a course; else 0."""
+        return len(self.levels) * (len(self.levels) > 2)
+
+    @property
+    def can_turn(self) -> bool:
+        """Whether a change that rises and falls again is what the test looks for."""
+        return bool(self.term and self.n_steps and self.term.kind == "difference")
 
     @property
     def n_tested(self) -> int:

@@ -21,7 +21,7 @@ from coolerdiff.higlass.viewconf import for_own_tiles
 from coolerdiff.io.bins import Bins
 from coolerdiff.result import wording
 from coolerdiff.result.maps import shown_sides
-from coolerdiff.result.record import ROLES, Record, side_name
+from coolerdiff.result.record import ROLES, Record, n_calls, side_name
 from coolerdiff.units import format_bp
 
 logger = logging.getLogger(__name__)
@@ -144,7 +144,7 @@ def _page(
     resolutions = {}
     if result := source.result:
         for size in result.resolutions:
-            calls = result.level(size)["gained"] + result.level(size)["lost"]
+            calls = n_calls(result.level(size))
             resolutions[size] = f"{format_bp(size)} ({calls:,} call{'s' * (calls != 1)})"
     layout = layout or next(iter(source.layouts), None)
     shown = [own["name"] for own in shown_sides(result, levels)] if result else []

@@ -14,7 +14,7 @@ from coolerdiff.higlass.places import as_pairs, entries
 from coolerdiff.higlass.scene import inside
 from coolerdiff.io.text.tables import load_table
 from coolerdiff.result import wording
-from coolerdiff.result.calls import best_calls
+from coolerdiff.result.calls import best_calls, with_change
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.tables import (
     BAITS,
@@ -157,8 +157,7 @@ def _compartments(result: ResultFolder, bins: pd.DataFrame) -> pd.DataFrame:
 
 def _tested(result: ResultFolder, table: pd.DataFrame, kind: Table) -> pd.DataFrame:
     table, effect, unit = as_pairs(table), kind.effect, wording.effect_heading(result.info, kind)
-    if "change" not in table:  # The regions of format 1.
-        table = table.assign(change=np.where(table[effect] > 0, "gained", "lost"))
+    table = with_change(table)  # The regions of format 1 had none.
     details = [
         f"{row.change.replace('_', ' ')} · {unit} {size:+.3g} · {_certainty(row)}"
         for row, size in zip(table.itertuples(), table[effect], strict=True)

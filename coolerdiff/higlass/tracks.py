@@ -139,7 +139,7 @@ class Tracks:
         names: dict[str, str] = {role: _map_name(result, role) for role in ROLES}
         names["ratio"] = ratio if len(ratio) <= _LABEL_CHARACTERS else "test / reference"
         if result.levels:
-            names["ratio"] = result.info["term"]["kind"]
+            names["ratio"] = wording.ratio(result.info)
         # The tracks are too low for axes, so their names carry their ranges.
         names |= {uid: f"{limit:g}" for uid, limit in limits.items()}
         # The copy number is what matters in the bin factors, so it takes their place.
@@ -184,6 +184,8 @@ class Tracks:
     def _caption(self) -> str:
         zoom = self.result.level(self.resolution)
         text = f"{zoom['gained']:,} gained and {zoom['lost']:,} lost pixels"
+        if turned := zoom.get("differs"):
+            text += f", and {turned:,} that rose and fell,"
         text += f" at {format_bp(self.resolution)}."
         if max(zoom["gained"], zoom["lost"]) > MAX_CALLS:
             text += f" The strongest {MAX_CALLS:,} of each sign are outlined."

@@ -1,6 +1,7 @@
 """Fold changes against distance (the MD plot) and against significance (the volcano plot)."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from matplotlib.axes import Axes
 from coolerdiff.present import marks
 from coolerdiff.present.reading import Scope
 from coolerdiff.present.style import INK, PALETTE, literal
+from coolerdiff.result.maps import Between, Levels, end_sides, ratio_name
 from coolerdiff.result.wording import quantity
 
 NOTHING_TESTED = "No pixel was tested"
@@ -32,19 +34,26 @@ class MD:
     after: np.ndarray
     curves: list[np.ndarray]
     calls: pd.DataFrame
+    ratio: str
 
     @classmethod
-    def of(cls, scope: Scope) -> "MD":
-        result, stored, named = scope.result, "count", "log2fc"
-        if result.levels:  # What was removed is known for two sides: the last level and the first.
-            stored, named = (f"log2fc_{x}" for x in (result.levels[-1]["stem"], result.test))
-        pixels, trend, calls = scope.pixels([stored]), scope.trend_ratio(), scope.calls(named)
+    def of(cls, scope: Scope, levels: Levels = ()) -> "MD":
+        """Of the two sides, or of the first and the last of the ``levels``."""
+        result, pair = scope.result, end_sides(scope.result, levels)
+        stored, named = (Between.of(result, pair, "log2fc", stems) for stems in (True, False))
+        pixels, calls = scope.pixels(list(stored.signs)), scope.calls(*named.signs)
+        trend = scope.trend_ratio(pair)
+        column = partial(result.bin_column, resolution=scope.resolution)
         bin1, bin2, distance = pixels["bin1_id"], pixels["bin2_id"], pixels["distance"]
         fitted = [region["bins"] for region in result.level(scope.resolution)["fitted"]]
         starts, stops = np.array(fitted, np.int64).reshape(-1, 2).T
         first_rows = np.cumsum(stops - starts) - (stops - starts)
         region = np.searchsorted(starts, bin1, side="right") - 1
-        by_bin = np.nan_to_num(result.bin_column("log2_factor_ratio", scope.resolution))
+        first, second = (
+            np.mean([np.log2(column(f"factor_{name}")) for name in own["samples"]], axis=0)
+            for own in pair
+        )
+        by_bin = np.nan_to_num(second - first)
         removed = trend[first_rows[region] + distance] + by_bin[bin1] + by_bin[bin2]
 
         reach = np.zeros(len(starts), np.int64)
@@ -52,14 +61,13 @@ class MD:
         sizes = np.bincount(region, minlength=len(starts))
         largest = [k for k in np.argsort(-sizes, kind="stable")[:_MOST_CURVES] if sizes[k]]
         curves = [trend[first_rows[k] :][: reach[k]] for k in largest]
-        after = pixels[stored].astype(float)
-        return cls(scope, distance, after + removed, after, curves, calls.assign(m=calls[named]))
+        after, calls = stored(pixels), calls.assign(m=named(calls))
+        return cls(scope, distance, after + removed, after, curves, calls, ratio_name(result, pair))
 
     def draw(self, ax: Axes, show: str) -> None:
         unchanged = self.scope.result.info["settings"]["normalize"] == "none"
         ax.set_title("Without normalization" if unchanged else f"{show.capitalize()} normalization")
-        ratio = "last / first level" if self.scope.result.levels else "test / reference"
-        ax.set(xlabel="D: distance between the two loci", ylabel=f"M: log2({ratio})")
+        ax.set(xlabel="D: distance between the two loci", ylabel=f"M: log2({literal(self.ratio)})")
         if not len(self.distance):
             return marks.say_empty(ax, NOTHING_TESTED)
         # The papers' axis is linear. The count test makes most calls near the diagonal.
@@ -77,8 +85,8 @@ class MD:
         if show == "before" and not unchanged:
             self._draw_curves(ax, edges)
         elif show == "after":
-            m, log2fc = self.calls[["m", "log2fc"]].to_numpy().T
-            marks.mark_calls(ax, np.maximum(called, 0.4 * log) * size, m, log2fc)
+            m, change = (self.calls[name].to_numpy() for name in ("m", "change"))
+            marks.mark_calls(ax, np.maximum(called, 0.4 * log) * size, m, change)
             centres = (edges[1:] + edges[:-1]) / 2 * size
             ax.plot(centres, _medians(counts, levels), color=PALETTE[1], label="median")
         marks.add_legend(ax)
@@ -131,5 +139,5 @@ def draw_volcano(ax: Axes, scope: Scope) -> None:
     marks.scale(ax, "y", 0, height, False)
     density = np.log1p(marks.grid_counts(x, y, xs, ys))
     marks.shade(ax, xs, ys, density / density.max())
-    marks.mark_calls(ax, log2fc, strength, log2fc)
+    marks.mark_calls(ax, log2fc, strength, calls["change"].to_numpy())
     marks.add_legend(ax)

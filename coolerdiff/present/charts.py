@@ -5,8 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from coolerdiff.present import marks
-from coolerdiff.present.style import GAINED, INK, LOST, MUTED
+from coolerdiff.present.style import CALL_COLOURS, INK, MUTED
 from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.maps import Levels
+from coolerdiff.result.tables import DIFFERS
 
 _DECAY_TITLES = {
     "raw": "Before normalization",
@@ -18,7 +20,9 @@ _DISTANCE = "distance between the two loci"
 _LEAST_READS = 100
 
 
-def draw_decay(ax: Axes, result: ResultFolder, table: pd.DataFrame, show: str) -> None:
+def draw_decay(
+    ax: Axes, result: ResultFolder, table: pd.DataFrame, show: str, levels: Levels = ()
+) -> None:
     ax.set_title(_DECAY_TITLES[show])
     ax.set(xlabel=_DISTANCE, ylabel="log2 ratio" if show == "relative" else "mean reads in a pixel")
     table = table[table["dist_bp"] > 0]
@@ -40,7 +44,7 @@ def draw_decay(ax: Axes, result: ResultFolder, table: pd.DataFrame, show: str) -
         ax.axhline(0, color=INK, linewidth=0.6)
     else:
         marks.scale(ax, "y", low / 1.5, high * 1.5, True)
-    marks.sample_lines(ax, result, distance, values)
+    marks.sample_lines(ax, result, distance, values, levels)
     marks.add_legend(ax)
 
 
@@ -90,14 +94,17 @@ def draw_call_distances(ax: Axes, calls: pd.DataFrame, n_calls: int, resolution:
     """``calls`` may be a sample of all ``n_calls``."""
     ax.set_title("Calls by distance")
     ax.set(xlabel=_DISTANCE, ylabel="pixels")
-    distance, gained = calls["distance"].to_numpy(), calls["log2fc"].to_numpy() > 0
+    distance, change = calls["distance"].to_numpy(), calls["change"].to_numpy()
     low, high = distance.min(), distance.max()
     span = np.array([min(low, max(low // 2, 1)), 2 * high])
     edges = marks.diagonal_edges(span, 16, True)
     tallest = 1.0
-    for name, colour, sign, own in (("gained", GAINED, 1, gained), ("lost", LOST, -1, ~gained)):
+    for name, colour in CALL_COLOURS.items():
+        if not (own := change == name).any() and name == DIFFERS:
+            continue
         counts = np.histogram(np.maximum(distance[own], 0.4), edges)[0] * n_calls / len(calls)
-        ax.stairs(sign * counts, edges * resolution, fill=True, color=colour, label=name)
+        heights, filled = counts * (-1 if name == "lost" else 1), name != DIFFERS
+        ax.stairs(heights, edges * resolution, fill=filled, color=colour, label=name)
         tallest = max(tallest, counts.max())
     marks.scale(ax, "x", edges[0] * resolution, edges[-1] * resolution, True, marks.length)
     limit = max(1.05 * tallest, 2.6)

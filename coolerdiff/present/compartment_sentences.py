@@ -3,7 +3,8 @@
 from typing import Any
 
 from coolerdiff.result.record import ROLES, Record, side_name
-from coolerdiff.result.wording import direction, some
+from coolerdiff.result.tables import COMPARTMENTS, DIFFERS
+from coolerdiff.result.wording import some, verdict
 from coolerdiff.units import format_bp
 
 CHANGES = {
@@ -13,11 +14,12 @@ CHANGES = {
     "more_B": "became more B",
     "switched": "switched",
     "shifted": "shifted",
+    DIFFERS: "moved one way and back",
 }
 
 
 def sentence(found: dict[str, Any], record: Record) -> str:
-    counts, size = found["bins"], format_bp(found["resolution"])
+    counts, size = COMPARTMENTS.counted(found), format_bp(found["resolution"])
     changed = sum(counts[word] for word in CHANGES)
     among = f"of {changed + counts['none']:,} bins of {size}"
     kinds = ", ".join(f"{counts[word]:,} {verb}" for word, verb in CHANGES.items() if counts[word])
@@ -78,7 +80,7 @@ def _strength(found: dict[str, Any], record: Record) -> str:
         )
     if found["change"] == "none":
         return f"Their strength did not change significantly ({values})."
-    return f"Overall they are {found['change']} {direction(record)} (strength {values})."
+    return f"Overall they are {verdict(found['change'], record)} (strength {values})."
 
 
 def _naming(found: dict[str, Any]) -> str:

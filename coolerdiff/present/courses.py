@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from coolerdiff.errors import InputError
 from coolerdiff.io.text.tables import column_names
 from coolerdiff.present.settings import LEVEL_TABLES
 from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.maps import Levels, at_least_two, sides_named
+from coolerdiff.result.tables import NO_PATTERN, Table
 
-# A heatmap has fewer dots than this, and a median needs no more.
+# A heatmap has fewer dots than this, and a mean needs no more.
 _MOST_ROWS = 5000
 
 
@@ -18,15 +21,14 @@ _MOST_ROWS = 5000
 class Courses:
     """``values`` has a row per item, or an even sample of them, and a column per level.
 
-    The first level is 0. ``rising`` marks the rows whose effect is positive.
+    The first level is 0. ``pattern`` is each of those rows', and ``sizes`` counts all rows.
     """
 
     result: ResultFolder
-    table: str
-    effect: str
+    table: Table
     values: np.ndarray
-    rising: np.ndarray
-    n_changed: int
+    pattern: np.ndarray
+    sizes: pd.Series
 
     @classmethod
     def of(cls, result: ResultFolder, table: str, resolution: int | str | None = None) -> Self:
@@ -38,14 +40,21 @@ class Courses:
         if not (path := result.path_of(described, resolution)).exists():
             raise InputError(f"{result.path} was made without the analysis of {table}")
         header, effect = column_names(path), described.effect
-        columns = [effect, *(f"{effect}_{level['name']}" for level in result.levels[1:])]
-        changed = np.zeros((0, len(columns)))
+        columns = [f"{effect}_{level['name']}" for level in result.levels[1:]]
+        rows = pd.DataFrame(columns=[effect, *columns], dtype=float)
         # In format 2, the table of an analysis that was skipped has no columns for the levels.
         if set(columns) <= set(header):
-            rows = result.changed(
-                described, resolution, columns + ["change"] * ("change" in header)
-            )
-            changed = rows[columns].to_numpy(np.float32)
-        shown = changed[:: len(changed) // _MOST_ROWS + 1]
-        values = np.column_stack([np.zeros(len(shown)), shown[:, 1:]])
-        return cls(result, table, effect, values, shown[:, 0] > 0, len(changed))
+            words = [name for name in ("change", "pattern") if name in header]
+            rows = result.changed(described, resolution, [effect, *columns, *words])
+        if "pattern" not in rows:  # Two levels make none, and format 2 had none.
+            rows["pattern"] = np.where(rows[effect] > 0, *described.words[:2])
+        sizes = rows["pattern"].value_counts()
+        sizes = sizes.iloc[np.lexsort((sizes.index, -sizes, sizes.index == NO_PATTERN))]
+        shown = rows[:: len(rows) // _MOST_ROWS + 1]
+        values = np.pad(shown[columns].to_numpy(float), [(0, 0), (1, 0)])
+        return cls(result, described, values, shown["pattern"].to_numpy(), sizes)
+
+    def shown(self, levels: Levels = ()) -> list[int]:
+        """The columns of these levels; by default all."""
+        names = at_least_two(self.result, levels)
+        return list(map(self.result.levels.index, sides_named(self.result, names)))

@@ -16,16 +16,17 @@ from coolerdiff.present.heatmap import Heatmap, Window, change_map, contact_maps
 from coolerdiff.present.page import TEMPLATES, data_uri, embed, panel, write_page
 from coolerdiff.present.reading import QUICK, Scope
 from coolerdiff.present.sections import LISTED, Chart, sections
-from coolerdiff.present.similarity import MOST_LABELLED, Similarity
+from coolerdiff.present.similarity import MOST_LABELLED, Components, Similarity
 from coolerdiff.present.style import drawing
 from coolerdiff.present.summary import finding_lines
 from coolerdiff.result import wording
+from coolerdiff.result.calls import change_columns, with_change
 from coolerdiff.result.design import sheet_notes
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.maps import sides_named
-from coolerdiff.result.record import ROLES
-from coolerdiff.result.tables import PIXELS
+from coolerdiff.result.maps import role_of, shown_sides
+from coolerdiff.result.record import n_calls, side_name
+from coolerdiff.result.tables import DIFFERS, PIXELS
 from coolerdiff.units import format_bp
 
 _PICTURED, _CANDIDATES = 5, 200
@@ -38,8 +39,9 @@ def write_document(result: ResultFolder) -> None:
     best = result.strongest_regions(_CANDIDATES)
     best = best.assign(genes1=result.gene_names(best, "1"), genes2=result.gene_names(best, "2"))
     changes, similarity = MD.of(scope), Similarity.of(scope)
+    scales = Components.at_each_scale(scope, similarity)
     with drawing():
-        figures = _figures(changes, similarity)
+        figures = _figures(changes, scales)
     write_page(
         result.path / File.REPORT,
         TEMPLATES / "report.html",
@@ -63,6 +65,14 @@ def write_document(result: ResultFolder) -> None:
         sections=list(sections(result)),
         picture=_picture,
         similarity=similarity,
+        scales=scales,
+        colours={
+            result.samples[k]: colour
+            for _, colour, members in marks.sample_groups(result, result.samples)
+            for k in members
+        },
+        n_calls=n_calls(zoom),
+        effect_heading=wording.effect_heading(result.info, PIXELS),
         labelled=len(result.samples) <= MOST_LABELLED,
         skipped=_skipped(result),
         side=result.side_name,
@@ -71,7 +81,7 @@ def write_document(result: ResultFolder) -> None:
     )
 
 
-def _figures(changes: MD, similarity: Similarity | None) -> dict[str, str]:
+def _figures(changes: MD, scales: list[Components]) -> dict[str, str]:
     result = changes.scope.result
     zoom, decay, dispersion = result.level(), result.decay(), result.dispersion()
     jobs: dict[str, Callable[..., None]] = {}
@@ -85,12 +95,11 @@ def _figures(changes: MD, similarity: Similarity | None) -> dict[str, str]:
         jobs["p_values"] = lambda ax: charts.draw_p_values(ax, zoom["p_histogram"])
     if len(changes.calls):
         jobs["distances"] = lambda ax: charts.draw_call_distances(
-            ax, changes.calls, zoom["gained"] + zoom["lost"], result.resolution
+            ax, changes.calls, n_calls(zoom), result.resolution
         )
     if len(dispersion):
         jobs["dispersion"] = lambda ax: charts.draw_dispersion(ax, dispersion)
-    if similarity and len(similarity.names) > 2:
-        jobs["components"] = similarity.draw
+    jobs |= {f"components{k}": own.draw for k, own in enumerate(scales)}
     # Making an axis and its ticks costs as much as drawing on it, so all charts share one.
     figure, ax = panel()
     ax.xaxis.set_label_coords(0.5, -0.115)
@@ -114,17 +123,20 @@ def _picture(chart: Chart) -> str:
 def _pictures(result: ResultFolder, best: pd.DataFrame) -> list[dict[str, Any]]:
     """Heatmaps of the strongest regions, less those that an earlier one shows already."""
     pictures: list[dict[str, Any]] = []
+    sides = shown_sides(result)
+    names = [role_of(result, own) or f"level {own['name']}" for own in sides]
     waiting = best.assign(rank=np.arange(1, len(best) + 1))
     while len(waiting) and len(pictures) < _PICTURED:
         region = next(waiting.itertuples())
         window = Window.around(result.bins(), region)
         waiting = waiting.drop(window.overlapping(waiting).index)
-        sides = contact_maps(result, window, sides_named(result, ROLES)) if result.maps else []
-        maps: dict[str, Heatmap] = dict(zip(ROLES, sides, strict=False))
+        drawn = contact_maps(result, window, sides) if result.maps else []
+        maps: dict[str, Heatmap] = dict(zip(names, drawn, strict=False))
         maps["log2fc"] = change_map(result, window)
         pictures.append(
             {
                 "region": region,
+                "titles": list(map(side_name, sides)),
                 "bounds": window.bp(),
                 "limit": maps["log2fc"].norm.vmax,
                 "images": {name: _image(heatmap) for name, heatmap in maps.items()},
@@ -148,15 +160,16 @@ def _chromosomes(result: ResultFolder) -> list[dict[str, Any]]:
     table = pd.DataFrame({"name": bins.names, "tested": np.diff(offsets[bins.offsets])})
     if (trans := result.findings("trans")) and trans["resolution"] == bins.resolution:
         table["tested"] -= trans["by_chromosome"]  # These share the table with the cis pixels.
-    table["gained"] = table["lost"] = 0
-    with table_batches(result.path_of(PIXELS), ("chrom1", "log2fc")) as calls:
+    table[words := [*PIXELS.words, DIFFERS]] = 0
+    path = result.path_of(PIXELS)
+    with table_batches(path, ("chrom1", *change_columns(path))) as calls:
         for batch in calls:
-            chrom = pd.Index(bins.names).get_indexer(batch["chrom1"].to_pandas())
-            gained = batch["log2fc"].to_numpy() > 0
-            table["gained"] += np.bincount(chrom[gained], minlength=len(table))
-            table["lost"] += np.bincount(chrom[~gained], minlength=len(table))
+            rows = with_change(batch.to_pandas())
+            chrom = pd.Index(bins.names).get_indexer(rows["chrom1"])
+            for word in words:
+                table[word] += np.bincount(chrom[rows["change"] == word], minlength=len(table))
     table = table[table["tested"] > 0]
-    order = np.lexsort((-table["tested"], -(table["gained"] + table["lost"])))
+    order = np.lexsort((-table["tested"], -table[words].sum(axis=1)))
     rows = table.iloc[np.sort(order[:_MOST_CHROMOSOMES])].to_dict("records")
     if len(rest := table.iloc[order[_MOST_CHROMOSOMES:]]):
         rows.append({"name": f"{len(rest):,} more", **rest.drop(columns="name").sum()})

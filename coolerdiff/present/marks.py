@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from coolerdiff.present.style import GAINED, LOST, MUTED, PALETTE, literal
+from coolerdiff.present.style import CALL_COLOURS, MUTED, level_colours, literal
 from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.maps import Levels, shown_sides
 from coolerdiff.result.record import ROLES, Role, Side, side_name
 from coolerdiff.result.wording import LONGEST_NAME, short
 
@@ -19,6 +20,7 @@ _DENSITY = LinearSegmentedColormap.from_list("density", ["#e3e7ec", "#9aa5b1", "
 _LETTERS_AN_INCH, _KEY = 16, 5
 # Dots closer than this part of the axis cover each other.
 _DOT_GRID = 300
+_MOST_COLOURS = 16
 
 
 def label(name: str) -> str:
@@ -91,12 +93,13 @@ def shade(ax: Axes, xs: np.ndarray, ys: np.ndarray, density: np.ndarray) -> None
     ax.pcolormesh(xs, ys, values, cmap=_DENSITY, vmin=0, vmax=1, rasterized=True)
 
 
-def mark_calls(ax: Axes, x: np.ndarray, y: np.ndarray, log2fc: np.ndarray) -> None:
-    """Dots for gains and losses, less those that others would hide. Set the axes' ranges first."""
+def mark_calls(ax: Axes, x: np.ndarray, y: np.ndarray, change: np.ndarray) -> None:
+    """Dots for the calls, less those that others would hide. Set the axes' ranges first."""
     size = float(np.clip(7 - 1.4 * np.log10(len(x) + 1), 1.5, 4.5))
     places = (ax.transScale + ax.transLimits).transform(np.column_stack([x, y]))
     cells = (places * _DOT_GRID).astype(np.int64) @ np.array([1, 2 * _DOT_GRID])
-    for name, colour, own in (("gained", GAINED, log2fc > 0), ("lost", LOST, log2fc < 0)):
+    for name, colour in CALL_COLOURS.items():
+        own = change == name
         shown = np.flatnonzero(own)[np.unique(cells[own], return_index=True)[1]]
         if len(shown):
             style: dict[str, Any] = {"color": colour, "ms": size, "mew": 0, "alpha": 0.8}
@@ -151,23 +154,45 @@ def level_label(result: ResultFolder, side: Side) -> str:
     return side_label(result, roles[0]) if roles else label(side_name(side))
 
 
-def sample_lines(ax: Axes, result: ResultFolder, distance: np.ndarray, values: np.ndarray) -> None:
-    """A line for each sample's column of ``values``, in the colour of its side."""
+def coloured_levels(result: ResultFolder, levels: Levels = ()) -> list[tuple[Side, str, str]]:
+    """The sides or levels to draw, each with its label and colour."""
+    sides = shown_sides(result, levels)
+    labels = (level_label(result, own) for own in sides)
+    return list(zip(sides, labels, level_colours(len(sides)), strict=True))
+
+
+def sample_lines(
+    ax: Axes, result: ResultFolder, distance: np.ndarray, values: np.ndarray, levels: Levels = ()
+) -> None:
+    """A line for each sample's column of ``values``, in the colour of its side or level."""
     # One broken line a side draws far faster than one line a sample.
     distance, values = np.append(distance, np.nan), np.vstack([values, values[:1] * np.nan])
     width = 1.5 if len(result.samples) <= 12 else 0.5
-    for title, colour, members in sample_groups(result, result.samples):
+    for title, colour, members in sample_groups(result, result.samples, levels):
         x, y = np.tile(distance, len(members)), values[:, members].T.ravel()
         ax.plot(x, y, color=colour, linewidth=width, alpha=0.85, label=title)
 
 
-def sample_groups(result: ResultFolder, names: Sequence[str]) -> list[tuple[str, str, list[int]]]:
-    """Label, colour and positions in ``names`` of each side, and of the samples on neither."""
-    groups, rest = [], set(names)
-    for role, colour in zip(ROLES, PALETTE, strict=False):
-        members = set(result.info[role]["samples"])
-        rest -= members
-        positions = [k for k, name in enumerate(names) if name in members]
-        groups.append((side_label(result, role), colour, positions))
+def sample_groups(
+    result: ResultFolder, names: Sequence[str], levels: Levels = ()
+) -> list[tuple[str, str, list[int]]]:
+    """Label, colour and positions in ``names`` of the ``levels``. By default of all, and of the
+    samples that are in none.
+    """
+    every = [own["name"] for own in result.levels] * (len(result.levels) <= _MOST_COLOURS)
+    groups, rest = [], set() if levels else set(names)
+    for side, title, colour in coloured_levels(result, levels or every):
+        rest -= set(side["samples"])
+        groups.append((title, colour, [k for k, x in enumerate(names) if x in side["samples"]]))
     groups.append(("other samples", MUTED, [k for k, name in enumerate(names) if name in rest]))
     return [group for group in groups if group[2]]
+
+
+def name_ticks(ax: Axes, places: Sequence[float], names: Sequence[str], room: int = 56) -> None:
+    """Labels collide if the longest, times their number, has more characters than ``room``."""
+    labels = list(map(label, names))
+    ax.set_xticks(places, labels)
+    if max(map(len, labels)) * len(labels) > room:
+        ax.set_xticks(
+            places, labels, rotation=25, ha="right", size="x-small", rotation_mode="anchor"
+        )

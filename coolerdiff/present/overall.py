@@ -5,7 +5,7 @@ from typing import Any
 
 from coolerdiff.result.record import Record, findings, side_name
 from coolerdiff.result.tables import ALL, OVERALL, UNCHANGED
-from coolerdiff.result.wording import direction
+from coolerdiff.result.wording import direction, verdict
 from coolerdiff.units import format_bp
 
 Row = Mapping[Any, Any]
@@ -34,9 +34,9 @@ def size_in_words(row: Row, record: Record) -> str:
 def change_in_words(row: Row, record: Record) -> str:
     if row["change"] == "untested":
         return "too few reads for a test"
-    called = f"{row['change']} {direction(record)}"
-    verdict = "no significant change" if row["change"] == "none" else called
-    return f"{verdict} ({size_in_words(row, record)}, q = {row['qvalue']:.2g})"
+    called = verdict(row["change"], record)
+    told = "no significant change" if row["change"] == "none" else called
+    return f"{told} ({size_in_words(row, record)}, q = {row['qvalue']:.2g})"
 
 
 def set_in_words(row: Row, prefix: str, record: Record) -> str:
@@ -63,7 +63,7 @@ def lines(record: Record) -> list[str]:
         if whole["change"] != "none":
             who = subject or f"the {whole['n']:,} {structure} are"
             size = f"{size_in_words(whole, record)}; {value} {_values(whole, record)}"
-            change = f"{who} {whole['change']} {direction(record)} ({size})."
+            change = f"{who} {verdict(whole['change'], record)} ({size})."
             told.append(change + _parts(parts, record))
         elif differing := _parts(parts, record):
             told.append(f"{label(whole)} changed only in part {direction(record)}.{differing}")

@@ -11,8 +11,10 @@ import pandas as pd
 from coolerdiff.io.cool.chunks import CHUNK, read_range
 from coolerdiff.io.text.intervals import parse_range
 from coolerdiff.io.text.tables import load_table
+from coolerdiff.result.calls import change_columns, with_change
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.record import Side
 from coolerdiff.result.tables import PIXELS
 
 _TEXT_PIECES = 128
@@ -74,7 +76,9 @@ class Scope:
     def calls(self, *more: str) -> pd.DataFrame:
         """The calls, or an even sample of them. ``distance`` is in bins."""
         path = self.result.path_of(PIXELS, self.resolution)
-        columns = list(dict.fromkeys(("chrom1", "start1", "start2", "log2fc", "pvalue", *more)))
+        columns = list(
+            dict.fromkeys(("chrom1", "start1", "start2", "pvalue", *change_columns(path), *more))
+        )
         # A sample of the whole genome could miss a small region altogether.
         whole = self.region is not None or path.stat().st_size <= self.budget.call_bytes
         calls = load_table(path if whole else _some_lines(path, self.budget.call_bytes), columns)
@@ -82,11 +86,13 @@ class Scope:
             chrom, start, end = self.region
             inside = (calls["start1"] > start - self.resolution) & (calls["start2"] < end)
             calls = calls[inside & (calls["chrom1"] == chrom)]
-        return calls.assign(distance=(calls["start2"] - calls["start1"]) // self.resolution)
+        return with_change(calls).assign(
+            distance=(calls["start2"] - calls["start1"]) // self.resolution
+        )
 
-    def trend_ratio(self) -> np.ndarray:
-        """The removed log2(test / reference), for each diagonal of each fitted region in turn."""
-        sides = [[f"log2_{name}" for name in names] for names in self.result.side_samples]
+    def trend_ratio(self, pair: Sequence[Side]) -> np.ndarray:
+        """The removed log2(second / first), for each diagonal of each fitted region in turn."""
+        sides = [[f"log2_{name}" for name in own["samples"]] for own in pair]
         path = self.result.path / File.TREND.at(self.resolution)
         table = load_table(path, [*sides[0], *sides[1]])
         reference, test = (table[names].to_numpy().mean(axis=1) for names in sides)

@@ -1,6 +1,6 @@
 """Each table's part of the report: a few sentences, its charts, and its strongest rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,13 +11,15 @@ from matplotlib.axes import Axes
 
 from coolerdiff.present import sentences
 from coolerdiff.present.courses import Courses
+from coolerdiff.present.figures.compartments import saddle_panels
 from coolerdiff.present.figures.levels import draw_heatmap, draw_lines
 from coolerdiff.present.figures.tables import figure_of
 from coolerdiff.present.marks import length
 from coolerdiff.present.settings import LEVEL_TABLES
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.tables import TABLES, Table
-from coolerdiff.result.wording import effect_heading, meaning
+from coolerdiff.result.record import ROLES
+from coolerdiff.result.tables import COMPARTMENTS, TABLES, Plot, Table
+from coolerdiff.result.wording import effect_heading, meaning, quantity
 
 LISTED = 15
 
@@ -55,12 +57,18 @@ class Hits:
             title = (
                 f"The largest {'' if noun.startswith('changes') else 'changes among the '}{noun}"
             )
+        if result.levels:
+            shown |= {x: result.side_name(r) for r in ROLES if (x := f"{table.sides}_{r}") in shown}
+        if table.name == "genes" and "term" in result.info:
+            shown["compartment_delta"] = f"Its {effect_heading(result.info, COMPARTMENTS)}"
+            shown["contact_log2fc"] = f"Its {quantity(result.info)}"
         if table.effect:
             rows = rows.sort_values(table.effect, key=abs, ascending=False, kind="stable")
             shown = {column: "Name" for column in rows if column.casefold() == "name"} | shown
             shown |= {
                 "change": "Change",
                 table.effect: effect_heading(result.info, table),
+                **({"pattern": "Pattern"} if "pattern" in rows else {}),
                 "qvalue": "q",
             }
         return cls(title, rows[:LISTED], shown, file)
@@ -106,13 +114,25 @@ def _section(result: ResultFolder, table: Table, text: list[str]) -> Section:
             panel in plot.wide,
         )
         for plot in table.plots
-        for panel, caption in plot.captions.items()
+        for panel, caption in _captions(result, table, plot).items()
     ]
     # A row is listed by its place, or by columns that say what it is.
     own = [x for x in TABLES.values() if x.owner == table.owner and result.path_of(x).exists()]
     hits = [Hits.of(result, x) for x in own if x.shown or x.has_places]
     anchor = table.name.replace("_", "-")
     return Section(anchor, table.title, list(filter(None, text)), charts, hits)
+
+
+def _captions(result: ResultFolder, table: Table, plot: Plot) -> Mapping[str, str]:
+    """Where a plot of two sides looks otherwise with more levels, so do its captions."""
+    if len(result.levels) < 3:
+        return plot.captions
+    if plot.name == "saddle":
+        change = {"log2fc": "Red corners on the diagonal mean a stronger plaid at the last level."}
+        return dict.fromkeys(saddle_panels(result), plot.captions["test"]) | change
+    if plot.name in ("compartment_scores", "boundaries", "domains", "loops", "stripes"):
+        return {"": f"Each line is a changed {table.nouns[0]}. The band holds half of the others."}
+    return plot.captions
 
 
 def _summits(bins: pd.DataFrame) -> pd.DataFrame:
@@ -158,29 +178,33 @@ _CHOICES: dict[str, tuple[str, Callable[[pd.DataFrame], pd.DataFrame]]] = {
 def _levels(result: ResultFolder) -> Section:
     """The changed rows of every table, across the levels of ``--test``."""
     charts = []
-    for name, table in LEVEL_TABLES.items():
-        if result.path_of(table).exists() and (own := Courses.of(result, name)).n_changed:
+    for key, table in LEVEL_TABLES.items():
+        if result.path_of(table).exists() and len((own := Courses.of(result, key)).sizes):
+            name = key.replace("_", " ")
             charts += [
                 Chart(
-                    f"The median course of the changed {name}",
+                    f"The mean course of the changed {name}",
                     partial(draw_lines, courses=own),
-                    f"The changed {name}, by the sign of their effect. A line is the median, and "
-                    "its band holds the middle half.",
+                    "A line is the mean of its rows, and its band holds the middle half.",
                 ),
                 Chart(
                     f"A heatmap of the changed {name} by level",
                     partial(draw_heatmap, courses=own),
-                    "Each row is one item. This also shows courses that a median hides, such as a "
-                    "rise that is later undone.",
+                    "Each row, less its mean, in the groups of the lines.",
                 ),
             ]
     names = [level["name"] for level in result.levels]
     text = [
         f"The levels are, in their order: {', '.join(names)}. {meaning(result.info)}",
         f"The tables give each level against {names[0]}, in columns such as log2fc_{names[-1]}. "
-        f"Wherever this page shows two sides, they are {names[0]} and {names[-1]}, so a change "
-        "that peaks in between does not show there.",
+        f"Wherever this page shows two sides, they are {names[0]} and {names[-1]}.",
     ]
+    if charts and "patterns" in result.info:
+        text.append(
+            "Each table's changed rows are sorted into patterns by the shape of their course, and "
+            "a level counts by its precision. Rows that follow no common shape are called other. "
+            "The column pattern has each row's, and patterns.tsv the curves."
+        )
     if not charts:
         text.append("Nothing changed significantly, so there is no course to draw.")
     return Section("levels", "Across the levels", text, charts)

@@ -7,15 +7,30 @@ import numpy as np
 
 from coolerdiff.present import compartment_sentences, overall
 from coolerdiff.present.sizes import fold, sizes
+from coolerdiff.result.files import File
 from coolerdiff.result.record import ROLES, Record, findings, side_name
-from coolerdiff.result.tables import COPY_NUMBER, FEATURES, OVERALL, PIXELS, REARRANGEMENTS, Table
-from coolerdiff.result.wording import direction
+from coolerdiff.result.tables import (
+    COMPARTMENTS,
+    COPY_NUMBER,
+    DIFFERS,
+    FEATURES,
+    NO_PATTERN,
+    OVERALL,
+    PIXELS,
+    REARRANGEMENTS,
+    REGIONS,
+    TABLES,
+    TRANS,
+    Table,
+)
+from coolerdiff.result.wording import can_turn, direction
 from coolerdiff.units import format_bp
 
 Found = dict[str, Any]
 # A change that equal background shrinks by more than this, in log2, is quoted both ways.
 _NOTABLE = 0.2
 _COVERAGE_NAMED = 4
+_WITH_PATTERNS = ("compartments", "boundaries", "domains", "loops", "stripes", "regions", "features")
 
 
 def found(record: Record, table: Table, resolution: int | None = None) -> Found:
@@ -35,8 +50,27 @@ def lines(record: Record, table: Table, resolution: int | None = None) -> list[s
     texts = []
     for own in filter(None, each or [found(record, table, resolution)]):
         if counts := _counts(own, table, record):
-            texts.append(f"{counts} {sizes(own, table, record)}".rstrip())
+            parts = counts, _turned(own, table), sizes(own, table, record)
+            texts.append(" ".join(filter(None, parts)))
     return texts
+
+
+def patterns(record: Record) -> list[str]:
+    """The commonest pattern of each table, at the leading resolution."""
+    first: dict[str, str] = {}
+    for row in record.get("patterns", []):
+        table = TABLES[row["table"]]
+        leads = not table.by_resolution or row["resolution"] == record["leading_resolution"]
+        if leads and table.name in _WITH_PATTERNS and row["pattern"] != NO_PATTERN:
+            first.setdefault(table.name, f"{row['pattern']} ({row['n']:,} {table.nouns[-1]})")
+    text = f"Patterns: the commonest are {', '.join(first.values())}. {File.PATTERNS} has all."
+    return [text] * bool(first)
+
+
+def _turned(own: Found, table: Table) -> str:
+    n = own.get("regions_differ") if table is REGIONS else table.counted(own)[DIFFERS]
+    told = table.has_places and table.effect and table is not COMPARTMENTS
+    return f"Another {n:,} both rose and fell." if n and told else ""
 
 
 def _counts(own: Found, table: Table, record: Record) -> str:
@@ -73,7 +107,8 @@ def _decay(own: Found, record: Record) -> str:
         whole = term["span"] if term else 1
         text = "contacts " + ", and those ".join(_band(band, whole) for band in own["largest"])
         if term:
-            text += f", {direction(record)}" + " over the whole range" * (whole != 1)
+            when = "between two levels" if can_turn(record) else direction(record)
+            text += f", {when}" + " over the whole range" * (whole != 1)
     reference, test = own["trans_share"].values()
     first, last = ("first level", "last") if term else ("reference", "test")
     trans = f" Trans reads make up {reference:.0%} of the {first} and {test:.0%} of the {last}."
@@ -128,9 +163,10 @@ def _sites(own: Found, record: Record) -> str:
 def _regions(own: Found, record: Record) -> str:
     if not own["regions"] or (gained := own.get("regions_gained")) is None:
         return ""
+    lost = own["regions"] - gained - own.get("regions_differ", 0)
     return (
         f"Regions: at {format_bp(own['resolution'])}, {gained:,} gained and "
-        f"{own['regions'] - gained:,} lost contact {direction(record)}."
+        f"{lost:,} lost contact {direction(record)}."
     )
 
 
@@ -151,7 +187,7 @@ def _features(own: Found, _: Record) -> str:
 
 
 def _trans(own: Found, record: Record) -> str:
-    n, pairs = own["gained"] + own["lost"] + own["none"], own["pairs"]
+    n, pairs = sum(TRANS.counted(own).values()), own["pairs"]
     what = f"pairs of {format_bp(own['resolution'])} bins"
     if not n:
         text = "Trans: no pair of bins could be tested."
@@ -163,7 +199,7 @@ def _trans(own: Found, record: Record) -> str:
             f"contact {direction(record)}."
         )
     for best in own["strongest"]:
-        changed = pairs["gained"] + pairs["lost"]
+        changed = pairs["gained"] + pairs["lost"] + pairs.get(DIFFERS, 0)
         text += (
             f" {changed:,} of {changed + pairs['none']:,} pairs of chromosomes changed, "
             f"most of all {best['chrom1']} with {best['chrom2']} ({best['change']})."

@@ -7,6 +7,10 @@ from matplotlib.axes import Axes
 
 from coolerdiff.present import marks
 from coolerdiff.present.reading import Budget, Scope
+from coolerdiff.result.folder import ResultFolder
+from coolerdiff.result.tables import TABLES
+from coolerdiff.stats.likeness import principal_components
+from coolerdiff.units import format_bp
 
 MOST_SAMPLES = 100
 MOST_LABELLED = 12
@@ -18,15 +22,13 @@ _MOST_PIXELS, _LEAST_PIXELS = 10_000, 30
 
 @dataclass(frozen=True)
 class Similarity:
-    """``components`` are the first two principal ones, with their ``shares`` of the variance."""
+    """Of the pixels at one resolution."""
 
-    scope: Scope
     names: list[str]
     n_pixels: int
     farthest: int
     correlation: np.ndarray
-    components: np.ndarray
-    shares: np.ndarray
+    components: "Components"
 
     @classmethod
     def of(cls, scope: Scope) -> "Similarity | None":
@@ -53,43 +55,63 @@ class Similarity:
         norms = np.sqrt(np.diag(products))
         if not (norms > 1e-6).all():
             return None
-        centring = np.eye(len(names)) - 1 / len(names)
-        variances, vectors = np.linalg.eigh(centring @ products @ centring / len(near))
-        variances = np.maximum(variances[::-1], 0)
-        return cls(
-            scope,
-            names,
-            len(near),
-            farthest * scope.resolution,
-            products / np.outer(norms, norms),
-            vectors[:, ::-1][:, :2] * np.sqrt(variances[:2]),
-            variances[:2] / max(variances.sum(), 1e-12),
-        )
+        title, size = f"{len(near):,} pixels of {format_bp(scope.resolution)}", scope.resolution
+        components = Components(result, title, names, *principal_components(logs.T))
+        return cls(names, len(near), farthest * size, products / np.outer(norms, norms), components)
 
     def typical(self) -> dict[str, float]:
         """Each sample's median correlation with the others."""
         others = self.correlation[~np.eye(len(self.names), dtype=bool)].reshape(len(self.names), -1)
         return dict(zip(self.names, np.median(others, axis=1).tolist(), strict=True))
 
+
+@dataclass(frozen=True)
+class Components:
+    """The samples' first two principal components, with their ``shares`` of the variance."""
+
+    result: ResultFolder
+    title: str
+    names: list[str]
+    points: np.ndarray
+    shares: np.ndarray
+
+    @classmethod
+    def at_each_scale(cls, scope: Scope, leading: Similarity | None) -> list["Components"]:
+        """From the structures' scores, and then from the pixels, each from coarse to fine."""
+        result, found = scope.result, []
+        if len(result.samples) < 3:
+            return []
+        for table in TABLES.values():
+            if own := (result.findings(table.owner) or {}).get(table.components):
+                numbers = np.array(own["points"]), np.array(own["shares"])
+                found.append(
+                    cls(result, f"{own['n']:,} {table.nouns[-1]}", result.samples, *numbers)
+                )
+        for size in result.resolutions[::-1]:
+            other = replace(scope, resolution=size)
+            if pixels := leading if size == scope.resolution else Similarity.of(other):
+                found.append(pixels.components)
+        return found
+
     def draw(self, ax: Axes) -> None:
         # Both axes have one scale, so that distances in the picture are true.
-        box, centre = ax.bbox, (self.components.max(axis=0) + self.components.min(axis=0)) / 2
+        box, centre = ax.bbox, (self.points.max(axis=0) + self.points.min(axis=0)) / 2
         sides = np.array([box.width, box.height])
-        half = sides * max(0.8 * (np.ptp(self.components, axis=0) / sides).max(), 1e-9)
+        half = sides * max(0.8 * (np.ptp(self.points, axis=0) / sides).max(), 1e-9)
         for which, low, high in zip("xy", centre - half, centre + half, strict=True):
             marks.scale(ax, which, low, high, False)
-        for title, colour, members in marks.sample_groups(self.scope.result, self.names):
-            ax.plot(*self.components[members].T, "o", color=colour, alpha=0.85, label=title)
+        for title, colour, members in marks.sample_groups(self.result, self.names):
+            ax.plot(*self.points[members].T, "o", color=colour, alpha=0.85, label=title)
         if len(self.names) <= MOST_LABELLED:
-            for clump in _clumps(self.components * sides / (2 * half) * 72 / ax.figure.dpi):
+            for clump in _clumps(self.points * sides / (2 * half) * 72 / ax.figure.dpi):
                 corner, text = (
-                    self.components[clump].max(axis=0),
+                    self.points[clump].max(axis=0),
                     ", ".join(map(str, clump + 1)),
                 )
                 # A label points to the middle of the picture, so that a long one stays in it.
                 align = "right" if corner[0] > centre[0] else "left"
                 ax.annotate(text, corner, (0, 5), textcoords="offset points", ha=align)
-        ax.set_title("Principal components")
+        ax.set_title(self.title)
         first, second = (f"PC{k} ({s:.0%} of variance)" for k, s in enumerate(self.shares, 1))
         ax.set(xlabel=first, ylabel=second)
         marks.add_legend(ax)

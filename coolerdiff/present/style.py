@@ -11,8 +11,12 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from coolerdiff.present.settings import DPI
+from coolerdiff.result.tables import DIFFERS, Table
 
 GAINED, LOST, INK, MUTED = "#c5302c", "#2166ac", "#1f2933", "#9aa5b1"
+# Of a row that rose and also fell.
+TURNED = "#7b3294"
+CALL_COLOURS = {"gained": GAINED, "lost": LOST, DIFFERS: TURNED}
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 PALETTE = ("#009e73", "#e69f00", "#0072b2", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
 
@@ -54,6 +58,11 @@ class PaperFigure(Figure):
         usual: dict[str, Any] = {"dpi": DPI, "bbox_inches": "tight"}
         with drawing():
             super().savefig(*args, **usual | options)
+
+
+def word_colours(table: Table) -> dict[str, str]:
+    """For a table's rise, its fall, and both."""
+    return dict(zip((*table.words[:2], DIFFERS), CALL_COLOURS.values(), strict=True))
 
 
 def level_colours(n: int) -> list[str]:

@@ -2,8 +2,8 @@
 
 from coolerdiff.present import sentences
 from coolerdiff.result.design import heading, sheet_notes
-from coolerdiff.result.record import Record, other_warnings
-from coolerdiff.result.tables import TABLES
+from coolerdiff.result.record import Record, n_calls, other_warnings
+from coolerdiff.result.tables import DIFFERS, TABLES
 from coolerdiff.result.wording import calling_rule, meaning, relative_to, some, without_replicates
 from coolerdiff.units import format_bp
 
@@ -16,18 +16,17 @@ def summarize(record: Record) -> str:
     lines += [*heading(record), sense, _rule(record), ""]
     if found := finding_lines(record):
         lines += [*(f"* {line}" for line in found), ""]
-    rows = [["resolution", "tested", "gained", "lost", "regions", "enough reads to", ""]]
+    turning = any(DIFFERS in own for own in record["resolutions"].values())
+    counts = ["tested", "gained", "lost", *[DIFFERS] * turning, "regions"]
+    rows = [["resolution", *counts, "enough reads to", ""]]
     for key, zoom in record["resolutions"].items():
         leads = int(key) == record["leading_resolution"] and len(record["resolutions"]) > 1
         rows.append(
             [
                 format_bp(int(key)),
-                *(
-                    f"{n:,}"
-                    for n in (zoom["tested"], zoom["gained"], zoom["lost"], zoom["regions"])
-                ),
+                *(f"{zoom.get(name):,}" for name in counts),
                 format_bp(zoom["enough_reads_to"]) if zoom["enough_reads_to"] else "-",
-                "<- most calls" if leads and zoom["gained"] + zoom["lost"] else "",
+                "<- most calls" if leads and n_calls(zoom) else "",
             ]
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -47,7 +46,8 @@ def finding_lines(record: Record) -> list[str]:
         for name, own in record.get("analyses", {}).items()
         if "skipped" in own
     ]
-    return [line for table in TABLES.values() for line in sentences.lines(record, table)] + skips
+    lines = [line for table in TABLES.values() for line in sentences.lines(record, table)]
+    return lines + sentences.patterns(record) + skips
 
 
 def skipped(record: Record) -> list[str]:

@@ -126,9 +126,7 @@ def _test(
         called = (q < settings.fdr) & (np.abs(maps.m[kept]) >= least)
         q = np.minimum(p, -np.log10(np.maximum(q, 1e-300)))
         limits["min_count"] = test.min_count
-    outcome = Outcome(
-        maps.m[kept], np.full(len(kept), np.nan), p, np.zeros((len(kept), 0))
-    ).single()
+    outcome = Outcome.of_two(maps.m[kept], np.full(len(kept), np.nan), p).single()
     mean, q = mean[kept].astype(np.float32), q.astype(np.float32)
     own = pixels[kept]
     return Scored(own.bin1, own.bin2, own.counts, outcome, mean, q, called), limits

@@ -7,14 +7,26 @@ import pandas as pd
 import pyarrow as pa
 
 from coolerdiff.io.text.intervals import BEDPE
-from coolerdiff.io.text.tables import table_batches
+from coolerdiff.io.text.tables import column_names, table_batches
 
 SIGNS = {"gained": 1, "lost": -1}
 
 
+def change_columns(path: Path) -> list[str]:
+    """Those that :func:`with_change` needs."""
+    return ["log2fc", *["change"] * ("change" in column_names(path))]
+
+
+def with_change(calls: pd.DataFrame) -> pd.DataFrame:
+    """With fewer than three levels a table of calls has no such column, since its sign says all."""
+    if "change" in calls:
+        return calls
+    return calls.assign(change=np.where(calls["log2fc"] > 0, *SIGNS))
+
+
 def strongest_calls(path: Path, p_column: str, limit: int) -> dict[str, pa.Table]:
     """The ``limit`` gains and the ``limit`` losses with the smallest p, of a table of any size."""
-    with table_batches(path, (*BEDPE, "log2fc", p_column)) as reader:
+    with table_batches(path, (*BEDPE, *change_columns(path), p_column)) as reader:
         kept = dict.fromkeys(SIGNS, reader.schema.empty_table())
         for batch in reader:
             for uid, sign in SIGNS.items():
@@ -27,8 +39,8 @@ def strongest_calls(path: Path, p_column: str, limit: int) -> dict[str, pa.Table
 
 def best_calls(path: Path, limit: int) -> pd.DataFrame:
     """The :func:`strongest_calls` of both signs, best first, with ``qvalue`` and ``change``."""
-    signs = strongest_calls(path, "qvalue", limit).items()
-    rows = pd.concat([own.to_pandas().assign(change=word) for word, own in signs])
+    signs = strongest_calls(path, "qvalue", limit).values()
+    rows = with_change(pd.concat([own.to_pandas() for own in signs]))
     return rows.iloc[np.lexsort((-rows["log2fc"].abs(), rows["qvalue"]))].reset_index(drop=True)
 
 

@@ -17,6 +17,7 @@ class File(StrEnum):
     TREND = "trend.{}.tsv"
     REGION_TRACK = "tracks/regions.bedpe"
     CONTRASTS = "contrasts.{}.bedpe"
+    PATTERNS = "patterns.tsv"
     GENE_RANKS = "genes.rnk"
     GENE_COMPARTMENT_RANKS = "genes.compartments.rnk"
     MEAN_COUNTS = "qc/decay.{}.tsv"

@@ -60,8 +60,10 @@ class ZoomRecord(TypedDict, total=False):
     tested: int
     gained: int
     lost: int
+    differs: int
     regions: int
     regions_gained: int
+    regions_differ: int
     hot_pixels: int
     duplication: float
     pixel_cv: float
@@ -112,6 +114,7 @@ class Record(TypedDict, total=False):
     map_warnings: list[str]
     warnings: list[str]
     analyses: dict[str, dict[str, Any]]
+    patterns: list[dict[str, Any]]
     fdr: float
     peaks: dict[str, Any]
     baits: dict[str, int]
@@ -129,6 +132,11 @@ def side_name(side: Side, in_full: bool = False) -> str:
     if in_full or len(samples) <= _NAMED:
         return ", ".join(samples)
     return f"{samples[0]} and {len(samples) - 1} more"
+
+
+def n_calls(zoom: ZoomRecord) -> int:
+    """The pixels that changed in any way."""
+    return zoom["gained"] + zoom["lost"] + zoom.get("differs", 0)
 
 
 def findings(record: Record, analysis: str) -> dict[str, Any] | None:

@@ -10,6 +10,8 @@ from typing import Any
 
 UNCHANGED = ("none", "untested")
 ALL = "all"
+# The change of a row that rose and also fell, and the pattern of a changed row that follows none.
+DIFFERS, NO_PATTERN = "differs", "other"
 _BED = "chrom:text start:int end:int"
 _BEDPE = "chrom1:text start1:int end1:int chrom2:text start2:int end2:int"
 _TEST = "se pvalue qvalue change:text"
@@ -22,7 +24,7 @@ class Plot:
 
     Without such a function, it is the plain picture of its table. ``captions`` names the panels
     that the report shows, or has one caption under ``""``. A ``wide`` panel fills the line, and a
-    ``ranged`` plot takes ``--range``.
+    ``ranged`` plot takes ``--range``. One that is not ``levelled`` takes no ``--levels``.
     """
 
     name: str
@@ -30,6 +32,7 @@ class Plot:
     captions: Mapping[str, str]
     wide: Sequence[str] = ()
     ranged: bool = False
+    levelled: bool = True
 
 
 @dataclass(frozen=True)
@@ -97,12 +100,21 @@ class Table:
         return self.columns.startswith((_BED, _BEDPE)) or self is FEATURES
 
     @property
+    def components(self) -> str:
+        """The key of the owner's findings that holds the samples' principal components."""
+        return f"{self.name}_components"
+
+    @property
     def sizes(self) -> str:
         """The key of the owner's findings that says how large the calls are, or could have been."""
         return f"{self.name}_sizes"
 
     def at(self, resolution: int | None) -> str:
         return self.file.format(resolution)
+
+    def level_track(self, stem: str) -> str:
+        """That of a level between the first and the last, which are the two sides."""
+        return self.track.format(f"level_{stem}")
 
     def of_sample(self, prefix: str, sample: str) -> str:
         """The name of a sample's column. The sample may be named like a side that has one too."""
@@ -118,6 +130,8 @@ class Table:
                 types |= {f"{self.effect}_{level}": "float" for level in levels}
             each = [self.of_sample(name[:-2], own) for own in samples] if "*" in name else [name]
             types |= dict.fromkeys(each, kind or "float")
+        if self.effect and len(levels) > 1 and self in TABLES.values():
+            types |= {"change": "text", "pattern": "text"}
         return types
 
     def arranged(
@@ -137,7 +151,8 @@ class Table:
     def counted(self, findings: Mapping[str, Any]) -> dict[str, int]:
         """How many rows have each ``change``, from the owner's findings."""
         own = findings.get(self.counts, {}) if self.counts else findings
-        return {word: own.get(word, own.get("change") == word) for word in (*self.words, "none")}
+        words = (*self.words, DIFFERS, "none")
+        return {word: own.get(word, own.get("change") == word) for word in words}
 
 
 OVERALL = Table(
@@ -155,6 +170,7 @@ OVERALL = Table(
             "overall",
             "The change of each structure as a whole, with its interval.",
             {"": "Rows in colour were called. overall.tsv has each sample's value."},
+            levelled=False,
         )
     ],
 )
@@ -210,14 +226,14 @@ COMPARTMENTS = Table(
     plots=[
         Plot(
             "compartments",
-            "Both sides' compartment scores along the genome.",
+            "Each side's or level's compartment scores along the genome.",
             {"": "Scores around the largest change. Bins that changed are shaded."},
             wide=[""],
             ranged=True,
         ),
         Plot(
             "saddle",
-            "Saddle plots of both sides, and their difference.",
+            "Saddle plots of each side or level, and their difference.",
             {
                 "reference": _SADDLE_CAPTION,
                 "test": _SADDLE_CAPTION,
@@ -276,8 +292,8 @@ BOUNDARIES = Table(
         ),
         Plot(
             "insulation",
-            "Both sides' insulation along a range, with what changed there.",
-            {"": "Both sides' scores, with the boundaries and the domains (shaded) that changed."},
+            "Each side's or level's insulation along a range, with what changed there.",
+            {"": "The scores, with the boundaries and the domains (shaded) that changed."},
             ranged=True,
         ),
     ],
@@ -483,6 +499,7 @@ COPY_NUMBER = Table(
                 "visibility could explain. Grey dots are the bin factors that were removed."
             },
             wide=[""],
+            levelled=False,
         )
     ],
     track="tracks/copy_number.bw",
@@ -535,6 +552,7 @@ GENES = Table(
                 "where the compartment of a called gene moved."
             },
             wide=[""],
+            levelled=False,
         )
     ],
     track="tracks/genes.bed",
@@ -558,7 +576,7 @@ BAITS = Table(
     "baits",
     "baits.tsv",
     f"baitID:int bait_name:text {_BED} log2_capture_* n_tested:int n_gained:int n_lost:int "
-    f"reason:text log2fc {_TEST}",
+    f"n_differs:int? reason:text log2fc {_TEST}",
     owner="capture",
     effect="log2fc",
     nouns=("bait", "baits"),

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from coolerdiff.result.record import ROLES, Record, TermRecord, side_name
-from coolerdiff.result.tables import Table
+from coolerdiff.result.tables import DIFFERS, Table
 
 _SHOWN = 4
 # Two names of this length fit into a title, or side by side into a legend.
 LONGEST_NAME = 26
+# What a row that differs is called before a noun.
+VARYING = "varying"
 
 
 def some(names: Sequence[str]) -> str:
@@ -95,25 +97,61 @@ def direction(record: Record) -> str:
     }[term["kind"]]
 
 
-def quantity(record: Record) -> str:
-    """What ``log2fc`` holds, as the label of an axis."""
+def can_turn(record: Record) -> bool:
+    """Whether the test is of any difference among three or more levels."""
+    term = record.get("term")
+    return term is not None and term["kind"] == "difference" and len(term["levels"]) > 2
+
+
+def verdict(change: str, record: Record) -> str:
+    """What follows "is": "stronger in condition ko"."""
+    if change == DIFFERS:
+        return f"both up and down across the levels of {record['term']['columns'][0]}"
+    return f"{change} {direction(record)}"
+
+
+def described(change: str, noun: str) -> str:
+    """Such as "weaker boundary"."""
+    return f"{VARYING if change == DIFFERS else change} {noun}"
+
+
+def ratio(record: Record) -> str:
+    """What ``log2fc`` is the logarithm of."""
     term = record.get("term")
     if term is None:
-        return "log2(test / reference)"
+        return "test / reference"
     return {
-        "difference": "largest log2 difference",
-        "slope": f"log2 change per unit of {term['columns'][0]}",
-        "interaction": "log2 difference of differences",
+        "difference": "later / earlier level",
+        "slope": f"fold change per unit of {term['columns'][0]}",
+        "interaction": "ratio of ratios" + _per_unit(record),
     }[term["kind"]]
+
+
+def quantity(record: Record) -> str:
+    """What ``log2fc`` holds, as the label of an axis."""
+    if "term" not in record or record["term"]["kind"] == "difference":
+        return f"log2({ratio(record)})"
+    return f"log2 {_change(record)}{_per_unit(record)}"
 
 
 def effect_heading(record: Record, table: Table) -> str:
     """What a table's effect holds, with its unit."""
-    own = quantity(record)
     if table.effect == "log2fc":
-        return own
+        return quantity(record)
+    order = ", later less earlier level" * can_turn(record)
     sense = " (lower is stronger)" * (table.words[1] == "stronger")
-    return f"change in {table.quantity}" + "".join(own.partition(" per unit")[1:]) + sense
+    return f"{_change(record)} in {table.quantity}{_per_unit(record)}{order}{sense}"
+
+
+def _change(record: Record) -> str:
+    interaction = "term" in record and record["term"]["kind"] == "interaction"
+    return "difference of differences" if interaction else "change"
+
+
+def _per_unit(record: Record) -> str:
+    columns = record["term"]["columns"] if "term" in record else []
+    numeric = [name for name in columns if record["columns"][name]["read_as"] == "numbers"]
+    return f" per unit of {' and '.join(numeric)}" * bool(numeric)
 
 
 def meaning(record: Record) -> str:
@@ -123,7 +161,13 @@ def meaning(record: Record) -> str:
         reference, test = side_name(record["reference"]), side_name(record["test"])
         return f"Gained means more contact in {test} than in {reference}."
     column = term["columns"][0]
-    if term["kind"] == "difference":
+    if term["kind"] == "difference" and "patterns" in record:
+        return (
+            "The effect is a row's main move between two levels, the later less the earlier. "
+            f"Gained means more contact in {side_name(record['test'])} than in "
+            f"{side_name(record['reference'])}, and a row that both rose and fell differs."
+        )
+    if term["kind"] == "difference":  # Up to format 2.
         return (
             "The effect is the largest difference between two levels. Gained means more contact "
             f"than in {side_name(record['reference'])}, at the level that differs most from it."

@@ -76,6 +76,7 @@ def write_report(piles: Pileup) -> None:
         shown=shown,
         intervals=intervals,
         bp=format_bp,
+        effect=wording.quantity(piles.info),
     )
 
 

@@ -251,11 +251,12 @@ def _write_tables(piles: Piles, piling: Piling, question: Question) -> None:
     listed, numbers = piling.listed, np.arange(len(piles.ratios))
     scores = [_score(piles, numbers[[k]], piling, question) for k in numbers]
     values, sizes = np.array([own.values for own in scores]), piles.ratios[:, 0].astype(np.int64)
-    columns: dict[str, Any] = {"enrichment_*": values, **question.sides("enrichment", values)}
+    tests = SetTests.join(own.test(SETS, question) for own in scores)
+    sides = question.sides("enrichment", values, tests.outcome)
+    columns: dict[str, Any] = {"enrichment_*": values, **sides}
     columns = {name: np.exp2(own) for name, own in columns.items()}
     columns |= {"set": listed.names, "n": sizes, "n_dropped": listed.dropped.sum(axis=1)}
     columns["dropped_reason"] = [reasons(own) or "." for own in listed.dropped]
-    tests = SetTests.join(own.test(SETS, question) for own in scores)
     question.write(SETS, columns | tests.called(SETS, question))
 
     tested, between = numbers[np.isfinite(tests.outcome.effect)], []

@@ -1,7 +1,7 @@
 // The picture: maps as triangles, above the loops, tracks and genes of one range.
 
 const INK = "#1f2933", SOFT = "#52606d", MUTED = "#9aa5b1";
-const SIDES = ["#009e73", "#e69f00"], CALLS = { gained: "#c5302c", lost: "#2166ac" };
+const SIDES = ["#009e73", "#e69f00"], CALLS = { gained: "#c5302c", lost: "#2166ac", differs: "#7b3294" };
 const TRACK = 54, LANE = 22, LANES = 4;
 
 async function unpacked(text) {

@@ -9,7 +9,7 @@ import pandas as pd
 from coolerdiff.result import wording
 from coolerdiff.result.calls import best_calls
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.record import ROLES
+from coolerdiff.result.record import ROLES, n_calls
 from coolerdiff.result.tables import GENES, PIXELS, TABLES, UNCHANGED, Table
 from coolerdiff.sharing.packing import numbers, packed_json
 from coolerdiff.units import format_bp
@@ -24,7 +24,7 @@ def ranked_tables(result: ResultFolder) -> Iterator[tuple[Table, pd.DataFrame, i
             continue
         if table is PIXELS:
             rows = best_calls(result.path_of(table), _MOST_ROWS // 2)
-            total = result.level()["gained"] + result.level()["lost"]
+            total = n_calls(result.level())
         else:
             total = len(rows := result.read(table))
         if table is GENES:
@@ -55,7 +55,11 @@ def _listed(result: ResultFolder, table: Table, rows: pd.DataFrame, total: int) 
         shown |= {f"{table.sides}_{role}": result.side_name(role) for role in ROLES}
     if table.effect:
         shown |= {"change": "Change", table.effect: wording.effect_heading(result.info, table)}
-    shown = {name: x for name, x in (shown | {"qvalue": "q"}).items() if name in rows}
+    shown = {
+        name: x
+        for name, x in (shown | {"pattern": "Pattern", "qvalue": "q"}).items()
+        if name in rows
+    }
     chroms, places = pd.Index(list(result.chromsizes)), []
     for end in [""] if "chrom" in rows else "12":
         places.append(chroms.get_indexer(rows[f"chrom{end}"].astype(str)).tolist())

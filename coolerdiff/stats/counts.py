@@ -6,6 +6,7 @@ import numpy as np
 
 from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.stats.binomial import BinomialTest
+from coolerdiff.stats.courses import Courses
 from coolerdiff.stats.glm import covariance
 from coolerdiff.stats.noise import Noise
 from coolerdiff.stats.observations import EvenDraw, Observations
@@ -52,17 +53,19 @@ class CountTest:
             log2fc[filled], se[filled], neglog10_p[filled] = model(
                 pair if filled.all() else pair[filled], min_lfc
             )
-            return Outcome(log2fc, se, neglog10_p, log2fc[:, None][:, : bool(term)].copy())
+            return Outcome.of_two(log2fc, se, neglog10_p, bool(term))
 
         sides, phi = [list(g.members) for g in contrast.groups], model.dispersion(pixels)
         counts, fit = padded_fit(pixels, model.design, sides, phi)
         tested, levels = fit.coefficients[:, -model.n_tested :] / np.log(2), None
         weights = 1 / (1 + phi * fit.means)
+        neglog10_p, scale = model.significance(pixels, min_lfc / contrast.unit)
         if term:
             # With the fit's own weights, these ratios equal its coefficients wherever it has some.
             expected = np.exp(pixels.offsets + fit.coefficients @ term.nuisance.T)
-            levels = np.log2(term.sums(weights * counts) / term.sums(weights * expected))
-        neglog10_p, scale = model.significance(pixels, min_lfc / contrast.unit)
+            reads = term.sums(weights * counts)
+            values = np.log2(reads / term.sums(weights * expected))
+            levels = Courses(values, np.sqrt(scale[:, None] / reads) / np.log(2))
         errors = covariance(weights * fit.means, model.design, model.n_tested)
         errors *= scale[:, None, None] / np.log(2) ** 2
         return Outcome.of(contrast, tested, errors, levels, neglog10_p)

@@ -1,4 +1,4 @@
-"""Which samples look more like another group than like their own."""
+"""How the samples relate, and which look more like another group than like their own."""
 
 from collections.abc import Sequence
 
@@ -13,6 +13,15 @@ _FARTHER = 2
 # The gap must also exceed this share of the counting noise, and this many of its standard errors.
 _SHARE_OF_NOISE, _ERRORS = 0.2, 5
 _LEAST_PIXELS = 100
+
+
+def principal_components(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From a column per sample: each one's first two components, and their shares of variance."""
+    centred = values - values.mean(axis=1, keepdims=True)
+    variances, vectors = np.linalg.eigh(centred.T @ centred / len(values))
+    variances, vectors = np.maximum(variances[::-1], 0), vectors[:, ::-1][:, :2]
+    signs = np.where(vectors[0] > 0, -1, 1)  # The first sample lies at the lower left.
+    return vectors * signs * np.sqrt(variances[:2]), variances[:2] / max(variances.sum(), 1e-12)
 
 
 def misplaced(

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from coolerdiff.experiment.contrasts import Contrast
+from coolerdiff.result.tables import DIFFERS
+from coolerdiff.stats.courses import Courses, Moves
 from coolerdiff.stats.fdr import benjamini_hochberg
 from coolerdiff.stats.rows import Rows
 
@@ -18,14 +20,24 @@ OWN_SHARE = 0.5
 class Outcome(Rows):
     """One test for each row of a table. ``neglog10_p`` is NaN in a row that was not tested.
 
-    Under ``--test``, ``effect`` is the slope or the largest difference, and ``by_level`` has a
-    column for each level after the first, against the first. ``se`` is the effect's standard error.
+    Under ``--test``, ``effect`` is the slope or the main move between two levels, and ``by_level``
+    has a column for each level after the first, against the first. ``se`` is the effect's standard
+    error, and with three or more levels ``level_se`` has that of each level's own value.
     """
 
     effect: np.ndarray
     se: np.ndarray
     neglog10_p: np.ndarray
     by_level: np.ndarray
+    level_se: np.ndarray
+
+    @classmethod
+    def of_two(
+        cls, effect: np.ndarray, se: np.ndarray, neglog10_p: np.ndarray, as_levels: bool = False
+    ) -> Self:
+        """Of two sides, which ``--test`` may have named ``as_levels``."""
+        column = effect[:, None]
+        return cls(effect, se, neglog10_p, column[:, : int(as_levels)].copy(), column[:, :0])
 
     @classmethod
     def of(
@@ -33,28 +45,43 @@ class Outcome(Rows):
         contrast: Contrast,
         tested: np.ndarray,
         covariance: np.ndarray,
-        levels: np.ndarray | None,
+        levels: Courses | None,
         neglog10_p: np.ndarray,
     ) -> Self:
-        """From the ``tested`` coefficients, and from a value for each level of the term."""
+        """From the ``tested`` coefficients, and from the values at the levels of the term."""
         if contrast.term is None or levels is None:
-            return cls(tested[:, 0], np.sqrt(covariance[:, 0, 0]), neglog10_p, tested[:, :0])
-        size, largest = np.zeros(len(tested)), np.zeros(len(tested), np.int64)
-        for k, difference in enumerate(contrast.term.differences):
-            own = np.abs(tested @ difference)
-            size, largest = np.maximum(size, own), np.where(own > size, k, largest)
-        weights = contrast.term.differences[largest]
+            se = np.sqrt(covariance[:, 0, 0])
+            return cls.of_two(tested[:, 0], se, neglog10_p, contrast.term is not None)
+        differences = contrast.term.differences
+        if contrast.can_turn:
+            weights = differences[Moves.of(levels).pair]
+            effect = np.sum(tested * weights, axis=1)
+        else:
+            size, largest = np.zeros(len(tested)), np.zeros(len(tested), np.int64)
+            for k, difference in enumerate(differences):
+                own = np.abs(tested @ difference)
+                size, largest = np.maximum(size, own), np.where(own > size, k, largest)
+            # In an interaction, the level farthest from the first gives the sign.
+            farthest = tested[np.arange(len(size)), np.abs(tested).argmax(axis=1)]
+            weights, effect = differences[largest], np.copysign(size, farthest)
         se = np.sqrt(np.einsum("ia,iab,ib->i", weights, covariance, weights))
-        # The level farthest from the first gives the sign. That of the difference itself would be
-        # a toss-up wherever a change is later undone, as in wild type, knockout and rescue.
-        effect = np.copysign(size, tested[np.arange(len(size)), np.abs(tested).argmax(axis=1)])
-        return cls(effect, se, neglog10_p, levels[:, 1:] - levels[:, :1])
+        by_level = levels.values[:, 1:] - levels.values[:, :1]
+        return cls(effect, se, neglog10_p, by_level, levels.errors[:, : contrast.n_steps])
 
     @classmethod
     def untested(cls, n_rows: int, contrast: Contrast) -> Self:
         """Rows to fill in, with ``outcome[rows] = tested``."""
         effect, se, neglog10_p = np.full((3, n_rows), np.nan)
-        return cls(effect, se, neglog10_p, np.full((n_rows, len(contrast.levels[1:])), np.nan))
+        widths = len(contrast.levels[1:]), contrast.n_steps
+        by_level, level_se = (np.full((n_rows, n), np.nan) for n in widths)
+        return cls(effect, se, neglog10_p, by_level, level_se)
+
+    def courses(self) -> Courses:
+        return Courses(np.pad(self.by_level, [(0, 0), (1, 0)]), self.level_se)
+
+    def between_sides(self) -> np.ndarray:
+        """The test side less the reference, which under ``--test`` is the last level's change."""
+        return self.by_level[:, -1] if self.by_level.shape[1] else self.effect
 
     def __setitem__(self, rows: np.ndarray | slice, tested: Self) -> None:
         for own, values in zip(self.columns().values(), tested.columns().values(), strict=True):
@@ -102,9 +129,20 @@ class Outcome(Rows):
         """The last columns of a table. The FDR is over these rows, unless ``q`` is given."""
         p = 10.0 ** -self.neglog10_p.astype(float)
         q = benjamini_hochberg(p) if q is None else q
-        change = changes(self.effect, q <= fdr, np.isfinite(p), words)
+        change = self.changes(contrast, q <= fdr, words)
         tested = {"se": self.se, "pvalue": p, "qvalue": q, "change": change}
         return self.effects(contrast, effect) | tested
+
+    def changes(
+        self, contrast: Contrast, called: np.ndarray, words: tuple[str, str] = ("gained", "lost")
+    ) -> pd.Categorical:
+        """The column ``change``, in which a row that rose and also fell ``differs``."""
+        change = changes(self.effect, called, ~np.isnan(self.neglog10_p), words)
+        if contrast.can_turn:
+            change = change.add_categories(DIFFERS)
+        if contrast.can_turn and self.level_se.size:
+            change[np.flatnonzero(called)[Moves.of(self[called].courses()).turned]] = DIFFERS
+        return change
 
     def _course(self, contrast: Contrast) -> np.ndarray:
         """The effect or, where several are tested, a value for each level less their mean."""
@@ -123,5 +161,6 @@ def changes(
 
 
 def count_changes(table: pd.DataFrame, *words: str) -> dict[str, int]:
-    """The number of rows with each of these changes, with none, and untested."""
-    return {word: int(np.sum(table["change"] == word)) for word in (*words, "none", "untested")}
+    """The number of rows with each of these changes, with none, untested, and any that differ."""
+    words = (*words, *[DIFFERS] * bool(np.any(table["change"] == DIFFERS)), "none", "untested")
+    return {word: int(np.sum(table["change"] == word)) for word in words}

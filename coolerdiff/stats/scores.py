@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from coolerdiff.experiment.contrasts import Contrast
+from coolerdiff.stats.courses import Courses
 from coolerdiff.stats.glm import split_blocks
 from coolerdiff.stats.outcome import Outcome
 from coolerdiff.stats.rows import Rows
@@ -72,11 +73,12 @@ def compare_scores(
     fit = fit_scores(
         values, variance, design, assumed_sd, contrast.n_tested, limit, assumed_df, relative
     )
-    levels = values
+    levels = None
     if term and contrast.design is not None:
         weights = 1 / (variance + relative * fit.biological_sd**2)
         adjusted = values - fit.all_coefficients @ term.nuisance.T
-        levels = term.sums(weights * adjusted) / term.sums(weights)
+        total = term.sums(weights)
+        levels = Courses(term.sums(weights * adjusted) / total, np.sqrt(fit.scale[:, None] / total))
     outcome = Outcome.untested(len(usable), contrast)
     outcome[usable] = Outcome.of(contrast, fit.coefficients, fit.covariance, levels, fit.neglog10_p)
     return outcome
@@ -85,7 +87,7 @@ def compare_scores(
 @dataclass(frozen=True)
 class ScoreFit:
     """For each score: the tested coefficients, their covariance and -log10 p.
-    ``biological_sd`` is τ.
+    ``biological_sd`` is τ, and ``scale`` σ².
     """
 
     coefficients: np.ndarray
@@ -93,6 +95,7 @@ class ScoreFit:
     neglog10_p: np.ndarray
     biological_sd: float
     all_coefficients: np.ndarray
+    scale: np.ndarray
 
 
 def fit_scores(
@@ -138,7 +141,7 @@ def fit_scores(
         edge = np.broadcast_to(limit * (np.arange(n_tested) % 2 == 0), tested.shape)
         shift = np.sum(edge * np.linalg.solve(covariance, edge[..., None])[..., 0], axis=1)
         p = _tail(wald, n_tested, total_df, shift)
-    return ScoreFit(tested, covariance, -np.log10(np.clip(p, 1e-300, 1)), sd, coefficients)
+    return ScoreFit(tested, covariance, -np.log10(np.clip(p, 1e-300, 1)), sd, coefficients, scale)
 
 
 def _tail(wald: np.ndarray, n_tested: int, df: float, shift: np.ndarray) -> np.ndarray:

@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from counts import compare_counts
+from counts import compare_counts, contrast_of
 from edger import stored_edger_p
 
-from coolerdiff.experiment.study import read_study
 from coolerdiff.stats.observations import Observations
 from coolerdiff.stats.scores import Scores, compare_scores
 
@@ -38,13 +37,6 @@ KINDS = {
         [0] * 9 + [0, 1.5, 0.5] * 3,
     ),
 }
-
-
-def contrast_of(columns, formula=None, term=None, contrasts=()):
-    sheet = pd.DataFrame(columns).rename(index="s{}".format)
-    sheet = sheet.assign(sample=sheet.index, path=sheet.index + ".cool")
-    numeric = [name for name in columns if name == "day"]
-    return read_study(sheet, formula, contrasts, term, numeric).contrasts[0]
 
 
 def simulate(contrast, planted, seed, n=4000, dispersion=0.01):

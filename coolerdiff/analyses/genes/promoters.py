@@ -94,12 +94,15 @@ class Kind:
         rows = pd.concat(parts)
         rows = self._best(rows.assign(n_tests=rows["n_tests"].groupby(level=0).transform("sum")))
         own, other = rows.index.to_numpy(), rows["other"].to_numpy()
-        calls = result.changed(PIXELS, self.size, ("chrom1", "start1", "chrom2", "start2"))
+        columns = ["chrom1", "start1", "chrom2", "start2", *["change"] * (len(result.levels) > 2)]
+        calls = result.changed(PIXELS, self.size, columns)
         first, second = (bin_at(calls[f"chrom{end}"], calls[f"start{end}"]) for end in "12")
         keys = np.minimum(own, other) * len(bins) + np.maximum(own, other)
-        called = pd.Index(keys).isin(first * len(bins) + second)
+        call = pd.Index(first * len(bins) + second).get_indexer(keys)
         rows["score"] *= _PIXEL_WEIGHT
-        rows["change"] = changes(rows["effect"].to_numpy(), called)
+        rows["change"] = changes(rows["effect"].to_numpy(), call >= 0)
+        if "change" in calls:
+            rows["change"] = np.append(calls["change"].to_numpy(str), "none")[call]
         rows = _seen_from(rows.assign(**coordinates(bins, own, other)), "1", "2")
         return self._at_genes(rows, rows["chrom"], rows["start"], rows["end"])
 

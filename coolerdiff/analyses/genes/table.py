@@ -8,7 +8,8 @@ import pandas as pd
 from coolerdiff.analyses.genes.evidence import q_by_bin
 from coolerdiff.analyses.genes.promoters import PARTNER
 from coolerdiff.result.genes import GeneIndex, axis_positions
-from coolerdiff.result.tables import UNCHANGED
+from coolerdiff.result.tables import DIFFERS, UNCHANGED
+from coolerdiff.result.wording import VARYING
 
 KINDS = ("compartment", "boundary", "stripe", "loop", "pixel")
 _NUMBERS = ["effect", "qvalue", "p", "score"]
@@ -102,9 +103,9 @@ def _shown(kind: str, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _words(kind: str, rows: pd.DataFrame) -> pd.Series:
     """Such as "B to A", "weaker boundary" or "gained loop"."""
-    change = rows["change"].astype(str).str.replace("_", " ")
+    change = rows["change"].astype(str).str.replace("_", " ").replace(DIFFERS, VARYING)
     if kind == "compartment":
-        return change.replace({word: f"{word} compartment" for word in ("switched", "shifted")})
+        return change.replace({x: f"{x} compartment" for x in ("switched", "shifted", VARYING)})
     if kind == "contact" and "kind" in rows:
         return change + np.where(rows["kind"] == "loop", " loop", " contact")
     return change + f" {kind}"

@@ -12,7 +12,7 @@ from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.analyses.question import Question
 from coolerdiff.analyses.sets import SetTests, Whole
 from coolerdiff.plan.inputs import Inputs
-from coolerdiff.result.tables import ALL, OVERALL
+from coolerdiff.result.tables import ALL, OVERALL, UNCHANGED
 from coolerdiff.stats.fdr import benjamini_hochberg
 from coolerdiff.stats.outcome import count_changes
 
@@ -37,7 +37,7 @@ class Overall(Analysis):
         table = question.write(OVERALL, _columns(sets, question) if sets else None)
         # A genome may have thousands of contigs, so the record has those rows only if they changed.
         told = table[
-            np.array([own.told for own in sets], bool) | table["change"].isin(OVERALL.words)
+            np.array([own.told for own in sets], bool) | ~table["change"].isin(UNCHANGED)
         ]
         rows = told[_RECORDED].to_dict("records")
         return {"found": len(table), "rows": rows} | count_changes(table, *OVERALL.words)
@@ -69,5 +69,5 @@ def _columns(sets: list[Whole], question: Question) -> dict[str, Any]:
     lengths = change.replace(dict(zip(OVERALL.words[:2], OVERALL.words[2:], strict=True)))
     called["change"] = change.where(labels["structure"] != "decay", lengths)
     values = np.array([own.values for own in sets])
-    sizes = {"value_*": values, **question.sides("value", values)}
+    sizes = {"value_*": values, **question.sides("value", values, tests.outcome)}
     return dict(labels.items()) | {name: np.exp2(own) for name, own in sizes.items()} | called

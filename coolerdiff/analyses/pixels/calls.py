@@ -1,5 +1,6 @@
 """Writing the calls of one contrast at one resolution, and packing its tested pixels."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -7,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from coolerdiff.analyses.patterns import Patterns
 from coolerdiff.analyses.question import Question
 from coolerdiff.engine.scratch import Key
 from coolerdiff.io.cool.writer import Segment
@@ -18,7 +20,7 @@ from coolerdiff.normalization.model import MODEL
 from coolerdiff.plan.shards import Shard
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import STORED_ZERO, coordinates, pixel_table
-from coolerdiff.result.tables import PIXELS
+from coolerdiff.result.tables import PIXELS, UNCHANGED
 from coolerdiff.stats.fdr import Steps
 from coolerdiff.stats.observations import Observations
 from coolerdiff.stats.outcome import Outcome
@@ -108,7 +110,9 @@ def write_calls(
     context, contrast, zoom = question.context, question.contrast, question.zoom
     scratch, size, dtypes = context.scratch, zoom.resolution, diff_dtypes(question)
     levels = [(own.name, own.stem) for own in contrast.levels]
-    effects = []
+    each = (own for shard in zoom.shards for own in scored(shard, question))
+    patterns = Patterns.of((own.outcome[own.called] for own in each), PIXELS, contrast)
+    effects, n_changes = [], Counter[str]()
     histogram, runs = np.zeros(_P_BARS, np.int64), []
     by_diagonal = np.zeros(np.diff(zoom.bins.offsets).max())
     with (
@@ -119,11 +123,12 @@ def write_calls(
         for shard in zoom.shards:
             parts = [{name: np.zeros(0, np.int32) for name in ("bin1_id", "bin2_id", *dtypes)}]
             by_bin = np.zeros((3, shard.filled[1] - shard.filled[0]))
-            trans = trans_pixels(shard, question)
+            trans, outcomes = trans_pixels(shard, question), [Outcome.untested(0, contrast)]
             for own in filter(None, scored(shard, question)):
                 merged, trans = _with_trans(own, trans)
                 segment.add_pixels(merged.stored(dtypes))
                 parts.append(own[own.called].stored(dtypes))
+                outcomes.append(own.outcome[own.called])
                 _add_to_bins(by_bin, own, shard.filled[0])
                 bars = (10.0 ** -own.outcome.neglog10_p.astype(float) * _P_BARS).astype(np.int64)
                 histogram += np.bincount(np.minimum(bars, _P_BARS - 1), minlength=_P_BARS)
@@ -133,6 +138,11 @@ def write_calls(
             calls = {n: np.concatenate([p[n] for p in parts[1:] or parts]) for n in parts[0]}
             model = scratch.load(MODEL.of(shard))
             table = pixel_table(calls, zoom.bins, model, context.names, levels)
+            outcome, every = Outcome.join(outcomes), np.ones(len(table), bool)
+            change = outcome.changes(contrast, every)
+            n_changes.update(change.value_counts().to_dict())
+            if patterns:
+                table = table.assign(change=change, pattern=patterns.column(outcome, every))
             append_table(question.marked(table), calls_file, header=shard.first == 0)
             scratch.save(BY_BIN.of(contrast, shard), by_bin)
             effects.append(calls["count"])
@@ -144,11 +154,10 @@ def write_calls(
     question.save(hot := _hot_table(question), File.HOT_PIXELS.at(size))
     removed = removed | {"hot": len(hot) + (selected or tested) - tested}
     outside = tally.cis_pixels - sum(removed.values()) - tested
-    question.note_sizes(PIXELS, changes := np.concatenate(effects), tested, planted, "gain")
+    question.note_sizes(PIXELS, np.concatenate(effects), tested, planted, "gain")
     return {
         "tested": tested,
-        "gained": (gained := int(np.sum(changes > 0))),
-        "lost": len(changes) - gained,
+        **{word: n for word, n in n_changes.items() if word not in UNCHANGED},
         "hot_pixels": len(hot),
         "duplication": question.noise.duplication,
         "pixel_cv": (question.noise.ratio_variance / 2) ** 0.5,

@@ -21,13 +21,14 @@ from coolerdiff.normalization.model import MODEL
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.plan.shards import Shard
-from coolerdiff.result.tables import PIXELS, REGIONS
+from coolerdiff.result.tables import DIFFERS, PIXELS, REGIONS
 from coolerdiff.stats import patches
 from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.counts import CountTest
+from coolerdiff.stats.courses import Moves
 from coolerdiff.stats.fdr import q_of_expected
 from coolerdiff.stats.observations import EvenDraw, Observations
-from coolerdiff.stats.outcome import Outcome
+from coolerdiff.stats.outcome import Outcome, count_changes
 
 # Pixels spend this share of the false discovery rate, and the sizes of tiles share the rest.
 _PIXELS_SHARE = 0.5
@@ -83,6 +84,8 @@ class Regions(Analysis):
         ]
         places = pd.concat([own for own, _ in parts], ignore_index=True)
         outcome = Outcome.join(own for _, own in parts)
+        if question.contrast.can_turn:  # The mean of several moves need not be that of the mean.
+            outcome = replace(outcome, effect=Moves.of(outcome.courses()).effect)
         large = np.abs(outcome.effect) >= question.limit(REGIONS)
         q = q_of_expected(strength := np.where(large, outcome.neglog10_p, -np.inf))
         of_all = np.maximum(strength + np.log10(max(n_tested.sum(), 1)), 0)
@@ -90,7 +93,9 @@ class Regions(Analysis):
         table = question.frame(REGIONS, dict(places) | called)[q <= fdr]
         table = table.sort_values(["chrom1", "start1", "start2"])
         question.save(table, REGIONS.at(question.bins.resolution))
-        return {"regions": len(table), "regions_gained": int(np.sum(table["log2fc"] > 0))}
+        n = count_changes(table, *REGIONS.words)
+        turned = {"regions_differ": n[DIFFERS]} if DIFFERS in n else {}
+        return {"regions": len(table), "regions_gained": n["gained"]} | turned
 
 
 def _batches(shard: Shard, question: Question) -> Iterator[tuple[TileSums, Observations]]:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from coolerdiff.analyses.patterns import Patterns
 from coolerdiff.analyses.pixels.calls import TRANS_PIXELS, PixelTests, Scored
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.analyses.question import Question
@@ -27,7 +28,7 @@ from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
 from coolerdiff.plan.resolutions import sizes_on_offer
 from coolerdiff.result.folder import coordinates
-from coolerdiff.result.tables import CHROMOSOME_PAIRS, TRANS, UNCHANGED
+from coolerdiff.result.tables import CHROMOSOME_PAIRS, DIFFERS, TRANS, UNCHANGED
 from coolerdiff.stats.fdr import fdr_steps
 from coolerdiff.stats.outcome import Outcome, count_changes
 from coolerdiff.stats.rows import Measurements
@@ -87,10 +88,13 @@ class Trans(Analysis):
         question.save(pairs, CHROMOSOME_PAIRS.file)
         changes: Counter[str] = Counter()
         by_chromosome = np.zeros(len(bins.names), np.int64)
+        keys = [TRANS_PIXELS.of(question.contrast, shard) for shard in question.zoom.shards]
+        outcomes = (own.outcome[own.called] for own in map(scratch.load, keys))
+        patterns = Patterns.of(outcomes, TRANS, question.contrast)
         with scratch.opened(question.path(TRANS.file)) as file:
-            for shard in question.zoom.shards:
-                own = scratch.load(TRANS_PIXELS.of(question.contrast, shard))
-                called = question.called(TRANS, own.outcome, 10.0 ** -own.neglog10_q.astype(float))
+            for shard, own in zip(question.zoom.shards, map(scratch.load, keys), strict=True):
+                q = 10.0 ** -own.neglog10_q.astype(float)
+                called = question.called(TRANS, own.outcome, q, patterns)
                 table = question.frame(TRANS, coordinates(bins, own.bin1, own.bin2) | called)
                 append_table(question.marked(table), file, header=shard.first == 0)
                 by_chromosome += np.bincount(table["chrom1"].cat.codes, minlength=len(bins.names))
@@ -99,8 +103,8 @@ class Trans(Analysis):
         changed = changed.sort_values("log2fc", key=abs, ascending=False)
         return {
             **changes,
-            "set_aside": unguarded - changes["gained"] - changes["lost"],
             "pairs_set_aside": pairs_aside,
+            "set_aside": unguarded - changes["gained"] - changes["lost"] - changes[DIFFERS],
             "by_chromosome": by_chromosome,
             "pairs": count_changes(pairs, *CHROMOSOME_PAIRS.words),
             "strongest": changed[["chrom1", "chrom2", "change"]][:1].to_dict("records"),

@@ -10,12 +10,12 @@ from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
 from coolerdiff.present import marks
 from coolerdiff.present.canvas import axis
-from coolerdiff.present.style import GAINED, INK, LOST, MUTED, PALETTE
+from coolerdiff.present.style import CALL_COLOURS, INK, MUTED, PALETTE
 from coolerdiff.result.record import ROLES, side_name
 from coolerdiff.result.tables import PEAKS
 from coolerdiff.units import parse_bp
 
-_SHADES = {"gained": (GAINED, 0.3), "lost": (LOST, 0.3), "none": (MUTED, 0.2)}
+_SHADES = {word: (colour, 0.3) for word, colour in CALL_COLOURS.items()} | {"none": (MUTED, 0.2)}
 _LEAST_FLANK, _MARGIN = 50_000, 1.25
 _MOST_DOTS, _MOST_NAMES = 20_000, 12
 
@@ -130,7 +130,7 @@ def changes(ax: Axes, x: pd.Series, peaks: pd.DataFrame, label: str, lengths: bo
     rest = peaks[~called][:: 1 + len(peaks) // _MOST_DOTS]
     ax.plot(rest["x"], rest["log2fc"], ".", color=MUTED, markersize=3.5, markeredgewidth=0)
     at, effect = (peaks[name][called].to_numpy() for name in ("x", "log2fc"))
-    marks.mark_calls(ax, at, effect, effect)
+    marks.mark_calls(ax, at, effect, peaks["change"][called].to_numpy())
     ax.axhline(0, color=INK, linewidth=0.6)
     ax.set(xlabel=label, ylabel="log2 fold change")
     marks.add_legend(ax)

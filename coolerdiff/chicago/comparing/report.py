@@ -6,14 +6,14 @@ import pandas as pd
 
 from coolerdiff.chicago.auditing.report import TEMPLATES, listing, picture
 from coolerdiff.chicago.comparing import figures
-from coolerdiff.chicago.comparing.result import Comparison
+from coolerdiff.chicago.comparing.result import Comparison, changed_peaks
 from coolerdiff.present import marks
 from coolerdiff.present.page import write_page
 from coolerdiff.present.sections import LISTED
 from coolerdiff.present.style import drawing
 from coolerdiff.result.design import heading
 from coolerdiff.result.files import File
-from coolerdiff.result.tables import BAITS, PEAKS
+from coolerdiff.result.tables import BAITS, DIFFERS, PEAKS
 from coolerdiff.result.wording import meaning, title
 
 _BAITS_DRAWN, _NAME_WIDTH = 4, 22
@@ -89,8 +89,8 @@ def _peaks(peaks: pd.DataFrame) -> dict:
 
 
 def _baits(baits: pd.DataFrame) -> dict:
-    baits = baits.assign(changes=baits["n_gained"] + baits["n_lost"])
-    baits = baits[baits["change"].isin(BAITS.words)]
+    baits = baits.assign(changes=changed_peaks(baits))
+    baits = baits[baits["change"].isin([*BAITS.words, DIFFERS])]
     baits = baits.sort_values(["changes", "pvalue"], ascending=[False, True]).head(LISTED)
     return listing(
         baits.assign(bait_name=_short(baits["bait_name"]), baitID=baits["baitID"].astype(str)),

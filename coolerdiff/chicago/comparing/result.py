@@ -9,12 +9,17 @@ from coolerdiff.errors import InputError
 from coolerdiff.experiment.columns import listed
 from coolerdiff.result.compared import Compared
 from coolerdiff.result.design import heading, sheet_notes
-from coolerdiff.result.tables import BAITS, PEAKS
+from coolerdiff.result.tables import BAITS, DIFFERS, PEAKS
 from coolerdiff.result.wording import direction
 
 PROFILES = "profiles.parquet"
 # A median change beyond this is more than the shift that a few true changes give.
 _GLOBAL_LOG2FC = 0.25
+
+
+def changed_peaks(baits: pd.DataFrame) -> pd.Series:
+    """How many each bait has."""
+    return baits.filter([f"n_{word}" for word in (*PEAKS.words, DIFFERS)]).sum(axis=1)
 
 
 class Comparison(Compared):
@@ -124,10 +129,11 @@ class Comparison(Compared):
     def findings(self) -> list[str]:
         """The counts of changes, in sentences."""
         peaks, baits = self.info["peaks"], self.info["baits"]
+        turned = f" Another {peaks[DIFFERS]:,} both rose and fell." if DIFFERS in peaks else ""
         return [
             f"Of {peaks['tested']:,} tested peaks, {peaks['gained']:,} gained and "
             f"{peaks['lost']:,} lost contact {direction(self.info)}, at a false discovery rate "
-            f"of {self.info['fdr']:g}.",
+            f"of {self.info['fdr']:g}.{turned}",
             f"{baits['with_a_change']:,} of the {baits['tested']:,} baits with a tested peak have "
             "a change.",
         ]

@@ -11,7 +11,7 @@ from coolerdiff.chicago.model.design import Fragments
 from coolerdiff.chicago.model.pairs import split_keys
 from coolerdiff.experiment.columns import listed
 from coolerdiff.experiment.contrasts import Contrast
-from coolerdiff.result.tables import BAITS, PEAKS, Table
+from coolerdiff.result.tables import BAITS, DIFFERS, PEAKS, Table
 from coolerdiff.stats.counts import CountTest
 from coolerdiff.stats.noise import Noise
 from coolerdiff.stats.observations import EvenDraw, Observations
@@ -97,10 +97,13 @@ def bait_table(
     simes = rows["pvalue"] * by_bait["pvalue"].transform("size") / (by_bait.cumcount() + 1)
     p = simes.groupby(rows["bait"].to_numpy()).min().reindex(every).to_numpy(float)
     effect, se = by_bait[["log2fc", "se"]].first().reindex(every).to_numpy(float).T
-    outcome = Outcome(
-        effect, se, -np.log10(np.maximum(p, np.finfo(float).tiny)), np.zeros((len(p), 0))
-    )
+    outcome = Outcome.of_two(effect, se, -np.log10(np.maximum(p, np.finfo(float).tiny)))
+    called = outcome.called(contrast, fdr)
+    if contrast.can_turn:
+        turned = (by_bait["change"].first().reindex(every) == DIFFERS).to_numpy()
+        called["change"][turned & (called["qvalue"] <= fdr)] = DIFFERS
 
+    words = (*PEAKS.words, *[DIFFERS] * contrast.can_turn)
     reason = np.where(np.isnan(p), "no peak", ".").astype(object)
     for bait in np.flatnonzero(np.isnan(p) & ~can_test(capture > 0, contrast)):
         failed = [name for name, own in zip(names, capture[bait], strict=True) if not own]
@@ -120,9 +123,9 @@ def bait_table(
             **_place(fragments, fragments.baits, fragments.baits),
             "log2_capture_*": np.log2(np.where(capture > 0, capture, np.nan)),
             "n_tested": count(rows["bait"]),
-            **{f"n_{w}": count(rows["bait"][rows["change"] == w]) for w in PEAKS.words},
+            **{f"n_{w}": count(rows["bait"][rows["change"] == w]) for w in words},
             "reason": reason,
-            **outcome.called(contrast, fdr),
+            **called,
         },
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from coolerdiff.chicago.comparing.result import PROFILES, Comparison
+from coolerdiff.chicago.comparing.result import PROFILES, Comparison, changed_peaks
 from coolerdiff.chicago.model.design import Fragments
 from coolerdiff.chicago.model.pairs import pair_keys
 from coolerdiff.chicago.pixels import (
@@ -25,6 +25,7 @@ from coolerdiff.higlass.places import MAX_PLACES, places_of
 from coolerdiff.higlass.scene import Scene
 from coolerdiff.higlass.tracks import MAX_CALLS
 from coolerdiff.higlass.viewconf import set_options
+from coolerdiff.result.calls import SIGNS
 from coolerdiff.result.files import File
 from coolerdiff.result.record import ROLES, side_name
 from coolerdiff.result.tables import PEAKS
@@ -49,10 +50,10 @@ def write_viewer(result: Comparison, fragments: Fragments) -> None:
     peaks = result.changed(PEAKS).sort_values("pvalue", kind="stable")
     called = _on_pixels(peaks.assign(distance=peaks["distSign"]), fragments)
     for change in PEAKS.words:
-        own = called[called["change"] == change].head(MAX_CALLS)
+        own = called[np.sign(called["log2fc"]) == SIGNS[change]].head(MAX_CALLS)
         write_outlines(files[change], own, -np.arange(len(own), dtype=float), bins)
     changes = np.full(len(fragments), np.nan)
-    changes[fragments.baits] = (baits["n_gained"] + baits["n_lost"]).where(baits["n_tested"] > 0)
+    changes[fragments.baits] = (changed_peaks(baits)).where(baits["n_tested"] > 0)
     write_fragment_track(files["baits"], changes, fragments)
 
     places = places_of(listings.capture_peaks(peaks)[:MAX_PLACES], bins)

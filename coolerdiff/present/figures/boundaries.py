@@ -5,14 +5,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from coolerdiff.engine.folder import PathLike
+from coolerdiff.errors import InputError
 from coolerdiff.io.bigwig import BigWig
 from coolerdiff.io.text.intervals import parse_range
 from coolerdiff.present import marks
 from coolerdiff.present.canvas import axis, open_result, require_findings
-from coolerdiff.present.style import GAINED, LOST, PALETTE
+from coolerdiff.present.style import CALL_COLOURS, word_colours
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.record import ROLES
+from coolerdiff.result.maps import Levels, track_of
 from coolerdiff.result.tables import BOUNDARIES
+from coolerdiff.result.wording import described
 from coolerdiff.units import format_bp
 
 # By default a plot shows so many windows on each side of a boundary.
@@ -20,9 +22,13 @@ _SHOWN_WINDOWS = 8
 
 
 def insulation(
-    result: PathLike | ResultFolder, ax: Axes | None = None, *, region: str | None = None
+    result: PathLike | ResultFolder,
+    ax: Axes | None = None,
+    *,
+    region: str | None = None,
+    levels: Levels = (),
 ) -> Axes:
-    """Both sides' insulation along a range, with the boundaries and domains that changed.
+    """Each side's or level's insulation along a range, with what changed there.
 
     Parameters
     ----------
@@ -32,6 +38,8 @@ def insulation(
         Where to draw; by default on a new pyplot figure.
     region
         A range such as ``"chr5:10M-15M"``. By default, around the boundary that changed most.
+    levels
+        The levels of ``--test`` to draw; by default all, up to eight.
 
     Returns
     -------
@@ -48,29 +56,33 @@ def insulation(
     else:
         chrom, start, end = parse_range(region, folder.chromsizes)
     ax, size = axis(ax), found["resolution"]
-    for role, colour in zip(ROLES, PALETTE, strict=False):
-        rows = BigWig(folder.path / BOUNDARIES.track.format(role)).intervals(chrom)
+    for side, label, colour in marks.coloured_levels(folder, levels):
+        if not (path := track_of(folder, BOUNDARIES, side)).exists():
+            if levels:
+                raise InputError(f"{folder.path} has no insulation of {label}; run compare again")
+            continue
+        rows = BigWig(path).intervals(chrom)
         first, _, values = rows[(rows[:, 1] > start) & (rows[:, 0] < end)].T
         track = np.full(-(-end // size) - start // size, np.nan)
         track[first.astype(np.int64) // size - start // size] = values
         middles = (start // size + np.arange(len(track)) + 0.5) * size
-        ax.plot(middles, track, color=colour, linewidth=1.2, label=marks.side_label(folder, role))
+        ax.plot(middles, track, color=colour, linewidth=1.2, label=label)
 
     def shown(rows: pd.DataFrame, change: str) -> pd.DataFrame:
         inside = (rows["chrom"] == chrom) & (rows["end"] > start) & (rows["start"] < end)
         return rows[inside & (rows["change"] == change)]
 
     upright = ax.get_xaxis_transform()
-    for change, colour in (("stronger", LOST), ("weaker", GAINED)):
+    for change, colour in word_colours(BOUNDARIES).items():
         if len(rows := shown(table, change)):
-            at, label = rows["start"] + size / 2, f"{change} boundary"
+            at, label = rows["start"] + size / 2, described(change, "boundary")
             ax.plot(at, np.full(len(at), 0.02), "^", color=colour, transform=upright, label=label)
     between = folder.domains()
-    for change, colour in (("gained", GAINED), ("lost", LOST)):
+    for change, colour in CALL_COLOURS.items():
         if len(rows := shown(between, change)):
             spans = list(zip(rows["start"], rows["end"] - rows["start"], strict=True))
             bars = ax.broken_barh(spans, (0, 1), transform=upright, color=colour, linewidth=0)
-            bars.set(alpha=0.12, label=f"{change} domain")
+            bars.set(alpha=0.12, label=described(change, "domain"))
     low, high = ax.get_ylim()
     marks.scale(ax, "y", low - 0.05 * (high - low), high + 0.05 * (high - low), False)
     marks.scale(ax, "x", start, end, False, lambda bp: f"{bp / 1e6:.9g}")

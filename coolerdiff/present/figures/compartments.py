@@ -1,7 +1,5 @@
 """Figures of compartments."""
 
-from typing import cast
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,18 +9,29 @@ from coolerdiff.errors import InputError
 from coolerdiff.io.text.intervals import parse_range
 from coolerdiff.present import marks
 from coolerdiff.present.canvas import axis, check_panel, open_result, require_findings
-from coolerdiff.present.style import GAINED, INK, LOST, MUTED, PALETTE
+from coolerdiff.present.figures.tables import draw_across, level_values
+from coolerdiff.present.style import CALL_COLOURS, INK, MUTED, literal
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.record import ROLES, Role
-from coolerdiff.result.tables import COMPARTMENTS
+from coolerdiff.result.maps import (
+    Levels,
+    at_least_two,
+    end_sides,
+    ratio_name,
+    role_of,
+    shown_sides,
+    sides_named,
+)
+from coolerdiff.result.record import Side
+from coolerdiff.result.tables import COMPARTMENT_STRENGTH, COMPARTMENTS, DIFFERS, SADDLE, Table
 
-_SCORES = [f"score_{role}" for role in ROLES]
 # The report's picture along the genome shows at most this many bins, which can still be told apart.
 _SHOWN_BINS = 600
 
 
-def compartments(result: PathLike, ax: Axes | None = None, *, region: str | None = None) -> Axes:
-    """Both sides' compartment scores along the genome, shaded where they changed.
+def compartments(
+    result: PathLike, ax: Axes | None = None, *, region: str | None = None, levels: Levels = ()
+) -> Axes:
+    """Each side's or level's compartment scores along the genome, shaded where they changed.
 
     Parameters
     ----------
@@ -32,6 +41,8 @@ def compartments(result: PathLike, ax: Axes | None = None, *, region: str | None
         Where to draw; by default on a new pyplot figure.
     region
         A range such as ``"chr5"`` or ``"chr5:10M-30M"``; by default, around the largest change.
+    levels
+        The levels of ``--test`` to draw; by default all, up to eight.
 
     Returns
     -------
@@ -51,19 +62,22 @@ def compartments(result: PathLike, ax: Axes | None = None, *, region: str | None
         rows = table[(table["chrom"] == chrom) & (table["end"] > start) & (table["start"] < end)]
         if rows["delta"].isna().all():
             raise InputError(f"no bin of {region} has a compartment score")
-    _draw_along(ax := axis(ax), folder, rows)
+    _draw_along(ax := axis(ax), folder, rows, levels)
     return ax
 
 
-def saddle(result: PathLike, ax: Axes | None = None, *, show: str = "log2fc") -> Axes:
+def saddle(
+    result: PathLike, ax: Axes | None = None, *, show: str = "log2fc", levels: Levels = ()
+) -> Axes:
     """The saddle plot: observed over expected between bins, ordered from B to A.
 
     Parameters
     ----------
-    result, ax
+    result, ax, levels
         As for :func:`compartments`.
     show
-        The ``"reference"`` or the ``"test"`` side, on one colour scale, or their ``"log2fc"``.
+        The ``"reference"`` or the ``"test"`` side or a level, all on one colour scale, or the
+        ``"log2fc"`` from the first to the last.
 
     Returns
     -------
@@ -73,27 +87,44 @@ def saddle(result: PathLike, ax: Axes | None = None, *, show: str = "log2fc") ->
     --------
     >>> coolerdiff.plot.saddle("out/", show="test")
     """
-    check_panel("saddle", show)
     folder = open_result(result)
+    if show not in (own["name"] for own in sides_named(folder)):
+        check_panel("saddle", show)
     require_findings(folder, "compartments")
-    _draw_saddle(ax := axis(ax), folder, folder.saddle(), show)
+    _draw_saddle(ax := axis(ax), folder, folder.saddle(), show, levels)
     return ax
 
 
-def compartment_scores(result: PathLike, ax: Axes | None = None) -> Axes:
+def saddle_panels(result: ResultFolder, levels: Levels = ()) -> list[str]:
+    """What a whole figure shows."""
+    return [*(role_of(result, x) or x["name"] for x in shown_sides(result, levels)), "log2fc"]
+
+
+def compartment_scores(result: PathLike, ax: Axes | None = None, *, levels: Levels = ()) -> Axes:
     """Each bin's compartment score on the test side, against that on the reference side.
 
-    The parameters are those of :func:`compartments`.
+    Over more than two levels, each changed bin is a line. The parameters are those of
+    :func:`compartments`.
     """
     folder = open_result(result)
     require_findings(folder, "compartments")
-    _draw_sides(ax := axis(ax), folder, folder.compartments())
+    ax, sides = axis(ax), shown_sides(folder, at_least_two(folder, levels))
+    ax.set_title("Each bin's score")
+    if len(sides) > 2:
+        draw_across(ax, folder, COMPARTMENTS, folder.compartments(), sides)
+    else:
+        _draw_sides(ax, folder, folder.compartments(), sides)
     return ax
 
 
 def _directions(table: pd.DataFrame) -> np.ndarray:
-    """1 or -1 in the bins that changed, and 0 in the others."""
-    return np.where(table["change"].isin(COMPARTMENTS.words), np.sign(table["delta"]), 0)
+    """1 or -1 in the bins that rose or fell, 2 in those that did both, and 0 in the others."""
+    signs = np.where(table["change"].isin(COMPARTMENTS.words), np.sign(table["delta"]), 0)
+    return np.where(table["change"] == DIFFERS, 2, signs)
+
+
+def _means(rows: pd.DataFrame, table: Table, prefix: str, side: Side) -> np.ndarray:
+    return rows[[table.of_sample(prefix, name) for name in side["samples"]]].to_numpy().mean(axis=1)
 
 
 def _around_largest(table: pd.DataFrame) -> pd.DataFrame:
@@ -103,22 +134,26 @@ def _around_largest(table: pd.DataFrame) -> pd.DataFrame:
     return own[max(first, 0) :][:_SHOWN_BINS]
 
 
-def _draw_along(ax: Axes, result: ResultFolder, rows: pd.DataFrame) -> None:
+def _draw_along(ax: Axes, result: ResultFolder, rows: pd.DataFrame, levels: Levels) -> None:
     phased = bool(rows["phased"].all())
     ax.set_title("Compartment score" + (": A is positive" if phased else ", of arbitrary sign"))
     ax.set(xlabel=marks.label(rows["chrom"].iloc[0]), ylabel="score")
-    limit = 1.05 * np.nanmax(rows[_SCORES].abs().to_numpy())
+    shown = marks.coloured_levels(result, levels)
+    scores = level_values(result, COMPARTMENTS, rows, [side for side, *_ in shown])
+    for own, (side, *_) in zip(scores.T, shown, strict=True):  # Untested bins have no changes.
+        np.copyto(own, _means(rows, COMPARTMENTS, "score", side), where=np.isnan(own))
+    limit = 1.05 * np.nanmax(np.abs(scores))
     marks.scale(ax, "x", rows["start"].min(), rows["end"].max(), False, marks.length)
     marks.scale(ax, "y", -limit, limit, False)
     # Each bin is a step of three points. The third breaks the line where a view leaves a gap.
     x = rows[["start", "end", "end"]].to_numpy().ravel()
-    sides = np.repeat(rows[_SCORES].to_numpy(), 3, axis=0)
+    sides = np.repeat(scores, 3, axis=0)
     sides[2::3][(rows["end"] != rows["start"].shift(-1)).to_numpy()] = np.nan
-    for role, colour, values in zip(ROLES, PALETTE, sides.T, strict=False):
-        ax.plot(x, values, color=colour, linewidth=0.9, label=marks.side_label(result, role))
+    for (_, title, colour), values in zip(shown, sides.T, strict=True):
+        ax.plot(x, values, color=colour, linewidth=0.9, label=title)
     for sign, colour, title in _kinds(phased):
         if (own := np.repeat(_directions(rows) == sign, 3)).any():
-            low, high = sides.T
+            low, high = sides.min(axis=1), sides.max(axis=1)
             ax.fill_between(x, low, high, own.tolist(), color=colour, alpha=0.35, lw=0, label=title)
     ax.axhline(0, color=INK, linewidth=0.6)
     marks.add_legend(ax)
@@ -126,13 +161,12 @@ def _draw_along(ax: Axes, result: ResultFolder, rows: pd.DataFrame) -> None:
 
 def _kinds(phased: bool) -> list[tuple[int, str, str]]:
     titles = ("towards A", "towards B") if phased else ("score rose", "score fell")
-    return list(zip((1, -1), (GAINED, LOST), titles, strict=True))
+    return list(zip((1, -1, 2), CALL_COLOURS.values(), (*titles, DIFFERS), strict=True))
 
 
-def _draw_sides(ax: Axes, result: ResultFolder, table: pd.DataFrame) -> None:
-    ax.set_title("Each bin's score")
-    ax.set(xlabel=marks.side_label(result, "reference"), ylabel=marks.side_label(result, "test"))
-    (x, y), directions = table[_SCORES].to_numpy().T, _directions(table)
+def _draw_sides(ax: Axes, result: ResultFolder, table: pd.DataFrame, sides: list[Side]) -> None:
+    ax.set(xlabel=marks.level_label(result, sides[0]), ylabel=marks.level_label(result, sides[1]))
+    (x, y), directions = level_values(result, COMPARTMENTS, table, sides).T, _directions(table)
     limit = 1.05 * np.nanmax(np.abs([x, y]))
     for which in "xy":
         marks.scale(ax, which, -limit, limit, False)
@@ -144,20 +178,31 @@ def _draw_sides(ax: Axes, result: ResultFolder, table: pd.DataFrame) -> None:
     marks.add_legend(ax)
 
 
-def _draw_saddle(ax: Axes, result: ResultFolder, table: pd.DataFrame, show: str) -> None:
-    found = require_findings(result, "compartments")
-    last = table["class1"].max()
-    sides = np.full((last + 1, last + 1, 2), np.nan)
-    ratios = table[[f"ratio_{role}" for role in ROLES]].to_numpy()
-    sides[table["class1"], table["class2"]] = np.log2(np.where(ratios > 0, ratios, np.nan))
+def _draw_saddle(
+    ax: Axes, result: ResultFolder, table: pd.DataFrame, show: str, levels: Levels
+) -> None:
+    found, last = require_findings(result, "compartments"), table["class1"].max()
+
+    def of(rows: pd.DataFrame, own: Table, prefix: str, side: Side) -> np.ndarray:
+        role = role_of(result, side)
+        return rows[f"{prefix}_{role}"].to_numpy() if role else _means(rows, own, prefix, side)
+
+    def logs(side: Side) -> np.ndarray:
+        square, ratios = np.full((last + 1, last + 1), np.nan), of(table, SADDLE, "ratio", side)
+        square[table["class1"], table["class2"]] = np.log2(np.where(ratios > 0, ratios, np.nan))
+        return square
+
     if show == "log2fc":
-        values = ranged = sides[..., 1] - sides[..., 0]
-        title, below, quantity = "Change", "bins by compartment score", "log2(test / reference)"
+        pair = end_sides(result, levels)
+        values = ranged = logs(pair[1]) - logs(pair[0])
+        title, below = "Change", "bins by compartment score"
+        quantity = literal(f"log2({ratio_name(result, pair)})")
     else:
-        role = cast(Role, show)
-        values, ranged = sides[..., ROLES.index(role)], sides
-        title, quantity = marks.side_label(result, role), "log2(observed / expected)"
-        below = f"strength {found['strength'].get(f'strength_{role}', np.nan):.2f}"
+        (side,) = sides_named(result, [show])
+        values, ranged = logs(side), np.array(list(map(logs, shown_sides(result, levels))))
+        title, quantity = marks.level_label(result, side), "log2(observed / expected)"
+        strength = of(result.compartment_strength(), COMPARTMENT_STRENGTH, "strength", side)
+        below = f"strength {strength[0]:.2f}"
     limit = max(float(np.nanquantile(np.abs(ranged), 0.99)), 0.25)
     image = ax.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="none")
     ends = ["B", "A"] if any(found["correlation"].values()) else ["one", "other"]

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from coolerdiff.engine.folder import PathLike
 from coolerdiff.present import marks
 from coolerdiff.present.canvas import axis, open_result, require_findings
-from coolerdiff.present.style import GAINED, INK, LOST, MUTED
+from coolerdiff.present.style import GAINED, INK, LOST, MUTED, literal
+from coolerdiff.result.maps import end_sides, ratio_name
 
 _DOTS = 4000
 
@@ -68,7 +69,7 @@ def copy_number(result: PathLike, ax: Axes | None = None) -> Axes:
     ax.set(
         title="Copy number"
         + " (black: coverage, which may be visibility)" * bool(found.get("coverage")),
-        ylabel="log2(test / reference)",
+        ylabel=f"log2({literal(ratio_name(folder, end_sides(folder)))})",
         xlim=(0, len(bins)),
     )
     marks.scale(ax, "y", -limit, limit, False)

@@ -1,8 +1,9 @@
 """The changed items across the levels of ``--test``: as lines, and as a heatmap."""
 
-from itertools import cycle
+from itertools import cycle, pairwise
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
@@ -10,12 +11,13 @@ from coolerdiff.engine.folder import PathLike
 from coolerdiff.present import marks
 from coolerdiff.present.canvas import axis, check_panel, open_result
 from coolerdiff.present.courses import Courses
-from coolerdiff.present.style import GAINED, LOST, MUTED
+from coolerdiff.present.style import GAINED, INK, LOST, MUTED, PALETTE, word_colours
+from coolerdiff.result.maps import Levels
+from coolerdiff.result.tables import NO_PATTERN
 
 _COLOURS = LinearSegmentedColormap.from_list("levels", [LOST, "white", GAINED])
 _DASHES = ("-", "--", ":", "-.")
-# The labels of an axis collide if the longest, times their number, has more characters.
-_FITTING = 56
+_PATTERN_COLOURS = (*PALETTE, "#882255", "#999933", "#332288", "#8c510a", "#44aa99")
 
 
 def levels(
@@ -25,6 +27,7 @@ def levels(
     show: str = "lines",
     table: str = "pixels",
     resolution: int | str | None = None,
+    levels: Levels = (),
 ) -> Axes:
     """What changed under ``--test``, across the levels in their order.
 
@@ -35,13 +38,14 @@ def levels(
     ax
         Where to draw; by default on a new pyplot figure.
     show
-        ``"lines"`` for the median course of the items that rose and of those that fell, or
-        ``"heatmap"`` for every item.
+        ``"lines"`` for the mean course of each pattern, or ``"heatmap"`` for every row.
     table
         ``"pixels"``, ``"regions"``, ``"features"``, ``"loops"``, ``"boundaries"``, ``"domains"``,
         ``"compartments"``, ``"decay"`` or ``"trans"``.
     resolution
         Of pixels, regions and features. By default, the one with the most calls.
+    levels
+        The levels to draw, in this order; by default all.
 
     Returns
     -------
@@ -54,79 +58,87 @@ def levels(
     """
     check_panel("levels", show)
     courses = Courses.of(open_result(result), table, resolution)
-    (draw_lines if show == "lines" else draw_heatmap)(ax := axis(ax), courses)
+    (draw_lines if show == "lines" else draw_heatmap)(ax := axis(ax), courses, levels)
     return ax
 
 
-def draw_lines(ax: Axes, courses: Courses) -> None:
+def draw_lines(ax: Axes, courses: Courses, levels: Levels = ()) -> None:
     """In an interaction the last column runs along the axis, and the others make the lines."""
-    record = courses.result.info
+    record, shown = courses.result.info, courses.shown(levels)
     term = record["term"]
-    ax.set_title(f"Changed {courses.table}: {courses.n_changed:,}")
-    if not courses.n_changed:
+    ax.set_title(f"Changed {_rows(courses)}: {courses.sizes.sum():,}")
+    if courses.sizes.empty:
         return marks.say_empty(ax, "Nothing changed significantly")
-    along = record["columns"][term["columns"][-1]]
-    steps = [parts[-1] for parts in term["parts"]]
-    x = np.array(term["positions"])
-    series = np.array([" ".join(parts[:-1]) for parts in term["parts"]])
-    words = ("gained", "lost") if courses.effect == "log2fc" else ("rose", "fell")
-    for word, colour, rows in zip(
-        words, (GAINED, LOST), (courses.rising, ~courses.rising), strict=True
-    ):
-        if not rows.any():
-            continue
-        low, middle, high = np.quantile(courses.values[rows], [0.25, 0.5, 0.75], axis=0)
-        for name, dashes in zip(dict.fromkeys(series), cycle(_DASHES)):
+    parts, x = [term["parts"][k] for k in shown], np.array(term["positions"])[shown]
+    steps = list(dict.fromkeys(own[-1] for own in parts))
+    if record["columns"][term["columns"][-1]]["read_as"] == "labels":
+        x = np.array([steps.index(own[-1]) for own in parts])
+        marks.name_ticks(ax, range(len(steps)), steps)
+    series = np.array([" ".join(own[:-1]) for own in parts])
+    dashes = dict(zip(dict.fromkeys(series), cycle(_DASHES)))
+    values = courses.values[:, shown] - courses.values[:, shown[:1]]
+    for pattern, colour in _colours(courses).items():
+        rows, label = values[courses.pattern == pattern], _label(courses, pattern)
+        (low, high), mean = np.quantile(rows, [0.25, 0.75], axis=0), rows.mean(axis=0)
+        for name, style in dashes.items():
             own = series == name
-            ax.fill_between(x[own], low[own], high[own], color=colour, alpha=0.15, linewidth=0)
-            label = f"{word}, {marks.label(name)}" if name else word
-            ax.plot(x[own], middle[own], dashes, color=colour, marker="o", ms=3.5, label=label)
+            ax.fill_between(x[own], low[own], high[own], color=colour, alpha=0.12, linewidth=0)
+            ax.plot(x[own], mean[own], style, color=colour, marker="o", ms=3, label=label)
+            label = ""
+    for name, style in dashes.items() if len(dashes) > 1 else ():
+        ax.plot([], [], style, color=INK, label=marks.label(name))
     ax.axhline(0, color=MUTED, linewidth=0.6, zorder=0)
-    ticks = dict(zip(steps, x, strict=True))
-    if along["read_as"] == "labels":
-        _name_ticks(ax, list(ticks.values()), list(ticks))
     ax.set_xlabel(marks.label(term["columns"][-1]))
-    ax.set_ylabel(f"{_quantity(courses)} from {marks.label(term['levels'][0]['name'])}")
+    first = marks.level_label(courses.result, term["levels"][shown[0]])
+    ax.set_ylabel(f"{_quantity(courses)} from {first}")
     marks.add_legend(ax)
 
 
-def draw_heatmap(ax: Axes, courses: Courses) -> None:
-    """Each item less its mean, ordered by the levels at which it is highest and lowest."""
-    term = courses.result.info["term"]
-    ax.set_title(f"Each of the changed {courses.table}")
-    if not courses.n_changed:
+def draw_heatmap(ax: Axes, courses: Courses, levels: Levels = ()) -> None:
+    """Each row less its mean, by pattern and then by size. A bar has the pattern's colour."""
+    term, shown = courses.result.info["term"], courses.shown(levels)
+    ax.set_title(f"Each of the changed {_rows(courses)}")
+    if courses.sizes.empty:
         return marks.say_empty(ax, "Nothing changed significantly")
-    values = courses.values - courses.values.mean(axis=1, keepdims=True)
-    order = np.lexsort((-values.max(axis=1), values.argmin(axis=1), values.argmax(axis=1)))
-    limit = np.quantile(np.abs(values), 0.98)
-    image = ax.imshow(
-        values[order],
-        cmap=_COLOURS,
-        vmin=-limit,
-        vmax=limit,
-        aspect="auto",
-        interpolation="nearest",
-    )
-    names = [level["name"] for level in term["levels"]]
-    _name_ticks(ax, list(range(len(names))), names)
-    # The colour bar stands within the axis' own box, whose margins the report has fixed.
-    ax.set(xlim=(-0.5, 1.25 * len(names) - 0.5), yticks=[])
-    ax.set_ylabel(f"{courses.table}, by the level of their peak")
-    ax.set_xlabel(marks.label(" and ".join(term["columns"])), x=0.4)
+    values = courses.values[:, shown]
+    values, colours = values - values.mean(axis=1, keepdims=True), _colours(courses)
+    ranks = pd.Index(list(colours)).get_indexer(courses.pattern)
+    limit, width = np.quantile(np.abs(values), 0.98), len(shown)
+    values = values[np.lexsort((-np.ptp(values, axis=1), ranks))]
+    image = ax.imshow(values, _COLOURS, aspect="auto", interpolation="nearest")
+    image.set_clim(-limit, limit)
+    edges = np.r_[0, np.cumsum(np.bincount(ranks))] - 0.5
+    ax.hlines(edges[1:-1], -0.5, width - 0.5, INK, linewidth=0.5)
+    # The names and the colour bar stand within the axis' own box, which the report has fixed.
+    for (pattern, colour), (top, bottom) in zip(colours.items(), pairwise(edges), strict=True):
+        ax.vlines(-0.5 - 0.025 * width, top, bottom, colour, linewidth=4)
+        if bottom - top > len(values) / 30:
+            at = -0.5 - 0.06 * width, (top + bottom) / 2
+            ax.text(*at, marks.label(pattern), ha="right", va="center", size=7)
+    marks.name_ticks(ax, range(width), [term["levels"][k]["name"] for k in shown], 30)
+    ax.set(xlim=(-0.5 - 0.45 * width, 1.35 * width - 0.5), yticks=[])
+    ax.set_xlabel(marks.label(" and ".join(term["columns"])), x=0.53)
     ax.spines[["left", "bottom"]].set_visible(False)
-    bar = ax.figure.colorbar(image, cax=ax.inset_axes((0.825, 0.1, 0.03, 0.8)))
-    bar.set_label(f"{_quantity(courses)} from the mean")
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((0.83, 0.1, 0.03, 0.8)))
+    bar.set_label(f"{_quantity(courses)} from the mean", size=8)
     bar.outline.set_visible(False)
 
 
+def _colours(courses: Courses) -> dict[str, str]:
+    """Of the patterns that are drawn, in their order."""
+    drawn = [name for name in courses.sizes.index if name in courses.pattern]
+    known = word_colours(courses.table) | {NO_PATTERN: MUTED}
+    return {x: known.get(x, own) for x, own in zip(drawn, cycle(_PATTERN_COLOURS))}
+
+
+def _label(courses: Courses, pattern: str) -> str:
+    return f"{marks.label(pattern)} ({courses.sizes[pattern]:,})"
+
+
+def _rows(courses: Courses) -> str:
+    return courses.table.name.replace("_", " ")
+
+
 def _quantity(courses: Courses) -> str:
-    return "log2 change" if courses.effect == "log2fc" else "change in score"
-
-
-def _name_ticks(ax: Axes, places: list[float] | list[int], names: list[str]) -> None:
-    labels = list(map(marks.label, names))
-    ax.set_xticks(places, labels)
-    if max(map(len, labels)) * len(labels) > _FITTING:
-        ax.set_xticks(
-            places, labels, rotation=20, ha="right", size="x-small", rotation_mode="anchor"
-        )
+    table = courses.table
+    return "log2 change" if table.effect == "log2fc" else f"change in {table.quantity}"

@@ -15,13 +15,12 @@ from coolerdiff.present.figures.maps import CONTACTS, Panel
 from coolerdiff.present.heatmap import Window
 from coolerdiff.present.locus.stack import SMALL, TRACK, WIDTH, Row, legend_beside, value_axis
 from coolerdiff.present.reading import Scope
-from coolerdiff.present.style import GAINED, INK, LOST, MUTED
+from coolerdiff.present.style import CALL_COLOURS, INK, MUTED
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import Side
 
 # A pixel lies above the middle of its two loci, at half of their distance.
 _ROTATION = Affine2D.from_values(0.5, 0.5, 0.5, -0.5, 0, 0)
-_CALLS = {"gained": GAINED, "lost": LOST}
 # A profile of more bins is smoothed, so that it has about this many independent points.
 _PROFILE_POINTS = 100
 
@@ -77,9 +76,9 @@ def arcs(title: str, pairs: pd.DataFrame, window: Window, colour: str | None) ->
     def draw(ax: Axes) -> None:
         angles = np.append(np.linspace(0, np.pi, 60), np.nan)
         longest = min(np.ptp(ends[:, inside], axis=0).max(initial=1), end - start)
-        others = ~np.isin(change, list(_CALLS))
+        others = ~np.isin(change, list(CALL_COLOURS))
         kinds = [("not called" * tested, MUTED if tested else colour or INK, others, 0.8)]
-        kinds += [(word, own, change == word, 1.5) for word, own in _CALLS.items()]
+        kinds += [(word, own, change == word, 1.5) for word, own in CALL_COLOURS.items()]
         for name, own, chosen, width in kinds:
             if (rows := ends[:, inside & chosen]).size:
                 middle, radius = rows.mean(axis=0)[:, None], np.ptp(rows, axis=0)[:, None] / 2
@@ -121,8 +120,8 @@ def _profile(
     calls = Scope(result, size, (window.chrom, start, end)).calls()
     calls = calls[(calls["start1"] == at) | (calls["start2"] == at)]
     other, above = calls["start1"] + calls["start2"] - at + size / 2, ax.get_xaxis_transform()
-    for (word, colour), sign in zip(_CALLS.items(), (1, -1), strict=True):
-        if len(own := other[np.sign(calls["log2fc"]) == sign]):
+    for word, colour in CALL_COLOURS.items():
+        if len(own := other[calls["change"] == word]):
             (dots,) = ax.plot(own, 0 * own + 1.04, "v", color=colour, ms=4, mew=0, label=word)
             dots.set(transform=above, clip_on=False)
     value_axis(ax, 0, 1.1 * highest)

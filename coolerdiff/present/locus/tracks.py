@@ -13,10 +13,12 @@ from coolerdiff.io.tracks import read_bigwig_range
 from coolerdiff.present import marks
 from coolerdiff.present.heatmap import Window
 from coolerdiff.present.locus.stack import TRACK, Row, legend_beside, value_axis
-from coolerdiff.present.style import GAINED, LOST, MUTED
+from coolerdiff.present.style import MUTED, word_colours
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.record import ROLES, Side
+from coolerdiff.result.maps import track_of
+from coolerdiff.result.record import Side
 from coolerdiff.result.tables import BOUNDARIES, COMPARTMENTS
+from coolerdiff.result.wording import described
 
 _STEPS = 1200
 _A, _B = "#e08214", "#8073ac"
@@ -50,22 +52,22 @@ def compartments(result: ResultFolder, window: Window, sides: Sequence[Side]) ->
 def insulation(
     result: ResultFolder, window: Window, colours: Sequence[tuple[Side, str]]
 ) -> Iterator[Row]:
-    """That of the two sides, if both are shown, with the boundaries that changed."""
-    sides = [(role, c) for role in ROLES for own, c in colours if own == result.info[role]]
-    if len(sides) < 2 or not (found := result.findings("boundaries")):
+    """That of each side or level, with the boundaries that changed."""
+    sides = [(own, c) for own, c in colours if track_of(result, BOUNDARIES, own).exists()]
+    if not sides or not (found := result.findings("boundaries")):
         return
 
     def draw(ax: Axes) -> None:
-        for role, colour in sides:
-            path = result.path / BOUNDARIES.track.format(role)
+        for side, colour in sides:
+            path = track_of(result, BOUNDARIES, side)
             edges, values = _read(path, window, step=found["resolution"])
-            name = marks.label(result.info[role]["name"])
+            name = marks.label(side["name"])
             ax.plot((edges[1:] + edges[:-1]) / 2, values, color=colour, linewidth=1, label=name)
         rows, below = in_view(result.changed(BOUNDARIES), window), ax.get_xaxis_transform()
-        for word, colour in zip(BOUNDARIES.words, (GAINED, LOST), strict=False):
+        for word, colour in word_colours(BOUNDARIES).items():
             if len(at := rows[rows["change"] == word][["start", "end"]].mean(axis=1)):
                 (dots,) = ax.plot(at, 0 * at - 0.04, "^", color=colour, ms=4, mew=0)
-                dots.set(transform=below, clip_on=False, label=f"{word} boundary")
+                dots.set(transform=below, clip_on=False, label=described(word, "boundary"))
         value_axis(ax, *ax.get_ylim())
         legend_beside(ax)
 
