@@ -30,7 +30,15 @@ Found = dict[str, Any]
 # A change that equal background shrinks by more than this, in log2, is quoted both ways.
 _NOTABLE = 0.2
 _COVERAGE_NAMED = 4
-_WITH_PATTERNS = ("compartments", "boundaries", "domains", "loops", "stripes", "regions", "features")
+_WITH_PATTERNS = (
+    "compartments",
+    "boundaries",
+    "domains",
+    "loops",
+    "stripes",
+    "regions",
+    "features",
+)
 
 
 def found(record: Record, table: Table, resolution: int | None = None) -> Found:

@@ -317,6 +317,12 @@ class ResultFolder(Compared):
         """The places where genes were called, ranked. It needs a run with ``genes``."""
         return self.read(tables.LOCI)
 
+    def patterns(self) -> pd.DataFrame:
+        """Each table's patterns and their mean courses. It needs three or more levels."""
+        if "patterns" not in self.info:
+            raise InputError(f"{self.path} has no patterns; they need --test with three levels")
+        return load_table(self.path / File.PATTERNS)
+
     def gene_track(self) -> pd.DataFrame:
         """The genes as BED rows. Those that rank highest in :meth:`genes` score 1000."""
         return load_table(self._existing(tables.GENES.track)).rename(columns={"#chrom": "chrom"})

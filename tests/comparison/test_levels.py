@@ -64,6 +64,8 @@ def test_any_difference_finds_a_change_that_is_undone(any_day):
     passing = block(calls, PASSING)
     assert len(passing) == len(block(calls, RISING)) == 9
     assert (passing["log2fc"] < 0).all()
+    assert (passing["change"] == "differs").all()
+    assert (block(calls, RISING)["change"] == "gained").all()
     assert passing[["log2fc_2", "log2fc_6"]].mean().tolist() == pytest.approx([-1.5, 0], abs=0.2)
     assert len(calls) <= 27 + 4
     pd.testing.assert_frame_equal(
@@ -81,19 +83,61 @@ def test_the_summary_record_and_report_say_how_the_sheet_was_read(any_day):
         assert "day was read as 3 labels: 0, 2, 6. If they are amounts" in text
         assert "--numeric day" in text
     assert "Across the levels" in page
+    assert "principal components, from" in page
+    assert ">neither<" not in page
     assert any_day.info["columns"]["genotype"]["levels"] == ["-/-", "+/+"]
 
 
 def test_the_plot_follows_the_calls_across_the_levels(any_day, tmp_path):
     ax = plot.levels(any_day, Figure().subplots())
     assert [label.get_text() for label in ax.get_xticklabels()] == ["0", "2", "6"]
-    lost = next(line for line in ax.lines if line.get_label() == "lost")
+    lost = next(line for line in ax.lines if line.get_label().startswith("transient_loss"))
     assert lost.get_ydata() == pytest.approx([0, -1.5, 0], abs=0.25)
     run("plot", "levels", any_day.path, "-o", tmp_path / "levels.png")
     missing = refusal(
         "plot", "levels", any_day.path, "--table", "features", "-o", tmp_path / "x.png"
     )
     assert "without the analysis of features" in missing
+
+
+def test_tables_maps_and_counts_tell_one_course(any_day):
+    calls, regions, zoom = any_day.calls(), any_day.regions(), any_day.level()
+    for corner, word, sign in ((RISING, "gained", 1), (PASSING, "differs", -1)):
+        top, left = (10_000 * (x + 1) for x in corner)
+        own = regions.query(f"start1 <= {top} < end1 and start2 <= {left} < end2")
+        assert own["change"].tolist() == [word]
+        assert sign * own["log2fc"].item() > 1
+        assert (sign * block(any_day.table(), corner)["log2fc"] > 1).all()
+    assert {word: zoom[word] for word in set(calls["change"])} == dict(
+        calls["change"].value_counts()
+    )
+    assert f"Another {zoom['differs']} both rose and fell" in any_day.summary()
+
+
+def test_each_pattern_has_its_curve(any_day):
+    calls, patterns = any_day.calls(), any_day.patterns().query("table == 'pixels'")
+    assert set(block(calls, PASSING)["pattern"]) == {"transient_loss"}
+    assert dict(patterns[["pattern", "n"]].to_numpy()) == dict(calls["pattern"].value_counts())
+    passing = patterns.set_index("pattern").loc["transient_loss", ["mean_0", "mean_2", "mean_6"]]
+    assert passing.tolist() == pytest.approx([0, -1.5, 0], abs=0.25)
+    assert "pattern" in any_day.loops()
+
+
+def test_plots_show_the_levels_that_are_named(any_day):
+    def legend(figure, **options):
+        ax = figure(any_day, Figure().subplots(), **options)
+        return [text.get_text() for text in ax.get_legend().get_texts() if "day" in text.get_text()]
+
+    for figure in (plot.decay, plot.scaling, plot.insulation):
+        assert legend(figure) == ["day 0", "day 2", "day 6"]
+        assert legend(figure, levels="6,2") == ["day 6", "day 2"]
+    ax = plot.md(any_day, Figure().subplots(), levels=["6", "2"])
+    (turned,) = (line for line in ax.lines if line.get_label() == "differs")
+    assert ax.get_ylabel() == "M: log2(2 / 6)"
+    assert np.median(turned.get_ydata()) == pytest.approx(-1.5, abs=0.3)
+    for levels, words in (("2", "at least two"), ("0,7", "no level '7'")):
+        with pytest.raises(coolerdiff.InputError, match=words):
+            plot.md(any_day, levels=levels)
 
 
 @pytest.mark.parametrize("unit", [1, 86_400])
@@ -197,7 +241,7 @@ def test_given_size_factors_are_all_that_is_removed(tmp_path, compare):
 
 
 @pytest.mark.slow
-def test_a_switch_that_is_undone_is_still_a_switch(tmp_path, compare):
+def test_a_switch_that_is_undone_differs(tmp_path, compare):
     options = {"chromsizes": "20Mb", "resolution": "100kb", "zooms": "100kb", "reads": 2e6}
     made = coolerdiff.simulate(tmp_path / "sim", plant="switches=3", replicates=4, **options)
     paths = [*made.reference[:2], *made.test[:2], *made.reference[2:]]
@@ -206,7 +250,9 @@ def test_a_switch_that_is_undone_is_still_a_switch(tmp_path, compare):
     found = compare(samples=pd.DataFrame(table), term="group", **options).compartments()
     both = made.structures["compartments"].merge(found, on=["chrom", "start"])
     switched = both[both["change_x"].isin(["A_to_B", "B_to_A"])]
-    assert (switched["change_x"] == switched["change_y"]).mean() >= 0.8
+    assert (switched["change_y"] == "differs").mean() >= 0.8
+    towards = np.where(switched["change_x"] == "B_to_A", "more_A_in_ko", "more_B_in_ko")
+    assert (switched["pattern"] == towards).mean() >= 0.8
     assert switched["delta_rescue"].abs().mean() < 0.2 * switched["delta_ko"].abs().mean()
 
 

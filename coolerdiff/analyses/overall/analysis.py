@@ -36,9 +36,7 @@ class Overall(Analysis):
         sets = list(self._sets())
         table = question.write(OVERALL, _columns(sets, question) if sets else None)
         # A genome may have thousands of contigs, so the record has those rows only if they changed.
-        told = table[
-            np.array([own.told for own in sets], bool) | ~table["change"].isin(UNCHANGED)
-        ]
+        told = table[np.array([own.told for own in sets], bool) | ~table["change"].isin(UNCHANGED)]
         rows = told[_RECORDED].to_dict("records")
         return {"found": len(table), "rows": rows} | count_changes(table, *OVERALL.words)
 

@@ -33,7 +33,7 @@ from coolerdiff.io.text.tables import write_table
 from coolerdiff.result.design import describe_design
 from coolerdiff.result.files import File
 from coolerdiff.result.record import FORMAT_VERSION
-from coolerdiff.result.tables import BAITS, PEAKS
+from coolerdiff.result.tables import BAITS, DIFFERS, PEAKS
 from coolerdiff.settings import COMMAND_LINE, Settings
 from coolerdiff.stats.outcome import count_changes
 
@@ -177,6 +177,6 @@ def _count(
             "in_design": len(baits),
             "with_enough_reads": can_test(fit.shares.capture > 0, contrast).sum(),
             "tested": (baits["n_tested"] > 0).sum(),
-            "with_a_change": baits["change"].isin(BAITS.words).sum(),
+            "with_a_change": baits["change"].isin([*BAITS.words, DIFFERS]).sum(),
         },
     }
