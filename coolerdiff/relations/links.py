@@ -22,6 +22,9 @@ from coolerdiff.relations.spans import Spans
 from coolerdiff.relations.study import Study, anchor, tested
 from coolerdiff.result.folder import STORED_ZERO, ResultFolder
 from coolerdiff.result.genes import GeneIndex
+from coolerdiff.result.tables import DIFFERS
+from coolerdiff.result.wording import can_turn
+from coolerdiff.stats.courses import Courses, Moves
 from coolerdiff.stats.fdr import fdr_steps
 from coolerdiff.stats.outcome import changes
 
@@ -29,7 +32,7 @@ LINKS, REACH, MAX_LINKS = "links.bedpe", 1_000_000, 20_000_000
 # A pixel with fewer reads than this, in all samples, cannot show a twofold change. A larger one is
 # then taken, while its bins still tell one element from the next.
 _ENOUGH_READS, _LARGEST_FOR_READS = 100, 25_000
-_TEST = ["log2fc", "se", "neglog10_p", "resolution"]
+_TEST = ["log2fc", "se", "neglog10_p", "resolution", "turned"]
 _EXPRESSION = ["expression_log2fc", "expression_qvalue"]
 _COLUMNS = [*BEDPE, "gene", "log2fc", "se", "pvalue", "qvalue", "change", "resolution"]
 _COLUMNS += ["peaks", "peak_change", *_EXPRESSION]
@@ -89,6 +92,8 @@ def write_links(path: Path, study: Study, genes: pd.DataFrame, sets: Sequence[Pe
             q = np.where(known, 10.0 ** -steps(own), np.nan)
             rows = rows.assign(pvalue=10.0**-own, qvalue=q).astype({"resolution": "Int32"})
             rows["change"] = changes(rows["log2fc"].to_numpy(), q <= study.fdr, known)
+            if (turned := rows["turned"].eq(True) & (q <= study.fdr)).any():
+                rows["change"] = rows["change"].astype(str).mask(turned, DIFFERS)
             append_table(rows[_COLUMNS], file, header=False)
             counts.update(rows["change"].value_counts().to_dict())
             alike = rows["log2fc"] * rows["expression_log2fc"] > 0
@@ -100,6 +105,8 @@ def write_links(path: Path, study: Study, genes: pd.DataFrame, sets: Sequence[Pe
         f"{n_links - counts['untested']:,} could be tested, in {len(strength):,} distinct "
         f"contacts; {counts['gained']:,} pairs gained contact and {counts['lost']:,} lost it."
     )
+    if counts[DIFFERS]:
+        sentence += f" Another {counts[DIFFERS]:,} both rose and fell."
     if promoters["expression_qvalue"].notna().any():
         sentence += f" In {together:,} of them, the gene's expression changed the same way."
     return [sentence]
@@ -173,7 +180,13 @@ def _near_pixels(
                 for own in ("count", "se", "neglog10_p", *(f"raw_{x}" for x in result.samples))
             )
             values = np.where(np.abs(log2fc) == STORED_ZERO, 0, log2fc), se, strength
-            columns = dict(zip(_TEST, [*values, np.int32(bins.resolution)], strict=True))
+            turned = np.zeros(len(log2fc), bool)
+            if can_turn(result.info) and "se" in stored:
+                names = (f"log2fc_{own['stem']}" for own in result.levels[1:])
+                levels = np.c_[turned, *(read_range(stored[x], *limits)[keep] for x in names)]
+                # The levels' own errors are not stored, so all get those of the effect's two.
+                turned = Moves.of(Courses(levels, 0 * levels + np.c_[se] / 2**0.5)).turned
+            columns = dict(zip(_TEST, [*values, np.int32(bins.resolution), turned], strict=True))
             columns["thin"] = np.sum(raw, axis=0) < _ENOUGH_READS
             yield pd.DataFrame(columns, _key(one[keep], other[keep]))
 
@@ -182,6 +195,7 @@ def _interactions(result: Comparison, pairs: _Pairs) -> tuple[pd.DataFrame, np.n
     """A pair has the interaction whose ends hold its promoter and the middle of its peak."""
     tests = tested(result).query("chrom1 == chrom2").reset_index(drop=True)
     tests["neglog10_p"] = -np.log10(tests["pvalue"].clip(np.finfo(float).tiny))
+    tests["turned"] = tests["change"] == DIFFERS
     at_genes = GeneIndex(pairs.genes)
     at_peaks = GeneIndex(pairs.peaks.assign(tss=pairs.peaks["middle"]))
     held = pd.concat(

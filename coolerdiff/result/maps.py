@@ -13,7 +13,7 @@ from coolerdiff.experiment.contrasts import split_names
 from coolerdiff.io.cool.chunks import read_range
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
-from coolerdiff.result.record import ROLES, Side
+from coolerdiff.result.record import ROLES, Side, side_name
 from coolerdiff.result.tables import Table
 from coolerdiff.result.wording import LONGEST_NAME, short, some
 
@@ -90,8 +90,8 @@ def role_of(result: ResultFolder, side: Side) -> str:
 
 
 def ratio_name(result: ResultFolder, pair: Sequence[Side]) -> str:
-    """Such as "test / reference", or with levels "D6 / D2"."""
-    names = (own["name"] if result.levels else role_of(result, own) for own in pair[::-1])
+    """Such as "test / reference", or with levels "day 6 / day 2"."""
+    names = (side_name(own) if result.levels else role_of(result, own) for own in pair[::-1])
     return " / ".join(short(name, LONGEST_NAME) for name in names)
 
 

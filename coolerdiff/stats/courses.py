@@ -16,7 +16,7 @@ _ERRORS = 2
 # A move back counts from this share of the main move on. If no more than this share is left at the
 # last level, the main move was undone.
 _SHARE = 1 / 3
-# How often noise alone may give a row a move back.
+# How often noise alone may give a row a move back, or a main move between other levels.
 _CHANCE = 0.05
 _CELLS_AT_ONCE = 1 << 18
 
@@ -27,6 +27,13 @@ class Courses(Rows):
 
     values: np.ndarray
     errors: np.ndarray
+
+    def neglog10_p(self) -> np.ndarray:
+        """That the levels are all alike, by Wald's test."""
+        weights = self.errors**-2.0
+        mean = np.sum(weights * self.values, axis=1) / weights.sum(axis=1)
+        squares = np.sum(weights * (self.values - mean[:, None]) ** 2, axis=1)
+        return -np.log10(special.chdtrc(self.values.shape[1] - 1, squares).clip(1e-300))
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,18 @@ class Moves(Rows):
         step = max(_CELLS_AT_ONCE // values.shape[1] ** 2, 1)
         starts = range(0, max(len(values), 1), step)
         return cls.join(cls._of(values[k : k + step], errors[k : k + step]) for k in starts)
+
+    @classmethod
+    def shown(cls, courses: Courses, neglog10_p: np.ndarray) -> Self:
+        """The largest of many chance moves is large, and leans by the levels' depths. So a row
+        whose test shows nothing gets the move from its first level to its last.
+        """
+        values, clear = courses.values, neglog10_p > -np.log10(_CHANCE)
+        own = cls.of(courses[clear])
+        effect, pair = values[:, -1] - values[:, 0], np.full(len(values), values.shape[1] - 2)
+        turned = np.zeros(len(values), bool)
+        effect[clear], pair[clear], turned[clear] = own.effect, own.pair, own.turned
+        return cls(effect, pair, turned)
 
     @classmethod
     def _of(cls, values: np.ndarray, errors: np.ndarray) -> Self:

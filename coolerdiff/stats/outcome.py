@@ -54,7 +54,7 @@ class Outcome(Rows):
             return cls.of_two(tested[:, 0], se, neglog10_p, contrast.term is not None)
         differences = contrast.term.differences
         if contrast.can_turn:
-            weights = differences[Moves.of(levels).pair]
+            weights = differences[Moves.shown(levels, neglog10_p).pair]
             effect = np.sum(tested * weights, axis=1)
         else:
             size, largest = np.zeros(len(tested)), np.zeros(len(tested), np.int64)

@@ -133,7 +133,7 @@ def test_plots_show_the_levels_that_are_named(any_day):
         assert legend(figure, levels="6,2") == ["day 6", "day 2"]
     ax = plot.md(any_day, Figure().subplots(), levels=["6", "2"])
     (turned,) = (line for line in ax.lines if line.get_label() == "differs")
-    assert ax.get_ylabel() == "M: log2(2 / 6)"
+    assert ax.get_ylabel() == "M: log2(day 2 / day 6)"
     assert np.median(turned.get_ydata()) == pytest.approx(-1.5, abs=0.3)
     for levels, words in (("2", "at least two"), ("0,7", "no level '7'")):
         with pytest.raises(coolerdiff.InputError, match=words):

@@ -7,6 +7,7 @@ import statsmodels.formula.api as smf
 from counts import compare_counts, contrast_of
 
 from coolerdiff.analyses.patterns import Patterns, names_of
+from coolerdiff.analyses.pixels.calls import Scored, add_to_bins, net_change, no_sums
 from coolerdiff.result.tables import BOUNDARIES, PIXELS
 from coolerdiff.stats.courses import Courses, Moves
 from coolerdiff.stats.observations import Observations
@@ -138,3 +139,17 @@ def test_sides_are_adjusted_as_the_change_is(asked):
     reference, test = contrast.adjusted_means(values, outcome.between_sides())
     np.testing.assert_allclose(test - reference, outcome.between_sides())
     np.testing.assert_allclose(reference, 1.5, atol=0.25)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_bin_has_the_move_of_its_pixels_together(sign):
+    """One bin holds the changed pixels, and another the rest."""
+    outcome, contrast, kinds = planted(sign * np.array([SHAPES["transient"]]), 0)
+    bins, unused = (kinds < 0).astype(int), np.zeros(len(kinds))
+    by_bin = no_sums(contrast, 2)
+    add_to_bins(
+        by_bin, Scored(bins, bins, unused, outcome, unused, unused, unused > 0), 0, contrast
+    )
+    changed, others = net_change(by_bin)
+    assert changed == pytest.approx(sign * 1.5, abs=0.1)
+    assert abs(others) < 0.05

@@ -103,13 +103,12 @@ def test_planted_effects_are_recovered(kind, effect, by_level):
         )
 
 
-def test_the_largest_difference_is_that_of_the_levels_own_columns():
+def test_the_effect_is_a_later_less_an_earlier_of_the_levels_own_columns():
     *design, planted = KINDS["difference"]
     contrast = contrast_of(*design)
     outcome = compare_counts(simulate(contrast, planted, 0, n=500)[0], contrast)
-    levels = np.column_stack([np.zeros(500), outcome.by_level])
-    farthest = np.sign(levels.max(axis=1) + levels.min(axis=1))
-    np.testing.assert_allclose(outcome.effect, farthest * np.ptp(levels, axis=1), atol=1e-4)
+    moves = np.column_stack([outcome.by_level, np.diff(outcome.by_level)])
+    assert np.abs(moves - outcome.effect[:, None]).min(axis=1).max() < 1e-4
 
 
 @pytest.mark.parametrize(

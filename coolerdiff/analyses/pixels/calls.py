@@ -1,7 +1,7 @@
 """Writing the calls of one contrast at one resolution, and packing its tested pixels."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ import pandas as pd
 from coolerdiff.analyses.patterns import Patterns
 from coolerdiff.analyses.question import Question
 from coolerdiff.engine.scratch import Key
+from coolerdiff.experiment.contrasts import Contrast
 from coolerdiff.io.cool.writer import Segment
 from coolerdiff.io.text.tables import append_table
 from coolerdiff.measure.pixels import RawPixels
@@ -21,6 +22,7 @@ from coolerdiff.plan.shards import Shard
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import STORED_ZERO, coordinates, pixel_table
 from coolerdiff.result.tables import PIXELS, UNCHANGED
+from coolerdiff.stats.courses import Courses, Moves
 from coolerdiff.stats.fdr import Steps
 from coolerdiff.stats.observations import Observations
 from coolerdiff.stats.outcome import Outcome
@@ -76,7 +78,7 @@ class Scored(RawPixels):
 
 
 PACKED = Key[bytes]("diff")
-# Rows of the reference signal, the test signal and the calls in each of a shard's filled bins.
+# For each of a shard's filled bins: the sums of its pixels' `_signals`, and last its calls.
 BY_BIN = Key[np.ndarray]("by-bin")
 # A shard's tested trans pixels, at the one resolution that has any.
 TRANS_PIXELS = Key[Scored]("trans-pixels")
@@ -122,14 +124,14 @@ def write_calls(
         segment = Segment(packed, 0, dtypes)
         for shard in zoom.shards:
             parts = [{name: np.zeros(0, np.int32) for name in ("bin1_id", "bin2_id", *dtypes)}]
-            by_bin = np.zeros((3, shard.filled[1] - shard.filled[0]))
+            by_bin = no_sums(contrast, shard.filled[1] - shard.filled[0])
             trans, outcomes = trans_pixels(shard, question), [Outcome.untested(0, contrast)]
             for own in filter(None, scored(shard, question)):
                 merged, trans = _with_trans(own, trans)
                 segment.add_pixels(merged.stored(dtypes))
                 parts.append(own[own.called].stored(dtypes))
                 outcomes.append(own.outcome[own.called])
-                _add_to_bins(by_bin, own, shard.filled[0])
+                add_to_bins(by_bin, own, shard.filled[0], contrast)
                 bars = (10.0 ** -own.outcome.neglog10_p.astype(float) * _P_BARS).astype(np.int64)
                 histogram += np.bincount(np.minimum(bars, _P_BARS - 1), minlength=_P_BARS)
                 by_diagonal += np.bincount(own.bin2 - own.bin1, None, len(by_diagonal))
@@ -179,13 +181,39 @@ def _with_trans(cis: Scored, trans: Scored | None) -> tuple[Scored, Scored | Non
     return both[np.argsort(both.bin1, kind="stable")], trans[~before]
 
 
-def _add_to_bins(by_bin: np.ndarray, pixels: Scored, first: int) -> None:
-    """Add each pixel's reference signal, test signal and call to both of its bins."""
+def no_sums(contrast: Contrast, n_bins: int) -> np.ndarray:
+    return np.zeros((2 * (contrast.n_steps if contrast.can_turn else 1) + 1, n_bins))
+
+
+def _signals(pixels: Scored, contrast: Contrast) -> Sequence[np.ndarray]:
+    """The reference's and the test's. Moves between different levels do not add, so among levels
+    it is each one's precision, which goes with its reads, and then that expected without a change.
+    """
+    if not contrast.can_turn:
+        return split_signal(pixels.outcome.effect, pixels.mean)
+    courses = pixels.outcome.courses()
+    observed = courses.errors.T.astype(float) ** -2
+    expected = observed / np.exp2(courses.values.T)
+    return [*observed, *(expected * observed.sum(axis=0) / expected.sum(axis=0))]
+
+
+def net_change(by_bin: np.ndarray) -> np.ndarray:
+    """The effect of each bin's pixels together."""
+    first, second = np.split(by_bin[:-1].T, 2, axis=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if first.shape[1] == 1:
+            return np.log2(second / first)[:, 0]
+        courses = Courses(np.log2(first / second), first**-0.5)
+        return Moves.shown(courses, courses.neglog10_p()).effect
+
+
+def add_to_bins(by_bin: np.ndarray, pixels: Scored, first: int, contrast: Contrast) -> None:
+    """Add each pixel's signals and call to both of its bins."""
     ends = np.column_stack([pixels.bin1, pixels.bin2]).astype(np.intp) - first
-    for sums, signal in zip(by_bin, split_signal(pixels.outcome.effect, pixels.mean), strict=False):
+    for sums, signal in zip(by_bin, _signals(pixels, contrast), strict=False):
         np.add.at(sums, ends.ravel(), np.repeat(signal, 2))
     one, other = ends[pixels.called].T
-    np.add.at(by_bin[2], np.r_[one, other[one != other]], 1)
+    np.add.at(by_bin[-1], np.r_[one, other[one != other]], 1)
 
 
 def _hot_table(question: Question) -> pd.DataFrame:

@@ -5,7 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from coolerdiff.analyses.pixels.calls import BY_BIN, PACKED, diff_dtypes, trans_pixels
+from coolerdiff.analyses.pixels.calls import (
+    BY_BIN,
+    PACKED,
+    diff_dtypes,
+    net_change,
+    no_sums,
+    trans_pixels,
+)
 from coolerdiff.analyses.question import Question
 from coolerdiff.io.cool.chunks import CHUNK, read_range
 from coolerdiff.io.cool.hdf5 import open_for_reading
@@ -26,7 +33,7 @@ def assemble_diff(questions: list[Question]) -> None:
         "test": contrast.test.name,
     }
     attrs = {"divisive_weights": False, "ignore_diags": context.settings.ignore_diags}
-    blanks = _bin_columns(Model.blank(0, 1, len(context.names)), np.zeros((3, 1)), questions[0])
+    blanks = _bin_columns(Model.blank(0, 1, len(context.names)), no_sums(contrast, 1), questions[0])
     with scratch.writing(questions[0].path(File.DIFF)) as path, create_mcool(path) as file:
         for question in questions:
             zoom, dtypes = question.zoom, diff_dtypes(question)
@@ -66,12 +73,9 @@ def tested_pixels(diff: Path, shard: Shard, names: Sequence[str]) -> Iterator[Se
 
 
 def _bin_columns(model: Model, by_bin: np.ndarray, question: Question) -> dict[str, np.ndarray]:
-    reference, test, n_calls = by_bin
-    with np.errstate(invalid="ignore", divide="ignore"):
-        net_change = np.log2(test / reference)
     return {
         **model.bin_columns(question.context.names),
-        "net_change": net_change.astype(np.float32),
-        "n_calls": n_calls.astype(np.int32),
+        "net_change": net_change(by_bin).astype(np.float32),
+        "n_calls": by_bin[-1].astype(np.int32),
         "log2_factor_ratio": model.factor_ratio(question.contrast).astype(np.float32),
     }
