@@ -82,6 +82,8 @@ def test_on_a_phone_nothing_is_off_the_page(browser, report):
 
 def test_samples_that_lie_together_share_a_label(report):
     similarity, (_, ax) = Similarity.of(Scope(report, 10_000)), panel()
-    replace(similarity, components=np.array([[0, 0], [0.01, 0.01], [1, 0], [1, 0.3]])).draw(ax)
+    replace(similarity.components, points=np.array([[0, 0], [0.01, 0.01], [1, 0], [1, 0.3]])).draw(
+        ax
+    )
     assert {text.get_text() for text in ax.texts} == {"1, 2", "3", "4"}
     assert ax.legend_.texts[0].get_text() == "reference: wt_rep1, wt_rep2"

@@ -51,6 +51,11 @@ def library(path, means, seed, chromsizes=SMALL):
     return maps.write_cool(path, maps.sparse(maps.draw(means, seed)), chromsizes)
 
 
+def components(page):
+    """The last chart of principal components, which is that of the finest pixels."""
+    return [chart for title, chart in page.charts.items() if "principal components" in title][-1]
+
+
 def test_the_report_tells_the_result(result):
     page = Page(result)
     assert f"13 of {len(result.table()):,} tested pixels changed: 9 gained and 4 lost" in page.text
@@ -192,7 +197,7 @@ def test_replicates_resemble_their_own_side(tmp_path, n_samples):
     assert abs(np.corrcoef(similarity.components[:, 0], side)[0, 1]) > 0.99
     page = Page(own)
     assert "variation between replicates" in page.text
-    assert "PC1" in page.charts["The samples' first two principal components"]
+    assert "PC1" in components(page)
     assert f"s{n_samples - 1} test" in page.text
 
 
@@ -229,9 +234,7 @@ def test_names_stay_text(tmp_path):
         )
     )
     assert all(name in page.text for name in [chrom, *names, *condition])
-    assert all(
-        name in page.charts["The samples' first two principal components"] for name in condition
-    )
+    assert all(name in components(page) for name in condition)
     assert not {tag for tag, _ in page.tags} & {"script", "u"}
     assert not [key for _, attrs in page.tags for key in attrs if key.startswith("on")]
 
