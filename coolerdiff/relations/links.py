@@ -180,7 +180,7 @@ def _near_pixels(
                 for own in ("count", "se", "neglog10_p", *(f"raw_{x}" for x in result.samples))
             )
             values = np.where(np.abs(log2fc) == STORED_ZERO, 0, log2fc), se, strength
-            turned = np.zeros(len(log2fc), bool)
+            turned = np.zeros_like(one[keep], bool)
             if can_turn(result.info) and "se" in stored:
                 names = (f"log2fc_{own['stem']}" for own in result.levels[1:])
                 levels = np.c_[turned, *(read_range(stored[x], *limits)[keep] for x in names)]
