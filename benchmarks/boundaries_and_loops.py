@@ -49,7 +49,7 @@ DESIGNS = {
     "1 v 1, variation 0.1": {"replicates": 1, "variation": 0.1},
 }
 UNPROMISED = ["1 v 1, variation 0.1"]
-# These have few calls, of which one false one is a large share. They get twice the seeds.
+# Under extrusion these have few calls, so that one is a large share. They get twice the seeds.
 FEW_CALLS = ["1 v 1", "1 v 1, depths 1:10"]
 QUICK = {"maps": False, "report": False, "force": True}
 
@@ -111,8 +111,8 @@ def score(made: Simulation, result: coolerdiff.Result, kind: str) -> dict[str, f
     }
 
 
-def trials(names: list[str], seed: int, folder: Path) -> Iterator[dict]:
-    for model, kinds in MODELS:
+def trials(models: list, names: list[str], seed: int, folder: Path) -> Iterator[dict]:
+    for model, kinds in models:
         for name in names:
             options = DESIGNS[name]
             made = coolerdiff.simulate(folder / "maps", **model, **options, seed=seed, force=True)
@@ -129,8 +129,9 @@ def trials(names: list[str], seed: int, folder: Path) -> Iterator[dict]:
 
 
 def designs(seeds: range, folder: Path) -> bool:
-    rows = [row for seed in seeds for row in trials(list(DESIGNS), seed, folder)]
-    rows += [row for seed in seeds for row in trials(FEW_CALLS, seed + len(seeds), folder)]
+    rows = [row for seed in seeds for row in trials(MODELS, list(DESIGNS), seed, folder)]
+    for seed in seeds:
+        rows += trials(MODELS[:1], FEW_CALLS, seed + len(seeds), folder)
     runs = pd.DataFrame(rows).groupby(["table", "design"], sort=False)
     table = runs.mean().sort_index(level=0, sort_remaining=False)
     margin = runs["false"].agg(lambda own: stats.t.ppf(0.95, len(own) - 1) * own.sem())
