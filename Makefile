@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed-$(EXTRAS)
 PYTEST = $(BIN)/pytest -n auto --maxprocesses 2 --dist loadfile $(PYTEST_OPTIONS)
 
-.PHONY: demo test test-all answers lint wheel-test floor-test benchmark
+.PHONY: demo test test-all answers pictures docs lint wheel-test floor-test benchmark
 
 demo: $(READY)
 	$(BIN)/coolerdiff demo -o coolerdiff-demo --force
@@ -21,6 +21,18 @@ test-all: $(READY) $(BIN)/snakemake
 answers: $(READY)
 	rm -f tests/stored/edger/*.npz
 	COOLERDIFF_REMAKE_ANSWERS=1 $(BIN)/pytest -m "not public_data" -k "edger or test_parity"
+
+# Rewrites the pictures and the printed numbers of the README, the tutorial and the questions.
+pictures: $(READY)
+	COOLERDIFF_REMAKE_ANSWERS=1 $(BIN)/pytest tests/test_docs.py -k shows_what
+
+docs: $(READY) $(BIN)/sphinx-build
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs . site
+	cp site/README.html site/index.html
+	@echo "Open site/index.html"
+
+$(BIN)/sphinx-build: | $(READY)
+	$(BIN)/python -m pip install --quiet --editable ".[docs]"
 
 lint: $(READY)
 	$(BIN)/ruff check .

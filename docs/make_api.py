@@ -1,11 +1,10 @@
-"""Write api.md from the package's docstrings. Run `python docs/make_api.py` after changing one."""
+"""The reference that `make docs` adds to api.md, from the package's docstrings."""
 
 import inspect
 import re
 import textwrap
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import coolerdiff
@@ -14,14 +13,6 @@ from coolerdiff.cells.run import Pools
 from coolerdiff.chicago.calling import Run
 from coolerdiff.evaluation.simulation import Simulation
 
-PAGE = Path(__file__).with_name("api.md")
-INTRODUCTION = """\
-# The Python API
-
-Each command is a function with the same [options and defaults](commands.md). The
-[tutorial](tutorial.md) shows them at work. `python docs/make_api.py` writes this page from the
-docstrings, which `help()` also shows.
-"""
 PARTS = {
     "Comparing": (
         "coolerdiff",
@@ -117,13 +108,9 @@ def entry(module: str, thing: Any) -> Iterator[str]:
         yield "\n".join(["| Member | Gives |", "|---|---|", *rows])
 
 
-def page() -> str:
-    paragraphs = [INTRODUCTION.strip()]
+def reference() -> str:
+    paragraphs = [""]
     for title, (module, things) in PARTS.items():
         paragraphs.append(f"## {title}")
         paragraphs += [paragraph for thing in things for paragraph in entry(module, thing)]
     return "\n\n".join(paragraphs) + "\n"
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), "utf-8")

@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import click
@@ -15,7 +16,8 @@ import cooler
 import hictkpy
 import pandas as pd
 import pytest
-from support import need, run
+from PIL import Image
+from support import REMAKING, need, run
 
 import coolerdiff
 from coolerdiff.cli import cli
@@ -25,6 +27,10 @@ from coolerdiff.result.tables import TABLES
 
 ROOT = Path(__file__).parents[1]
 TUTORIAL = ROOT / "docs/tutorial.md"
+STUDY = ("overall", "where", "genes", "expression", "show", "trust")
+QUESTIONS = [ROOT / f"docs/questions/{name}.md" for name in STUDY]
+PICTURE_WIDTH = 900
+NUMBER = r"\d(?:[,.]?\d)*"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
@@ -52,10 +58,13 @@ def hic_files(tmp_path_factory):
         rows.append(f"d{n}\t{path}\t{2 * n}")
     (folder / "course.tsv").write_text("\n".join(rows))
     shutil.copy(simulated.phasing_track, folder / "gc.bedGraph")
-    genes = pd.read_table(simulated.genes, header=None).itertuples(index=False)
+    genes = pd.read_table(simulated.genes, header=None)
+    genes.loc[len(genes) // 2, 3] = "SOX2"
+    changes = {"gene": genes[3], "log2FoldChange": genes.index % 7 / 3 - 1, "padj": 0.5}
+    pd.DataFrame(changes).to_csv(folder / "deseq2.tsv", sep="\t", index=False)
     rows = [
         f'{chrom}\t.\tgene\t{start + 1}\t{end}\t.\t{strand}\t.\tgene_name "{name}";\n'
-        for chrom, start, end, name, _, strand in genes
+        for chrom, start, end, name, _, strand in genes.itertuples(index=False)
     ]
     (folder / "genes.gtf.gz").write_bytes(gzip.compress("".join(rows).encode()))
     (folder / "loops.bedpe").write_text("chr5\t5000000\t5010000\tchr5\t5400000\t5410000\n")
@@ -116,22 +125,71 @@ def run_script(code):
     subprocess.run(["bash", "-ec", code], check=True, env=os.environ | {"PATH": path})
 
 
-def follow(page):
-    for language, code in blocks(page):
-        if language == "python":
-            for written in {"capture-hic": ["run", "audit"], "evaluation": ["out"]}.get(
-                page.stem, []
-            ):
-                if f'"{written}"' in code:
-                    shutil.rmtree(written)
-            exec(code, {})
-        elif page.stem == "cooltools":
-            run_script(code)
+def run_block(page, language, code):
+    if language == "python":
+        if page.stem == "evaluation":
+            shutil.rmtree("out")
+        exec(code, {})
+    elif page.stem == "cooltools":
+        run_script(code)
+    else:
+        for line in code.replace("\\\n", " ").splitlines():
+            words = shlex.split(line, comments=True)
+            assert words[0] == "coolerdiff"
+            run_command(words)
+
+
+def lines_not_printed(page, shown, printed):
+    """The parts of a ``console`` block, between its ellipses, that the commands did not print."""
+    missing = []
+    for part in filter(None, map(str.strip, re.split(r"[\n…]", shown))):
+        exact = r"\s+".join(map(re.escape, part.split()))
+        if re.search(rf"(?<![\d,.]){exact}(?![,.]?\d)", printed):
+            continue
+        loose = re.sub(r"\d(?:\d|(?:,|\\\.)\d)*", lambda _: NUMBER, exact)
+        now = re.search(loose, printed)
+        if REMAKING and now:
+            page.write_text(page.read_text().replace(part, now[0]))
         else:
-            for line in code.replace("\\\n", " ").splitlines():
-                words = shlex.split(line, comments=True)
-                assert words[0] == "coolerdiff"
-                run_command(words)
+            missing.append((page.name, part, now and now[0]))
+    return missing
+
+
+def keep_picture(drawn, target):
+    if drawn.suffix == ".svg":
+        shutil.copyfile(drawn, target)
+        return
+    picture = Image.open(drawn).convert("RGB")
+    picture.thumbnail((PICTURE_WIDTH, picture.height // 2), Image.Resampling.LANCZOS)
+    picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=2).save(target, optimize=True)
+
+
+def follow(pages, capsys):
+    """Run the pages in turn, check what they show, and return what each command block printed."""
+    printed, missing = [], []
+    for page in pages:
+        for language, code in blocks(page, "sh|python|tsv|console"):
+            if language == "tsv":
+                Path(re.findall(r"`(\w+\.tsv)`", prose(page))[0]).write_text(code)
+            elif language == "console":
+                missing += lines_not_printed(page, code, printed[-1])
+            else:
+                run_block(page, language, code)
+                printed.append(capsys.readouterr().out)
+        for target in (target for target, _ in links(page) if target.parent.name == "images"):
+            (drawn,) = Path().rglob(target.name)
+            if REMAKING:
+                keep_picture(drawn, target)
+    assert missing == []
+    return printed
+
+
+def test_a_wrong_number_in_a_console_block_is_found(monkeypatch):
+    monkeypatch.setitem(globals(), "REMAKING", False)
+    printed = "* Loops: of 1,325 found,   9 gained 1.35-fold."
+    assert not lines_not_printed(TUTORIAL, "of 1,325 found, 9 … 1.35-fold", printed)
+    for shown in ("of 1,326 found", "325 found", "of 1", "gained 1.3", "9 lost"):
+        assert lines_not_printed(TUTORIAL, shown, printed)
 
 
 @pytest.mark.slow
@@ -140,7 +198,7 @@ def follow(page):
     [
         pytest.param(page, id=page.stem, marks=[pytest.mark.cooltools] * (page.stem == "cooltools"))
         for page in PAGES
-        if blocks(page) and page != TUTORIAL
+        if blocks(page) and page not in (TUTORIAL, *QUESTIONS)
     ],
 )
 def test_the_commands_run(page, tmp_path, monkeypatch, request):
@@ -149,29 +207,43 @@ def test_the_commands_run(page, tmp_path, monkeypatch, request):
     else:
         shutil.copytree(request.getfixturevalue("hic_files"), tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    follow(page)
+    for language, code in blocks(page):
+        run_block(page, language, code)
 
 
 @pytest.mark.slow
 def test_the_tutorial_runs_in_an_empty_folder_and_shows_what_it_says(tmp_path, monkeypatch, capsys):
-    def wording(text):
-        return " ".join(re.sub(r"\d[\d,.]*\d|\d", "0", text).split())
-
     monkeypatch.chdir(tmp_path)
-    ((_, sheet),) = blocks(TUTORIAL, "tsv")
-    Path("samples.tsv").write_text(sheet)
-    follow(TUTORIAL)
-
-    printed = wording(capsys.readouterr().out)
-    for _, shown in blocks(TUTORIAL, "console") + blocks(ROOT / "README.md", "console"):
-        for part in re.split(r"[\n…]", shown.removeprefix("$ coolerdiff demo")):
-            assert wording(part) in printed
-    for picture in ROOT.glob("docs/images/tutorial-*.png"):
-        assert list(tmp_path.glob(f"{picture.stem.removeprefix('tutorial-')}.p*"))
+    demo, *_ = follow([TUTORIAL], capsys)
+    ((_, shown),) = blocks(ROOT / "README.md", "console")
+    assert lines_not_printed(ROOT / "README.md", shown, demo) == []
     result, locus = coolerdiff.Result("out"), "chrom == 'chr2' and 4e6 < start < 8e6"
     assert "A_to_B" in set(result.compartments().query(locus)["change"])
     (site,) = result.sites().query("chrom == 'chr2' and 7.1e6 < start < 7.2e6")["what"]
     assert re.fullmatch(r"lost stripe up, weaker boundary, \d lost loops?", site)
+
+
+@pytest.mark.slow
+def test_the_study_runs_on_real_maps_and_shows_what_it_says(data, tmp_path, monkeypatch, capsys):
+    for pattern in ("hic/ch12_*/*.cool", "hic/gm12878_imr90_*/*.cool", "function/*H3K27ac*"):
+        for path in data.glob(pattern):
+            shutil.copyfile(path, tmp_path / path.name)
+    shutil.copyfile(data / "annotation/hg19_gene_symbols.bed.gz", tmp_path / "genes.bed.gz")
+    monkeypatch.chdir(tmp_path)
+    follow(QUESTIONS, capsys)
+    overall = coolerdiff.Result("ctcf").overall().query("subset == 'all' and change == 'weaker'")
+    assert {"stripes", "boundaries", "domains"} <= set(overall["structure"])
+
+
+def test_the_table_of_the_readme_has_the_figures_of_the_validation():
+    table = prose(ROOT / "README.md").partition("## How well it works")[2].partition("\n## ")[0]
+    figures = re.findall(NUMBER, "".join(re.findall(r"^\|.*\n", table, re.MULTILINE)))
+    assert len(figures) > 5
+    assert set(figures) <= set(re.findall(NUMBER, prose(ROOT / "docs/validation.md")))
+
+
+def api_reference():
+    return runpy.run_path(ROOT / "docs/make_api.py")["reference"]()
 
 
 def prose(page):
@@ -180,7 +252,8 @@ def prose(page):
 
 def anchors(page):
     """Those of its headings, as GitHub makes them."""
-    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    text = prose(page) + (api_reference() if page.name == "api.md" else "")
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
@@ -203,11 +276,26 @@ def test_links_lead_to_files_and_headings(page):
     assert broken == []
 
 
-def test_the_api_page_is_current_and_has_every_public_name():
-    page = runpy.run_path(ROOT / "docs/make_api.py")["page"]()
-    assert (ROOT / "docs/api.md").read_text() == page, "run `python docs/make_api.py`"
+def test_the_api_page_has_every_public_name():
+    page = api_reference()
     for name in set(coolerdiff.__all__) - {"__version__", "chicago", "plot"}:
         assert f"### `coolerdiff.{name}`" in page
+        assert getattr(coolerdiff, name).__doc__
+
+
+def test_every_picture_is_shown():
+    shown = {target for page in PAGES for target, _ in links(page)}
+    assert set(ROOT.glob("docs/images/*")) <= shown
+
+
+def test_the_conda_recipe_has_the_version_and_dependencies_of_the_package():
+    recipe = (ROOT / "conda/meta.yaml").read_text()
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    needed = recipe.partition("  run:\n")[2].partition("\n\n")[0]
+    found = re.findall(r"- (?:python-)?(\S+?)(?:-base)? (\S+)", needed)  # Conda's names differ.
+    wanted = {*project["dependencies"], f"python{project['requires-python']}"}
+    assert set(map("".join, found)) == wanted
+    assert f'version = "{coolerdiff.__version__}"' in recipe
 
 
 def test_the_readme_leads_to_every_page():

@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbclient
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -114,3 +116,25 @@ def test_insulation_and_compartments(tmp_path):
     (delta,) = boundaries["delta"][(boundaries["start"] - int(start)).abs() <= 40_000]
     assert float(change) == pytest.approx(delta, abs=0.25)
     assert (tmp_path / "tracks.png").exists()
+
+
+@pytest.mark.cooltools
+def test_the_notebook_goes_from_real_maps_to_a_figure(data, tmp_path, monkeypatch):
+    need(importlib.util.find_spec("cooltools"), "cooltools")
+    monkeypatch.setenv("COOLERDIFF_TEST_DATA", str(data))
+    notebook = nbformat.read(EXAMPLES / "paper_figure.ipynb", as_version=4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    text = "".join(output.get("text", "") for output in outputs)
+    assert number_after("Correlation of the changes", text) > 0.9
+    assert number_after("Calls with the same sign", text) > 0.98
+    shown = [kind for output in outputs for kind in output.get("data", {})]
+    assert shown.count("image/png") == 1
+    assert shown.count("application/vnd.jupyter.widget-view+json") == 2
+    states = notebook.metadata.widgets["application/vnd.jupyter.widget-state+json"]["state"]
+    (rows,) = (own["state"] for own in states.values() if own["model_name"] == "SelectModel")
+    assert rows["_options_labels"][0].startswith("chr1:")
+    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+    assert len(coolerdiff.Result(tmp_path / "cells").loci()) > 50

@@ -40,7 +40,8 @@ class Result(ResultFolder):
         Returns
         -------
         HiGlassWidget
-            It shows when it is the last value of a cell.
+            It shows when it is the last value of a cell. So does its attribute ``lists``, in
+            which choosing a change moves the view there.
 
         Examples
         --------

@@ -1,4 +1,31 @@
-"""The tables that say what a realistic simulation holds, and an annotation to go with it."""
+"""The tables that say what a realistic simulation holds, and an annotation to go with it.
+
+The columns of ``truth/`` after the coordinates, with effects in log2:
+
+loops.bedpe
+    ``strength`` over the surroundings, its ``log2fc``, ``log2fc_contact``, ``in_changed_domain``
+    and ``change``. Extrusion lists the convergent sites that stand out 1.5-fold on either side.
+domains.tsv
+    ``log2fc``, ``planted`` and ``change``.
+boundaries.tsv
+    ``delta`` of the insulation in a diamond of 10 bins at ``start``, ``planted`` and ``change``.
+    Extrusion lists the dips of 0.2 on either side, with ``strength_reference``, ``strength_test``.
+compartments.tsv
+    ``score_reference`` and ``score_test`` (contacts with A over those with B), ``delta`` and
+    ``change``.
+decay.tsv
+    ``log2fc`` of the share of cis reads at each ``dist``, with any bias by distance.
+segments.tsv
+    ``kind`` and ``copies`` of changes in copy number, visibility and far contacts.
+rearrangements.bedpe
+    The bins after the two breaks of a translocation, and the share of ``cells``.
+sites.tsv
+    Each site's ``kind``, ``direction`` and ``edit``. ``reference`` and ``test`` give the share of
+    cohesins that it catches, or the bp that it loads for.
+stripes.bedpe
+    50 to 500 kb of each CTCF site's row: ``anchor``, ``direction``, ``edit``, the reference's
+    ``strength`` over both flanks, ``log2fc`` and ``change``.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,10 @@
-"""The simulator of the HiCdiff paper, and the fit of its parameters to a real map."""
+"""The simulator of the HiCdiff paper, and the fit of its parameters to a real map.
+
+With d = 1 on the main diagonal, a cell is 50,000·d^−1.8 plus normal noise of SD 14,000·d^−1.9, and
+is emptied with chance 0.001·d. The reference is multiplied by 4·(1 + exp(−(d − 20)² / 60)): the
+paper calls 30 the SD of this bump, but its code uses it as the variance. The fit takes
+least-squares lines in log-log, where the paper fitted its decay by maximum likelihood.
+"""
 
 from dataclasses import replace
 from typing import Any, TypeVar

@@ -1,4 +1,10 @@
-"""The realistic model: the two conditions' mean maps, and each sample's departures from them."""
+"""The realistic model: the two conditions' mean maps, and each sample's departures from them.
+
+A pixel's mean is the product of the decay 1 / (s·√(1 + s / 3 Mb)), or a flat level in trans;
+compartments of about 2.5 Mb; domains of about 700 kb; loops; and the two bins' visibility. At a
+``variation`` of 0.05, the SD of a compartment score is 0.05 and that of a boundary's insulation
+0.04, in natural logs, as between bulk replicates.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

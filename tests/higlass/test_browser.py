@@ -7,6 +7,7 @@ import shutil
 from contextlib import ExitStack, contextmanager
 from xml.etree import ElementTree
 
+import cooler
 import maps
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 from support import need
 
+import coolerdiff
 from coolerdiff import plot
 from coolerdiff.higlass.scripts import SCRIPTS, cached_scripts
 from coolerdiff.higlass.server import serving
@@ -342,7 +344,8 @@ def test_scripts_that_are_blocked_or_altered_give_advice(browser, scripts, resul
         assert "--offline" in viewer.page.inner_text("#waiting")
 
 
-def test_the_jupyter_widget_draws_the_same_view(browser, scripts, result, changes):
+@contextmanager
+def in_jupyter(browser, result):
     """Runs the widget's own front end, with a stand-in for the notebook's connection."""
     widget = result.view()
     gc.collect()
@@ -367,7 +370,8 @@ def test_the_jupyter_widget_draws_the_same_view(browser, scripts, result, change
             },
         };
         const state = {_viewconf: viewconf, _plugin_urls: [], _tileset_client: "", location: []};
-        const model = {get: (key) => state[key], set() {}, on() {}, save_changes() {},
+        const model = {get: (key) => state[key], set() {}, save_changes() {},
+                       on: (event, handler) => { window[event] = handler; },
                        widget_manager: {get_model: () => client}};
         const stock = hglib;
         window.hglib = {...stock, viewer: async (...args) => {
@@ -376,7 +380,9 @@ def test_the_jupyter_widget_draws_the_same_view(browser, scripts, result, change
         document.body.innerHTML = '<div id="higlass"></div>';
         await (await import(url)).default.render({model, el: document.body.firstChild});
         const shadow = document.body.firstChild.shadowRoot;
-        document.querySelector = () => shadow.querySelector("canvas");
+        const find = document.querySelector.bind(document);
+        document.querySelector = (what) =>
+            what.endsWith("canvas") ? shadow.querySelector("canvas") : find(what);
     }"""
     with serving(result, port=0, offline=True) as url:
         # The viewer's page lends HiGlass' scripts, and is itself kept from starting.
@@ -386,8 +392,36 @@ def test_the_jupyter_widget_draws_the_same_view(browser, scripts, result, change
             viewer.page.expose_function("answer", answer)
             viewer.page.evaluate(run, [f"{site}widget.js", widget._viewconf])
             viewer.settle()
-            row, column, _ = corner(changes[3])
-            viewer.zoom([row - 10 * BIN, column + 15 * BIN])
-            assert viewer.colour("diff-map", row + 3 * BIN, column + 3 * BIN) == "red"
-            assert viewer.bar(column + 3 * BIN) == "red"
-            assert viewer.geometry("diff-map")["size"][1] > 250
+            widget.send = lambda text: viewer.page.evaluate("(m) => window['msg:custom'](m)", text)
+            yield widget, viewer
+
+
+def test_the_jupyter_widget_draws_the_same_view(browser, scripts, result, changes):
+    with in_jupyter(browser, result) as (_, viewer):
+        row, column, _ = corner(changes[3])
+        viewer.zoom([row - 10 * BIN, column + 15 * BIN])
+        assert viewer.colour("diff-map", row + 3 * BIN, column + 3 * BIN) == "red"
+        assert viewer.bar(column + 3 * BIN) == "red"
+        assert viewer.geometry("diff-map")["size"][1] > 250
+
+
+def test_in_jupyter_a_list_leads_to_a_change_whose_tooltip_is_right(
+    browser, scripts, pair, changes, tmp_path
+):
+    plain = [shutil.copy(path, tmp_path) for path in pair]  # Names like HTML get no tooltips.
+    for one in map(cooler.Cooler, plain):
+        cooler.rename_chroms(one, dict(zip(one.chromnames, ("chrX", "chr2", "chr1"), strict=True)))
+    result = coolerdiff.compare(*plain, resolutions=BIN, analyses="pixels", report=False)
+    with in_jupyter(browser, result) as (widget, viewer):
+        (menu, terms), rows = widget.lists.children[0].children, widget.lists.children[1]
+        assert (menu.value, len(rows.options)) == ("regions", len(result.regions()))
+        terms.value = "lost chr2:0-900k"
+        assert (rows.value, len(rows.options)) == (None, 1)
+        rows.index = 0
+        viewer.arrive(rows.value.window(BIN)[0])
+        viewer.settle()
+        row, column, _ = corner(changes[2])
+        *bins, value = viewer.hover(column + 2.5 * BIN, row + 2.5 * BIN)
+        assert bins == ["chr2:300,000-310,000", "chr2:220,000-230,000"]
+        pixels = result.table("chr2").set_index(["start1", "start2"])["log2fc"]
+        assert float(value.split()[-1]) == pytest.approx(pixels[220_000, 300_000], abs=0.002)

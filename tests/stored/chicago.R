@@ -1,5 +1,6 @@
 # CHiCAGO (Cairns et al. 2016) in plain R, with the habits of R Chicago 1.35.0 that
-# docs/capture-hic.md lists. It is written for reading, and shares no code with that package.
+# coolerdiff/chicago/model/__init__.py lists. It is written for reading, and shares no code
+# with that package.
 #
 #   Rscript chicago.R RMAP BAITMAP SETTINGS OUTPUT CHINPUT...
 suppressMessages(library(data.table))
