@@ -46,6 +46,7 @@ INTERNAL = {
         "path_of",
         "changed_stripes",
         "strongest_regions",
+        "counted",
     ),
 }
 _WIDTH = 100

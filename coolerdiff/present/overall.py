@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from coolerdiff.result.record import Record, findings, side_name
+from coolerdiff.result.record import ROLES, Record, findings, side_name
 from coolerdiff.result.tables import ALL, OVERALL, UNCHANGED
 from coolerdiff.result.wording import direction, verdict
 from coolerdiff.units import format_bp
@@ -43,8 +43,7 @@ def set_in_words(row: Row, prefix: str, record: Record) -> str:
     """The change, and both sides' values from the columns with this ``prefix``."""
     if row["change"] == "untested":
         return change_in_words(row, record) if row["n"] else "nothing to test"
-    values = f"{prefix} {row[f'{prefix}_reference']:.2f} to {row[f'{prefix}_test']:.2f}"
-    return f"{change_in_words(row, record)}; {values}"
+    return f"{change_in_words(row, record)}; {prefix} {_values(row, prefix, record)}"
 
 
 def _percent(log2fc: float) -> str:
@@ -62,7 +61,7 @@ def lines(record: Record) -> list[str]:
         whole, *parts = rows
         if whole["change"] != "none":
             who = subject or f"the {whole['n']:,} {structure} are"
-            size = f"{size_in_words(whole, record)}; {value} {_values(whole, record)}"
+            size = f"{size_in_words(whole, record)}; {value} {_values(whole, 'value', record)}"
             change = f"{who} {verdict(whole['change'], record)} ({size})."
             told.append(change + _parts(parts, record))
         elif differing := _parts(parts, record):
@@ -94,10 +93,10 @@ def _interval(row: Row, record: Record) -> str:
     return " to ".join(_percent(_span(record) * row[end]) for end in ("low", "high"))
 
 
-def _values(row: Row, record: Record) -> str:
+def _values(row: Row, prefix: str, record: Record) -> str:
     first, last = (
-        format_bp(float(f"{x:.2g}")) if row["structure"] == "decay" else f"{x:.2f}"
-        for x in (row["value_reference"], row["value_test"])
+        format_bp(float(f"{x:.2g}")) if row.get("structure") == "decay" else f"{x:.2f}"
+        for x in (row[f"{prefix}_{role}"] for role in ROLES)
     )
     if "term" not in record:
         return f"{first} to {last}"

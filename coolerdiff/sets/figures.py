@@ -16,32 +16,36 @@ from coolerdiff.present.style import PaperFigure, drawing, literal
 from coolerdiff.result import wording
 from coolerdiff.result.files import File
 from coolerdiff.result.record import ROLES, side_name
-from coolerdiff.sets.result import ENRICHMENT, Pileup
+from coolerdiff.sets.result import ENRICHMENT, SETS, Pileup
 from coolerdiff.units import format_bp
 
 _FIGURES = "figures"
 # In inches: a map, the space between two, the margins, and the room for a colour bar.
 _MAP, _GAP, _LEFT, _BELOW, _ABOVE, _BAR = 1.7, 0.22, 0.72, 0.32, 0.55, 0.85
-_MOST_SAMPLES, _ABREAST, _LONGEST_TITLE = 24, 4, 22
+_MOST_SAMPLES, _MOST_LEVELS, _ABREAST, _LONGEST_TITLE = 24, 8, 4, 22
 
 
 def draw_set(piles: Pileup, name: str) -> Figure:
-    """Each side's mean map, on one scale, and their ratio on its own."""
-    row = piles.sets().set_index("set").loc[name]
-    figure = PaperFigure((_LEFT + 3 * _MAP + _GAP + 2 * _BAR + 0.2, _BELOW + _MAP + _ABOVE))
-    sides = [_log2(own) for own in piles.sides(name)]
-    for k, role in enumerate(ROLES):
-        ax = _heatmap(figure, _LEFT + k * (_MAP + _GAP), _BELOW, sides[k], _limit(sides), piles)
-        ax.set_title(_title(side_name(piles.info[role])), fontsize=9)
-        _corner(ax, row[f"enrichment_{role}"])
+    """The mean map of each side or level, on one scale, and the last over the first on its own."""
+    row, groups = piles.sets().set_index("set").loc[name], [piles.info[role] for role in ROLES]
+    if 2 < len(levels := piles.info.get("term", {}).get("levels", [])) <= _MOST_LEVELS:
+        groups = levels
+    maps, width = piles.maps(name), _LEFT + len(groups) * (_MAP + _GAP) + _BAR
+    figure = PaperFigure((width + _MAP + _BAR, _BELOW + _MAP + _ABOVE))
+    means = [_log2(np.mean([maps[x] for x in own["samples"]], axis=0)) for own in groups]
+    for k, group in enumerate(groups):
+        ax = _heatmap(figure, _LEFT + k * (_MAP + _GAP), _BELOW, means[k], _limit(means), piles)
+        ax.set_title(_title(side_name(group)), fontsize=9)
+        each = row[[SETS.of_sample("enrichment", own) for own in group["samples"]]]
+        _corner(ax, np.exp(np.log(each.to_numpy(float)).mean()))
         ax.tick_params(labelleft=not k)
     _bar(ax, "log2 observed / expected")
-    change, left = sides[1] - sides[0], _LEFT + 2 * _MAP + _GAP + _BAR + 0.2
-    ax = _heatmap(figure, left, _BELOW, change, _limit([change]), piles)
+    change = means[-1] - means[0]
+    ax = _heatmap(figure, width, _BELOW, change, _limit([change]), piles)
     ax.set_title("Change", fontsize=9)
     ax.tick_params(labelleft=False)
-    _bar(ax, "log2 test / reference")
-    title = f"{wording.short(name, 40)}: {row['n']:,} {piles.info['pileup']['kind']}"
+    _bar(ax, "log2 last / first" if len(groups) > 2 else "log2 test / reference")
+    title = f"{wording.short(name, 40)}: {piles.counted(row['n'])}"
     title += f", q = {row['qvalue']:.2g}" if np.isfinite(row["qvalue"]) else ""
     figure.text(_LEFT / figure.get_figwidth(), 0.97, literal(title), va="top", weight="bold")
     return figure

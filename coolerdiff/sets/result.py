@@ -106,19 +106,23 @@ class Pileup:
         return test / np.where(reference > 0, reference, np.nan)
 
     def plot(self, name: str | None = None) -> Any:
-        """A matplotlib figure of one set: each side's mean map, and their ratio."""
+        """A matplotlib figure of one set: the mean map of each side or level, and their ratio."""
         from coolerdiff.present.style import drawing
         from coolerdiff.sets.figures import draw_set
 
         with drawing():
             return draw_set(self, self.sets()["set"][0] if name is None else name)
 
+    def counted(self, n: int) -> str:
+        """Such as "76 pairs"."""
+        return f"{n:,} {self.info['pileup']['kind']}".removesuffix("s" if n == 1 else "")
+
     def findings(self) -> list[str]:
         """A sentence for each set, and for each that changed unlike the others."""
-        kind, lines = self.info["pileup"]["kind"], []
+        lines = []
         for row in self.sets().to_dict("records"):
             dropped = f"; dropped {row['dropped_reason']}" * bool(row["n_dropped"])
-            size = f"{row['n']:,} {kind.removesuffix('s') if row['n'] == 1 else kind}{dropped}"
+            size = self.counted(row["n"]) + dropped
             lines.append(f"{row['set']} ({size}): {set_in_words(row, 'enrichment', self.info)}.")
         for row in self.between_sets().to_dict("records"):
             if row["change"] not in UNCHANGED or len(self._arrays["sets"]) == 2:

@@ -110,3 +110,16 @@ def test_yeast_without_eco1_has_longer_loops(data):
     maps = (data / f"hic/yeast_chrII_1kb/{name}.cool" for name in ("wt", "eco1"))
     result = coolerdiff.compare(*maps, analyses="decay", maps=False, report=False)
     assert "* Overall: loops are longer in eco1" in result.summary()
+
+
+def test_loops_that_weaken_in_a_middle_level_show_overall_and_in_a_pileup(tmp_path):
+    maps = write_maps(tmp_path, *map(looped, (3, 3, 2, 2, 3, 3)))
+    sheet = pd.DataFrame({"sample": list("uvwxyz"), "path": maps, "stage": list("aabbcc")})
+    quick = {"resolutions": 10_000, "analyses": "loops", "maps": False, "report": False}
+    result = coolerdiff.compare(samples=sheet, term="stage", **quick)
+    piles = coolerdiff.pileup(result, result.loops(), report=False)
+    for row in (result.overall().iloc[0], piles.sets().iloc[0]):
+        assert row["qvalue"] < 0.01
+        assert [row["log2fc_b"], row["log2fc_c"]] == pytest.approx([np.log2(2 / 3), 0], abs=0.1)
+    titles = [ax.get_title("left") for ax in piles.plot().axes]
+    assert titles == ["stage a", "stage b", "stage c", "Change"]
