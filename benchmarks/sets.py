@@ -106,15 +106,14 @@ def rao_loops() -> pd.DataFrame:
 
 
 def rao(work: Path) -> None:
-    loops, lists = rao_loops(), []
-    for megabases in range(-20, 21):
+    result, loops, lists = public(work, *CELL_TYPES), rao_loops(), []
+    table = coolerdiff.pileup(result, loops, report=False).sets()
+    print(table.loc[0, ["n", "log2fc", "low", "high", "qvalue", "change"]].to_dict())
+    for megabases in (*range(-20, 0), *range(1, 21)):
         moved = loops.copy()
         moved[["start1", "end1", "start2", "end2"]] += megabases * 10**6
         lists.append(moved[moved["start1"] >= 0].assign(moved=f"{megabases:+} Mb"))
-    piles = coolerdiff.pileup(public(work, *CELL_TYPES), pd.concat(lists), by="moved", report=False)
-    table = piles.sets().set_index("set")
-    print(table.loc["+0 Mb", ["n", "log2fc", "low", "high", "pvalue", "change"]].to_dict())
-    moved = table.drop("+0 Mb")
+    moved = coolerdiff.pileup(result, pd.concat(lists), by="moved", report=False).sets()
     print(f"Moved by 1 to 20 Mb: p < 0.05 in {(moved['pvalue'] < 0.05).sum()} of {len(moved)}")
 
 
