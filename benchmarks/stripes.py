@@ -220,7 +220,7 @@ def timed(*command: object) -> tuple[str, float]:
 
 def beside_stripepy(stripepy: str, depth: int, folder: Path) -> list[dict]:
     """StripePy gets one balanced map, and we get its two halves."""
-    made = simulated(Experiment("none", []), 1, depth / 2, folder)
+    made = simulated(Experiment("none", [], megabases=20), 1, depth / 2, folder)
     halves = [f"{path}::resolutions/{SIZE}" for path in made.reference + made.test]
     cooler.merge_coolers(whole := str(folder / "whole.cool"), halves, 10**7)
     cooler.balance_cooler(cooler.Cooler(whole), store=True, tol=1e-3)
@@ -228,7 +228,8 @@ def beside_stripepy(stripepy: str, depth: int, folder: Path) -> list[dict]:
     seconds = timed(sys.executable, "-m", "coolerdiff", "compare", *halves, "-r", SIZE, *quick)[1]
     ours = coolerdiff.Result(folder / "out").stripes()
     higher = ours[["enrichment_reference", "enrichment_test"]].max(axis=1)
-    found = {"coolerdiff": (ours[(ours["z"] >= CLEAR_Z) & (higher >= CLEAR_ENRICHMENT)], seconds)}
+    clear = ours[(ours["z"] >= CLEAR_Z) & (higher >= CLEAR_ENRICHMENT)]
+    found = {"coolerdiff, clear": (clear, seconds), "coolerdiff, all rows": (ours, seconds)}
     for name, weights in (("StripePy, raw", []), ("StripePy, balanced", ["-n", "weight"])):
         seconds = timed(stripepy, "call", whole, SIZE, "-f", "-o", folder / "s.hdf5", *weights)[1]
         table = pd.read_table(
