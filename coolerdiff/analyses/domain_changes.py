@@ -37,6 +37,8 @@ _MOST_MOVE_BP = 100_000
 # Each side is better insulated at its own place than at the other's, and than the other side is
 # there. Of two such differences, the lesser is at least this share of their sum.
 _CROSSING = 0.25
+# The whole window shows at least this share of a change in the narrow one.
+_WIDE_SHARE = 0.25
 _ABSENT = -1
 
 
@@ -54,6 +56,8 @@ class DomainChanges(Analysis):
         if (found := question.read(Insulation)) is None:
             raise Unsupported(NO_DIAMOND)
         contrast, window = question.contrast, self.window
+        # A narrow window also dips where a short loop changed, so the wide one must agree.
+        wide = np.diff(contrast.side_means(found.scores.values), axis=0)[0]
         found = replace(found, scores=found.narrow)
         means = np.array(contrast.adjusted_means(found.scores.values))
         variance = np.array(contrast.side_means(found.scores.variance))
@@ -74,6 +78,10 @@ class DomainChanges(Analysis):
         depth = -np.array([contrast.adjusted_means(dips[k].values)[k] for k in range(2)])
         outcome = _gone(found, reference, depth, kind, window, question)
         outcome[kind == 2] = _moved(found, reference, test, window, question)[kind == 2]
+        least = _WIDE_SHARE * np.abs(outcome.effect) / np.where(kind == 2, 2, 1)
+        opened, closed = wide[reference] >= least, -wide[test] >= least
+        agreed = np.choose(kind, [opened, closed, opened & closed])
+        outcome = replace(outcome, neglog10_p=outcome.neglog10_p * agreed)
         # The places were chosen by looking, so the FDR is over all that could have been chosen.
         searched = max(int(np.isfinite(means[0]).sum()) * 2 // window, len(kind))
         p = np.pad(10.0**-outcome.neglog10_p, (0, searched - len(kind)), constant_values=1)
