@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from string import ascii_lowercase
 from typing import Any, Self
 
 import numpy as np
@@ -55,26 +56,29 @@ def names_of(shapes: np.ndarray, term: Term, table: Table) -> list[str]:
     scaled = (shapes - shapes.min(axis=1, keepdims=True)) / np.ptp(shapes, axis=1, keepdims=True)
     if term.ordered:
         both = [_in_time(own, levels, words[:2]) for own in scaled]
-        uses = Counter(name for name, _ in both)
+        uses = Counter(name for name, _ in set(both))
         names = [name + detail * (uses[name] > 1) for name, detail in both]
     else:
         names = [_by_groups(own, levels, words[2:]) for own in scaled]
-    return [x + f"_{names[:k].count(x) + 1}" * (x in names[:k]) for k, x in enumerate(names)]
+    # A number would pass for a level.
+    letters = (ascii_lowercase[names[:k].count(x)] for k, x in enumerate(names))
+    return [x if own == "a" else f"{x}_{own}" for x, own in zip(names, letters, strict=True)]
 
 
 def _in_time(shape: np.ndarray, levels: np.ndarray, nouns: tuple[str, ...]) -> tuple[str, str]:
     """The name of a shape that runs from 0 to 1, and what tells it from another of that name."""
-    move = Moves.of(Courses(shape[None], 0 * shape[None]))
-    rising = move.effect[0] > 0
-    noun, shape = (nouns[0], shape) if rising else (nouns[1], 1 - shape)
-    if move.turned[0]:
-        if shape[-1] - shape[0] > 0.5 and shape.argmin() < shape.argmax() and shape.argmin():
-            return f"{nouns[int(rising)]}_then_{noun}", f"_after_{levels[shape.argmin()]}"
-        if shape[0] - shape[-1] > 0.25 or shape[-1] - shape[0] > 0.5:
-            return f"{noun}_then_{nouns[int(rising)]}", f"_after_{levels[shape.argmax()]}"
-        return f"transient_{noun}", f"_at_{levels[shape.argmax()]}"
-    line = np.linspace(0, 1, len(shape))
-    if np.abs(shape - line).max() <= _STRAIGHT:
+    if Moves.of(Courses(shape[None], 0 * shape[None])).turned[0]:
+        extremes = int(shape.argmax()), int(shape.argmin())
+        if 0.25 < shape[0] < 0.75:
+            first, second = np.argsort(extremes)
+            return f"{nouns[first]}_then_{nouns[second]}", f"_after_{levels[extremes[first]]}"
+        away = int(shape[0] > 0.5)
+        return f"transient_{nouns[away]}", f"_at_{levels[extremes[away]]}"
+    noun, shape = (nouns[0], shape) if shape[-1] > shape[0] else (nouns[1], 1 - shape)
+    # Times and doses may grow by steps or by factors, so a line over either will do.
+    at = np.array([np.arange(len(shape)), pd.to_numeric(levels, errors="coerce")], float)
+    lines = (at - at[:, :1]) / np.ptp(at, axis=1, keepdims=True)
+    if (np.abs(shape - lines).max(axis=1) <= _STRAIGHT).any():
         return f"steady_{noun}", ""
     done = shape[1:-1].mean()
     when = "early" if done > 0.55 else "late" if done < 0.45 else "midway"

@@ -194,10 +194,11 @@ def _levels(result: ResultFolder) -> Section:
                 ),
             ]
     names = [level["name"] for level in result.levels]
+    first, last = map(result.side_name, ROLES)
     text = [
         f"The levels are, in their order: {', '.join(names)}. {meaning(result.info)}",
-        f"The tables give each level against {names[0]}, in columns such as log2fc_{names[-1]}. "
-        f"Wherever this page shows two sides, they are {names[0]} and {names[-1]}.",
+        f"The tables give each level against {first}, in columns such as log2fc_{names[-1]}. "
+        f"Wherever this page shows two sides, they are {first} and {last}.",
     ]
     if charts and "patterns" in result.info:
         text.append(

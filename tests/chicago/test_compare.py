@@ -204,6 +204,14 @@ def test_covariates_slopes_and_several_contrasts(world, tmp_path):
     run(*command, "--test", "day", "--force")
     assert "3 levels of day" in (tmp_path / "out/report.html").read_text()
 
+    undone = sheet.assign(day=sheet["day"].astype(int).map({0: 0, 1: 2, 2: 1}))
+    found = chicago.compare(**common | {"samples": undone}, term="day", formula="~ donor + day")
+    turned = found.interactions().query("change == 'differs'")
+    assert len(turned) > len(called(slope)) / 2
+    assert f"Another {len(turned)} both rose and fell" in found.summary()
+    assert found.baits()["n_differs"].sum() >= len(turned)
+    assert "differs" in set(found.baits()["change"])
+
 
 def test_min_lfc_and_fdr_leave_fewer_calls(files, result):
     for option in ({"min_lfc": 1}, {"fdr": 1e-6}):

@@ -123,6 +123,15 @@ def test_each_pattern_has_its_curve(any_day):
     assert "pattern" in any_day.loops()
 
 
+def test_a_pileup_groups_by_pattern(any_day, tmp_path):
+    calls = any_day.path / "calls.10000.bedpe"
+    piles = coolerdiff.pileup(any_day, calls, tmp_path / "piles", by="pattern", report=False)
+    passing = piles.sets().set_index("set").loc["transient_loss"]
+    assert passing["change"] == "differs"
+    assert passing["log2fc_2"] < -0.5 < passing["log2fc_6"]
+    assert "both up and down across the levels of day" in piles.summary()
+
+
 def test_plots_show_the_levels_that_are_named(any_day):
     def legend(figure, **options):
         ax = figure(any_day, Figure().subplots(), **options)

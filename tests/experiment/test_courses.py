@@ -115,10 +115,23 @@ def test_the_noisiest_level_does_not_set_the_sign(counts, rises, turned):
     assert (move.effect[0] > 0, move.turned[0]) == (rises, turned)
 
 
+def test_patterns_in_time_are_named_by_their_shape():
+    shapes = {
+        "steady_gain": HOURS,
+        "transient_loss_at_1": [0, -1, 0, 0, 0],
+        "transient_loss_at_4": [0, 0, -0.3, -1, 0],
+        "gain_then_loss": [0, 1, 0.5, -1, -1],
+        "loss_then_gain": [0, -1, -1, 1, 1.5],
+        "midway_loss": [0, 0, -0.5, -1, -1],
+    }
+    term = contrast_of({"hour": HOURS}, term="hour").term
+    assert names_of(np.array(list(shapes.values())), term, PIXELS) == list(shapes)
+
+
 def test_patterns_of_groups_name_the_groups():
     term = contrast_of({"type": ["wt", "ko", "rescue", "het"]}, term="type").term
     shapes = np.array([[0, 1, 0, 0.1], [1, 0, 1, 0.2], [1, 0, 0, 0], [0, 1, 0, 0.3]])
-    names = ["high_in_ko", "low_in_ko_and_het", "high_in_wt", "high_in_ko_2"]
+    names = ["high_in_ko", "low_in_ko_and_het", "high_in_wt", "high_in_ko_b"]
     assert names_of(shapes, term, PIXELS) == names
     assert names_of(shapes[:1], term, BOUNDARIES) == ["weak_in_ko"]
 

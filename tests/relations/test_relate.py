@@ -1,5 +1,3 @@
-import shutil
-
 import folded
 import numpy as np
 import pandas as pd
@@ -94,15 +92,23 @@ def test_the_command_draws_each_answer_and_can_turn_the_fold_change(switched, tm
     assert (tmp_path / "f/report.html").read_text().count("<img") == 3
 
 
-def test_each_pattern_is_a_group(switched, tmp_path):
-    folder, result, delta = switched
-    copy, table = shutil.copytree(result.path, tmp_path / "out"), result.compartments()
-    table["pattern"] = np.select([delta > 0, delta < 0], ["early up", "late down"], ".")
-    table.to_csv(copy / "compartments.tsv", sep="\t", index=False)
-    found = coolerdiff.relate(copy, tmp_path / "f", expression=folder / "de.csv", report=False)
+def test_each_pattern_is_a_group(tmp_path):
+    """Genes rise where the compartments move early, and fall where they move late."""
+    rng, before = np.random.default_rng(0), plaid.pattern()
+    moves = np.repeat(rng.random(plaid.N // 3) < 0.25, 3)[:, None]
+    courses = moves * np.where(before[:, None] < 0, [0, 1, 1], [0, 0, -1])
+    paths, _ = plaid.write(tmp_path, [[plaid.means(before + own) for own in courses.T] * 2, []])
+    sheet = pd.DataFrame({"sample": list("abcdef"), "path": paths, "day": [0, 2, 6] * 2})
+    genes = annotation(np.sort(rng.integers(0, 23_900_000, 700)))
+    options = {"samples": sheet, "term": "day", "phasing_track": plaid.track(before)}
+    result = plaid.compare((None, None), tmp_path / "out", genes=genes, **options)
+    log2fc = courses[genes["start"] // plaid.SIZE, -1] + rng.normal(0, 0.5, len(genes))
+    expression = pd.DataFrame({"gene": genes["name"], "logFC": log2fc})
+    found = coolerdiff.relate(result, tmp_path / "f", expression=expression, report=False)
     own = found.table.query("measure == 'change'").set_index("pattern")
-    assert own.loc[["early up", "late down"], "relation"].tolist() == ["higher", "lower"]
-    assert own.loc["early up", "low"] < 1 < own.loc["early up", "high"]
+    own = own.loc[["early_shift_to_A", "late_shift_to_B"]]
+    assert own["relation"].tolist() == ["higher", "lower"]
+    assert own["effect"].tolist() == pytest.approx([1, -1], abs=0.3)
 
 
 @pytest.mark.slow

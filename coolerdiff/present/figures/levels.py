@@ -97,7 +97,7 @@ def draw_lines(ax: Axes, courses: Courses, levels: Levels = ()) -> None:
 def draw_heatmap(ax: Axes, courses: Courses, levels: Levels = ()) -> None:
     """Each row less its mean, by pattern and then by size. A bar has the pattern's colour."""
     term, shown = courses.result.info["term"], courses.shown(levels)
-    ax.set_title(f"Each of the changed {_rows(courses)}")
+    ax.set_title(f"Each of the {_rows(courses)}, by {marks.label(' and '.join(term['columns']))}")
     if courses.sizes.empty:
         return marks.say_empty(ax, "Nothing changed significantly")
     values = courses.values[:, shown]
@@ -117,7 +117,6 @@ def draw_heatmap(ax: Axes, courses: Courses, levels: Levels = ()) -> None:
             ax.text(*at, marks.label(pattern), ha="right", va="center", size=7)
     marks.name_ticks(ax, range(width), [term["levels"][k]["name"] for k in shown], 30)
     ax.set(xlim=(-0.5 - 0.45 * width, 1.35 * width - 0.5), yticks=[])
-    ax.set_xlabel(marks.label(" and ".join(term["columns"])), x=0.53)
     ax.spines[["left", "bottom"]].set_visible(False)
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((0.83, 0.1, 0.03, 0.8)))
     bar.set_label(f"{_quantity(courses)} from the mean", size=8)
@@ -136,7 +135,8 @@ def _label(courses: Courses, pattern: str) -> str:
 
 
 def _rows(courses: Courses) -> str:
-    return courses.table.name.replace("_", " ")
+    name = courses.table.name
+    return {"decay": "distances", "trans": "trans pixels"}.get(name, name.replace("_", " "))
 
 
 def _quantity(courses: Courses) -> str:
