@@ -74,7 +74,7 @@ class Listings:
                 "calls": lambda: capture_calls(_load(folder, "calls.bedpe")),
             }
             return cls(lists, lambda: _bait_names(_baitmap(folder, record["design"])), "bait")
-        lists = {"peaks": lambda: capture_peaks(_load(folder, PEAKS.file))}
+        lists = {"peaks": lambda: capture_peaks(_load(folder, PEAKS.file), record)}
         return cls(lists, lambda: _bait_names(_load(folder, BAITS.file)), "bait")
 
 
@@ -105,9 +105,10 @@ def best_of_baits(calls: pd.DataFrame) -> pd.DataFrame:
     return capture_calls(calls.drop_duplicates(["chrom1", "start1"]))
 
 
-def capture_peaks(peaks: pd.DataFrame) -> pd.DataFrame:
+def capture_peaks(peaks: pd.DataFrame, record: Any) -> pd.DataFrame:
     peaks = peaks[~peaks["change"].isin(UNCHANGED)].sort_values("pvalue", kind="stable")
-    details = [f"{x.change} · log2 {x.log2fc:+.2f} · {_certainty(x)}" for x in peaks.itertuples()]
+    unit = wording.quantity(record)
+    details = [f"{x.change} · {unit} {x.log2fc:+.3g} · {_certainty(x)}" for x in peaks.itertuples()]
     return _baited(peaks, details, effect=peaks["log2fc"], change=peaks["change"])
 
 
@@ -150,8 +151,10 @@ def _changed(result: ResultFolder, rows: pd.DataFrame, table: Table) -> pd.DataF
 def _compartments(result: ResultFolder, bins: pd.DataFrame) -> pd.DataFrame:
     """Neighbouring bins that changed in the same way are one entry."""
     own, before = bins[["chrom", "change", "start"]], bins[["chrom", "change", "end"]].shift()
-    runs = bins.groupby((own.to_numpy() != before.to_numpy()).any(axis=1).cumsum())
-    rules = dict.fromkeys(("chrom", "start", "change"), "first") | {"end": "last", "delta": "mean"}
+    turns = np.sign(bins["delta"]).diff().to_numpy() != 0
+    runs = bins.groupby((turns | (own.to_numpy() != before.to_numpy()).any(axis=1)).cumsum())
+    firsts = bins.columns.intersection(["chrom", "start", "change", "pattern"])
+    rules = dict.fromkeys(firsts, "first") | {"end": "last", "delta": "mean"}
     return _changed(result, runs.agg(rules | {"pvalue": "min", "qvalue": "min"}), COMPARTMENTS)
 
 
@@ -162,7 +165,7 @@ def _tested(result: ResultFolder, table: pd.DataFrame, kind: Table) -> pd.DataFr
         f"{row.change.replace('_', ' ')} · {unit} {size:+.3g} · {_certainty(row)}"
         for row, size in zip(table.itertuples(), table[effect], strict=True)
     ]
-    named = [table[column].fillna("") for column in table if column.casefold() == "name"]
+    named = [table[x].fillna("") for x in table if x.casefold() in ("name", "pattern")]
     ends = zip(*(result.gene_names(table, end) for end in "12"), strict=True)
     genes = [" × ".join(filter(None, dict.fromkeys(pair))) for pair in ends]
     lines = zip(*named, details, genes, strict=True)

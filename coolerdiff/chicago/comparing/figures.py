@@ -10,7 +10,7 @@ from coolerdiff.engine.folder import PathLike
 from coolerdiff.errors import InputError
 from coolerdiff.present import marks
 from coolerdiff.present.canvas import axis
-from coolerdiff.present.style import CALL_COLOURS, INK, MUTED, PALETTE
+from coolerdiff.present.style import CALL_COLOURS, INK, MUTED, PALETTE, literal
 from coolerdiff.result.record import ROLES, side_name
 from coolerdiff.result.tables import PEAKS
 from coolerdiff.units import parse_bp
@@ -114,10 +114,12 @@ def _peaks_of(bait: pd.Series, peaks: pd.DataFrame) -> tuple[pd.DataFrame, int]:
         right=peaks["end2"].where(own, peaks["end1"]) - middle,
     )[own | shared]
     trans = peaks["distSign"].isna()
-    return peaks[~trans], int(peaks["change"][trans].isin(PEAKS.words).sum())
+    return peaks[~trans], int(peaks["change"][trans].isin(list(CALL_COLOURS)).sum())
 
 
-def changes(ax: Axes, x: pd.Series, peaks: pd.DataFrame, label: str, lengths: bool = False) -> None:
+def changes(
+    ax: Axes, x: pd.Series, peaks: pd.DataFrame, label: str, effect: str, lengths: bool = False
+) -> None:
     """The fold change of the tested peaks against ``x``, on a log scale."""
     peaks = peaks.assign(x=x).dropna(subset=["x", "pvalue"])
     if peaks.empty:
@@ -129,10 +131,9 @@ def changes(ax: Axes, x: pd.Series, peaks: pd.DataFrame, label: str, lengths: bo
     marks.scale(ax, "y", -limit, limit, False)
     rest = peaks[~called][:: 1 + len(peaks) // _MOST_DOTS]
     ax.plot(rest["x"], rest["log2fc"], ".", color=MUTED, markersize=3.5, markeredgewidth=0)
-    at, effect = (peaks[name][called].to_numpy() for name in ("x", "log2fc"))
-    marks.mark_calls(ax, at, effect, peaks["change"][called].to_numpy())
+    marks.mark_calls(ax, *(peaks[name][called].to_numpy() for name in ("x", "log2fc", "change")))
     ax.axhline(0, color=INK, linewidth=0.6)
-    ax.set(xlabel=label, ylabel="log2 fold change")
+    ax.set(xlabel=label, ylabel=literal(effect))
     marks.add_legend(ax)
 
 

@@ -14,7 +14,7 @@ from coolerdiff.present.style import drawing
 from coolerdiff.result.design import heading
 from coolerdiff.result.files import File
 from coolerdiff.result.tables import BAITS, DIFFERS, PEAKS
-from coolerdiff.result.wording import meaning, title
+from coolerdiff.result.wording import meaning, quantity, title
 
 _BAITS_DRAWN, _NAME_WIDTH = 4, 22
 
@@ -28,12 +28,12 @@ def write_report(result: Comparison) -> None:
             picture(
                 "Each peak's change against its reads. Weak peaks scatter more.",
                 figures.changes,
-                *(reads, peaks, "Normalized reads per sample"),
+                *(reads, peaks, "Normalized reads per sample", quantity(result.info)),
             ),
             picture(
                 "The same for the cis peaks, by distance. The grey ones should lie around 0.",
                 figures.changes,
-                *(peaks["distSign"].abs(), peaks, "Distance", True),
+                *(peaks["distSign"].abs(), peaks, "Distance", quantity(result.info), True),
             ),
         ]
         checks = [
@@ -63,7 +63,7 @@ def write_report(result: Comparison) -> None:
         overview=overview,
         checks=checks,
         drawn=drawn,
-        peaks=_peaks(called.head(LISTED)),
+        peaks=_peaks(called.head(LISTED), quantity(result.info)),
         baits=_baits(baits),
         samples=_samples(result, baits),
     )
@@ -73,7 +73,7 @@ def _short(names: pd.Series) -> list[str]:
     return [name if len(name) <= _NAME_WIDTH else f"{name[: _NAME_WIDTH - 1]}…" for name in names]
 
 
-def _peaks(peaks: pd.DataFrame) -> dict:
+def _peaks(peaks: pd.DataFrame, effect: str) -> dict:
     rows = list(peaks.itertuples())
     table = {
         "Bait": _short(peaks["bait_name"]),
@@ -82,7 +82,7 @@ def _peaks(peaks: pd.DataFrame) -> dict:
         "Its bait": [name.removeprefix(".") or None for name in _short(peaks["other_end_name"])],
         "Distance": ["trans" if pd.isna(d) else marks.length(abs(d)) for d in peaks["distSign"]],
         "Change": list(peaks["change"]),
-        "log2fc": list(peaks["log2fc"]),
+        effect: list(peaks["log2fc"]),
         "q": list(peaks["qvalue"]),
     }
     return listing(pd.DataFrame(table))

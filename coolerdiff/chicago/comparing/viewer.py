@@ -53,10 +53,10 @@ def write_viewer(result: Comparison, fragments: Fragments) -> None:
         own = called[np.sign(called["log2fc"]) == SIGNS[change]].head(MAX_CALLS)
         write_outlines(files[change], own, -np.arange(len(own), dtype=float), bins)
     changes = np.full(len(fragments), np.nan)
-    changes[fragments.baits] = (changed_peaks(baits)).where(baits["n_tested"] > 0)
+    changes[fragments.baits] = changed_peaks(baits).where(baits["n_tested"] > 0)
     write_fragment_track(files["baits"], changes, fragments)
 
-    places = places_of(listings.capture_peaks(peaks)[:MAX_PLACES], bins)
+    places = places_of(listings.capture_peaks(peaks, record)[:MAX_PLACES], bins)
     open_at_first(viewconf, places, bins)
     n = result.info["peaks"]
     caption = (
