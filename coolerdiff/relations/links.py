@@ -181,7 +181,7 @@ def _near_pixels(
             )
             values = np.where(np.abs(log2fc) == STORED_ZERO, 0, log2fc), se, strength
             turned = np.zeros_like(one[keep], bool)
-            if can_turn(result.info) and "se" in stored:
+            if can_turn(result.info):
                 names = (f"log2fc_{own['stem']}" for own in result.levels[1:])
                 levels = np.c_[turned, *(read_range(stored[x], *limits)[keep] for x in names)]
                 # The levels' own errors are not stored, so all get those of the effect's two.

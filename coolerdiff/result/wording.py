@@ -98,9 +98,12 @@ def direction(record: Record) -> str:
 
 
 def can_turn(record: Record) -> bool:
-    """Whether the test is of any difference among three or more levels."""
+    """Whether the test is of any difference among three or more levels, with its effect the main
+    move. Up to format 2, that was the largest difference.
+    """
     term = record.get("term")
-    return term is not None and term["kind"] == "difference" and len(term["levels"]) > 2
+    among = term is not None and term["kind"] == "difference" and len(term["levels"]) > 2
+    return among and record["format_version"] > 2
 
 
 def verdict(change: str, record: Record) -> str:
@@ -118,10 +121,10 @@ def described(change: str, noun: str) -> str:
 def ratio(record: Record) -> str:
     """What ``log2fc`` is the logarithm of."""
     term = record.get("term")
-    if term is None:
+    if term is None or (term["kind"] == "difference" and len(term["levels"]) == 2):
         return "test / reference"
     return {
-        "difference": "later / earlier level",
+        "difference": "later / earlier level" if can_turn(record) else "largest ratio",
         "slope": f"fold change per unit of {term['columns'][0]}",
         "interaction": "ratio of ratios" + _per_unit(record),
     }[term["kind"]]
@@ -161,13 +164,13 @@ def meaning(record: Record) -> str:
         reference, test = side_name(record["reference"]), side_name(record["test"])
         return f"Gained means more contact in {test} than in {reference}."
     column = term["columns"][0]
-    if term["kind"] == "difference" and "patterns" in record:
+    if can_turn(record):
         return (
             "The effect is a row's main move between two levels, the later less the earlier. "
             f"Gained means more contact in {side_name(record['test'])} than in "
             f"{side_name(record['reference'])}, and a row that both rose and fell differs."
         )
-    if term["kind"] == "difference":  # Up to format 2.
+    if term["kind"] == "difference":
         return (
             "The effect is the largest difference between two levels. Gained means more contact "
             f"than in {side_name(record['reference'])}, at the level that differs most from it."

@@ -15,6 +15,7 @@ from support import refusal, run
 
 from coolerdiff import chicago, plot
 from coolerdiff.higlass.catalog import Catalog
+from coolerdiff.result.wording import meaning
 
 PEAK = ["baitID", "first_otherEndID", "last_otherEndID"]
 NAMES = ["a1", "a2", "a3", "b1", "b2", "b3"]
@@ -209,6 +210,7 @@ def test_covariates_slopes_and_several_contrasts(world, tmp_path):
     turned = found.interactions().query("change == 'differs'")
     assert len(turned) > len(called(slope)) / 2
     assert f"Another {len(turned)} both rose and fell" in found.summary()
+    assert "main move" in meaning(found.info)
     assert found.baits()["n_differs"].sum() >= len(turned)
     assert "differs" in set(found.baits()["change"])
 
