@@ -6,6 +6,7 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 import pytest
+from counts import adjusted_rand_index
 from maps import contents, dense, draw, intensity, sparse, split, thin, write_cool
 from matplotlib.figure import Figure
 from support import refusal, run
@@ -315,3 +316,23 @@ def test_a_slope_planted_in_real_replicates_is_recovered(hct116, pixels, tmp_pat
     print(f"slope {slope:.3f}; {false.sum()} of {len(calls)} calls are false")
     assert slope == pytest.approx(0.25, rel=0.1)
     assert false.mean() <= 0.07
+
+
+def test_patterns_planted_in_real_replicates_are_recovered(hct116, pixels, tmp_path):
+    """One pixel in twenty is thinned to a third, on one day or on two."""
+    thinned = np.array([[1, 0, 0], [1, 1, 0], [1, 0, 1], [0, 1, 1], [0, 0, 1], [0, 1, 0], [0] * 3])
+
+    def kind(table):
+        code = (table["start1"] // 100_000 * 37 + table["start2"] // 100_000 * 11) % 120
+        return np.where(code % 20, 6, code // 20)
+
+    days = [0, 1, 2] * 2
+    paths = [
+        thin(path, tmp_path / path.name, lambda x, day=day: 3.0 ** -thinned[kind(x), day], seed)
+        for seed, (path, day) in enumerate(zip(hct116["path"], days, strict=True))
+    ]
+    options = {"design": "~ batch + day", "term": "day", "resolutions": "100kb", "maps": False}
+    calls = pixels(samples=hct116.assign(path=paths, day=days), **options).calls()
+    index = adjusted_rand_index(calls["pattern"], kind(calls))
+    print(f"{len(calls)} calls, {calls['pattern'].nunique()} patterns, index {index:.2f}")
+    assert index >= 0.8

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from counts import compare_counts, contrast_of
+from counts import adjusted_rand_index, compare_counts, contrast_of
 
 from coolerdiff.analyses.patterns import Patterns, names_of
 from coolerdiff.analyses.pixels.calls import Scored, add_to_bins, net_change, no_sums
@@ -23,16 +23,6 @@ SHAPES = {
 }
 # The libraries of the second level have a tenth of the others' reads.
 DEPTHS = np.array([1, 0.1, 1, 1, 1])
-
-
-def adjusted_rand_index(one, other):
-    def pairs(counts):
-        return np.sum(counts * (counts - 1) / 2)
-
-    table = pd.crosstab(np.asarray(one), np.asarray(other)).to_numpy()
-    rows, columns = pairs(table.sum(axis=1)), pairs(table.sum(axis=0))
-    chance = rows * columns / pairs(len(one))
-    return (pairs(table) - chance) / ((rows + columns) / 2 - chance)
 
 
 def planted(shapes, seed, replicates=2, n=4000):
