@@ -162,7 +162,7 @@ def _tested(result: ResultFolder, table: pd.DataFrame, kind: Table) -> pd.DataFr
     table, effect, unit = as_pairs(table), kind.effect, wording.effect_heading(result.info, kind)
     table = with_change(table)  # The regions of format 1 had none.
     details = [
-        f"{row.change.replace('_', ' ')} · {unit} {size:+.3g} · {_certainty(row)}"
+        f"{row.change.replace('_', ' ')} · {_certainty(row)}\n{unit} {size:+.3g}"
         for row, size in zip(table.itertuples(), table[effect], strict=True)
     ]
     named = [table[x].fillna("") for x in table if x.casefold() in ("name", "pattern")]

@@ -106,6 +106,19 @@ export function debounce(action, ms) {
   return Object.assign(() => (cancel(), (timer = setTimeout(action, ms))), { cancel });
 }
 
+// HiGlass rounds neighbouring ticks to one label, and cuts off those at the ends.
+function mendAxis(axis) {
+  const drawTicks = axis.drawTicks.bind(axis);
+  Object.assign(axis, { tickWidth: TICK_PX, formatTick: lengthText });
+  axis.drawTicks = (chromosome) => {
+    const n = drawTicks(chromosome);
+    for (const text of axis.tickTexts[chromosome.chr]) {
+      text.visible = Math.min(text.x, axis.dimensions[0] - text.x) >= text.width / 2;
+    }
+    return n;
+  };
+}
+
 // HiGlass leaves a tile that has not come as grey as an untested one, so a map says that it loads.
 // Under slow repaints it can also miss the last move, so a map that is behind is asked again.
 function watchLoading(maps) {
@@ -134,7 +147,7 @@ export function mendMaps() {
     object.drawLabel();
   }
   for (const { object } of tracks("chromosome-labels")) {
-    (object.originalTrack ?? object).tickWidth = TICK_PX;
+    mendAxis(object.originalTrack ?? object);
     object.draw();
   }
   // HiGlass misplaces the white box behind a gene's name, so that it covers the name before.
