@@ -24,6 +24,7 @@ from coolerdiff.experiment.contrasts import Contrast, Experiment, Group
 from coolerdiff.io.text.records import write_json
 from coolerdiff.io.text.tables import for_browsers
 from coolerdiff.plan.context import Context
+from coolerdiff.present.methods import write_methods
 from coolerdiff.result.design import describe_design, describe_question
 from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
@@ -115,6 +116,7 @@ class Answers:
         if len(result.levels) > 2:
             record["patterns"] = write_patterns(result)
             write_json(record, folder / File.RECORD)
+        write_methods(result)
 
     def _share_files(self, contrast: Contrast) -> None:
         """Link what the contrasts share into the folder of one, so that it stands alone."""

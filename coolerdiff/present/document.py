@@ -10,7 +10,7 @@ from matplotlib.image import imsave
 
 from coolerdiff.io.cool.chunks import read_range
 from coolerdiff.io.text.tables import table_batches
-from coolerdiff.present import charts, headline, marks
+from coolerdiff.present import charts, headline, marks, methods
 from coolerdiff.present.changes import MD
 from coolerdiff.present.heatmap import Heatmap, Window, change_map, contact_maps
 from coolerdiff.present.page import TEMPLATES, data_uri, embed, panel, write_page
@@ -62,6 +62,7 @@ def write_document(result: ResultFolder) -> None:
         brief=wording.abbreviations(result.samples),
         sheet_notes=[*sheet_notes(result.info), *result.info.get("input_notes", [])],
         wording=wording,
+        methods=methods,
         sections=list(sections(result)),
         picture=_picture,
         similarity=similarity,

@@ -86,14 +86,14 @@ def _counts(own: Found, table: Table, record: Record) -> str:
         return _SENTENCES[table.name](own, record)
     if table.sentence and not own["found"]:
         return f"No {table.nouns[-1]} were found at {format_bp(own['resolution'])}."
-    return table.sentence and f"{table.title}: {_filled(table.sentence, own, record)}"
+    return table.sentence and f"{table.title}: {filled(table.sentence, own, record)}"
 
 
 def method(record: Record, table: Table) -> str:
     own = found(record, table)
     if table.name == "compartments":
         return compartment_sentences.method(own)
-    return _filled(table.method, own, record)
+    return filled(table.method, own, record)
 
 
 class _Length(int):
@@ -103,7 +103,7 @@ class _Length(int):
         return format_bp(int(self)) if spec == "bp" else super().__format__(spec)
 
 
-def _filled(text: str, own: Found, record: Record) -> str:
+def filled(text: str, own: Found, record: Record) -> str:
     values = {name: _Length(x) if isinstance(x, int) else x for name, x in own.items()}
     size = format_bp(own.get("resolution") or 0)
     return text.format_map(values | {"size": size, "direction": direction(record)})

@@ -8,6 +8,7 @@ class File(StrEnum):
 
     RECORD = "run.json"
     REPORT = "report.html"
+    METHODS = "methods.md"
     VIEWCONF = "viewconf.json"
     TRACKS = "tracks"
     MEASUREMENTS = "measurements"

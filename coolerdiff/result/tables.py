@@ -64,6 +64,9 @@ class Table:
     sentence, method
         For the summary, and for the report. Both are filled from the findings, and know the bin
         ``size`` and the ``direction``. ``present/sentences.py`` has the less regular ones.
+    paper, least
+        For ``methods.md``: how it was tested, filled in the same way and without a full stop; and
+        the name of its least change in ``stats/assumed.py``.
     sides
         The prefix of two columns with each side's value, if there are such.
     shown
@@ -86,6 +89,8 @@ class Table:
     title: str = ""
     sentence: str = ""
     method: str = ""
+    paper: str = ""
+    least: str = ""
     sides: str = ""
     shown: Mapping[str, str] = field(default_factory=dict)
     plots: Sequence[Plot] = ()
@@ -160,6 +165,7 @@ OVERALL = Table(
     "overall.tsv",
     f"structure:text subset:text n:int value_* value_reference value_test log2fc {_TEST} low high",
     owner="overall",
+    paper="Each kind of structure was also tested as a whole, with one value for each sample",
     effect="log2fc",
     words=("stronger", "weaker", "longer", "shorter"),
     title="Overall",
@@ -180,6 +186,9 @@ DECAY = Table(
     "dist_min:int dist_max:int share_* log2fc equal_background_log2fc n_pixels:int slope_* "
     + _TEST,
     owner="decay",
+    paper="The decay of contact was tested as the share of each sample's cis reads in bands of "
+    "distance",
+    least="decay_least_change",
     analysis="decay",
     options=_BY_DISTANCE,
     effect="log2fc",
@@ -213,6 +222,9 @@ COMPARTMENTS = Table(
     "compartments.tsv",
     f"{_BED} score_reference score_test delta score_* phased:int {_TEST}",
     owner="compartments",
+    paper="Bins of {size} were scored by their long-range contact with the two compartments of a "
+    "pooled eigenvector (Lieberman-Aiden et al. 2009), and these scores were tested",
+    least="compartment_least_change",
     analysis="compartments",
     options=("ignore_diags", "phasing_track", "component", "flip"),
     effect="delta",
@@ -253,6 +265,8 @@ COMPARTMENT_STRENGTH = Table(
     "compartment_strength.tsv",
     f"strength_reference strength_test strength_* log2fc {_TEST}",
     owner="compartments",
+    paper="The strength of the compartments was tested as (AA + BB) / (AB + BA)",
+    least="strength_least_change",
     analysis="compartments",
     effect="log2fc",
     quantity="strength",
@@ -271,6 +285,9 @@ BOUNDARIES = Table(
     "boundaries.tsv",
     f"{_BED} insulation_reference insulation_test delta prominence score_* {_TEST}",
     owner="boundaries",
+    paper="Boundaries were found at {size} as dips in the mean insulation score (Crane et al. "
+    "2015), with a window of {window:bp}, and their scores were tested",
+    least="boundary_least_change",
     analysis="boundaries",
     options=("max_dist", "ignore_diags", "window"),
     effect="delta",
@@ -304,6 +321,8 @@ DOMAINS = Table(
     "domains.tsv",
     f"{_BED} log2fc name:text? log2fc_contact raw_*:count {_TEST}",
     owner="domains",
+    paper="Domains were tested as the contact within them over that with their surroundings",
+    least="domain_least_change",
     analysis="boundaries",
     options=(*_BY_DISTANCE, "domains"),
     effect="log2fc",
@@ -326,6 +345,7 @@ DOMAIN_CHANGES = Table(
     "domain_changes.tsv",
     f"{_BED} boundary_reference:count boundary_test:count depth_reference depth_test delta {_TEST}",
     owner="domain_changes",
+    paper="Splits, mergers and shifts of domains were tested on the same insulation scores",
     analysis="boundaries",
     effect="delta",
     quantity="log2 insulation score",
@@ -343,6 +363,9 @@ LOOPS = Table(
     f"{_BEDPE} enrichment_reference enrichment_test log2fc log2fc_contact width:int raw_*:count "
     + _TEST,
     owner="loops",
+    paper="Loops were found on the pooled maps at {size}, and their enrichment over their "
+    "surroundings was tested",
+    least="loop_least_change",
     analysis="loops",
     options=_BY_DISTANCE,
     effect="log2fc",
@@ -380,6 +403,8 @@ STRIPES = Table(
     f"{_BEDPE} anchor:int direction:text enrichment_reference enrichment_test log2fc z "
     f"raw_*:count {_TEST}",
     owner="stripes",
+    paper="Stripes were found on the pooled maps at {size}, and their enrichment over their "
+    "flanks was tested",
     analysis="stripes",
     options=_BY_DISTANCE,
     effect="log2fc",
@@ -420,6 +445,7 @@ REGIONS = Table(
     f"{_BEDPE} log2fc n_pixels:int summit_start1:int summit_end1:int summit_start2:int "
     f"summit_end2:int summit_log2fc summit_pvalue summit_qvalue {_TEST}",
     owner="regions",
+    paper="Changed regions were found by testing the sums of tiles of several sizes",
     analysis="pixels",
     effect="log2fc",
     nouns=("region", "regions"),
@@ -429,6 +455,7 @@ PIXELS = Table(
     "calls.{}.bedpe",
     f"{_BEDPE} log2fc se pvalue qvalue raw_*:count normalized_*",
     owner="pixels",
+    paper="Pixels with a mean of at least {reads:g} reads were tested at {sizes}",
     analysis="pixels",
     options=(*_BY_DISTANCE, "dispersion"),
     effect="log2fc",
@@ -440,6 +467,7 @@ FEATURES = Table(
     f"log2fc {_TEST} raw_*:count normalized_* untested_reason:text enrichment_reference "
     "enrichment_test log2fc_enrichment qvalue_contact",
     owner="features",
+    paper="Pairs of loci from a given list were tested as the sums of their reads",
     options=(*_BY_DISTANCE, "dispersion", "flank"),
     effect="log2fc",
     nouns=("of your features", "of your features"),
@@ -454,6 +482,7 @@ TRANS = Table(
     "trans.bedpe",
     f"{_BEDPE} log2fc {_TEST}",
     owner="trans",
+    paper="Contacts between chromosomes were tested at {size}",
     analysis="trans",
     options=("min_count", "dispersion"),
     effect="log2fc",
@@ -527,6 +556,8 @@ GENES = Table(
     "genes.tsv",
     "gene:text chrom:text tss:int strand:text gene_id:text what:text",
     owner="genes",
+    paper="Genes were tested for a large change of folding at their promoter, and genes that"
+    " share a bin counted once",
     title="Genes",
     method="A gene is called if a structure at its promoter changed by more than a least amount: "
     "1.2-fold for a boundary or a stripe, 1.5-fold for its compartment or a loop, and twofold for "

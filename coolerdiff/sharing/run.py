@@ -12,6 +12,7 @@ from coolerdiff.errors import InputError
 from coolerdiff.io.text.intervals import parse_range
 from coolerdiff.present.canvas import open_result
 from coolerdiff.present.locus.genes import find_gene, genes_of
+from coolerdiff.present.methods import paragraph
 from coolerdiff.present.page import write_page
 from coolerdiff.present.summary import finding_lines
 from coolerdiff.result import wording
@@ -151,6 +152,7 @@ def _write(path: Path, result: ResultFolder, data: dict[str, str]) -> None:
         notes=" ".join(notes),
         warnings=[*record.get("sample_warnings", []), *record.get("map_warnings", [])],
         findings=finding_lines(record),
+        methods=paragraph(record) if "assumed" in record else "",
         data=data,
         scripts=[(_HERE / name).read_text("utf-8") for name in ("maps.js", "page.js")],
     )

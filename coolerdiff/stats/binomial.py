@@ -42,7 +42,7 @@ class BinomialTest:
         clumps = Clumps.fit(pixels, deviance / counting) if noise.pooled else None
         test = cls(noise.duplication, clumps, np.zeros(0), rho)
         counting *= test.duplication_at(pixels)
-        octave = pixels.position()[1].astype(np.int64)
+        octave = pixels.octave().astype(np.int64)
         variances = np.full(octave.max(initial=0) + 1, most)
         for index in np.unique(octave):
             own = octave == index
@@ -57,9 +57,10 @@ class BinomialTest:
         least = n * special.expit(-np.abs(logit))
         log_fc += np.sign(logit) * np.expm1(-np.abs(logit)) * shortfall(least)
         counting, depth = _variance_terms(pixels, n, logit)
-        extra = depth * self._ratio_variance_at(pixels) if self.rho is None else (n - 1) * self.rho
+        usual = self._ratio_variance_at(pixels)
+        extra = depth * usual if self.rho is None else (n - 1) * self.rho
         variance = self.duplication_at(pixels) * counting + extra
-        spreads = np.sqrt([variance, variance + depth * self.excess(pixels)])
+        spreads = np.sqrt([variance, variance + depth * self._excess(usual)])
         if min_lfc:
             side = np.where(log_fc < 0, -1, 1)
             shift = side * min_lfc * np.log(2)
@@ -72,7 +73,10 @@ class BinomialTest:
 
     def excess(self, pixels: Observations) -> np.ndarray:
         """What the variance of the log ratio gains at a place that is variable between cultures."""
-        between = np.minimum(self._ratio_variance_at(pixels), Assumed.PIXEL_RATIO_VARIANCE.size)
+        return self._excess(self._ratio_variance_at(pixels))
+
+    def _excess(self, usual: np.ndarray) -> np.ndarray:
+        between = np.minimum(usual, Assumed.PIXEL_RATIO_VARIANCE.size)
         return (Assumed.VARIABLE_PIXEL_FACTOR.size - 1) * between * (self.rho is None)
 
     def duplication_at(self, pixels: Observations) -> np.ndarray:
@@ -87,7 +91,7 @@ class BinomialTest:
 
     def _ratio_variance_at(self, pixels: Observations) -> np.ndarray:
         centres = np.arange(len(self.ratio_variance)) + 0.5
-        return np.interp(pixels.position()[1], centres, self.ratio_variance)
+        return np.interp(pixels.octave(), centres, self.ratio_variance)
 
 
 def at_either_place(neglog10_p: np.ndarray) -> np.ndarray:

@@ -39,7 +39,10 @@ class Observations(Rows):
         """Abundance and distance, in units of cells."""
         total = self.counts @ np.ones(self.counts.shape[1])
         abundance = 2 * np.log2(1 + total / self.counts.shape[1])
-        return np.minimum(abundance, N_ABUNDANCES - 1), np.log2(np.maximum(self.distance, 1))
+        return np.minimum(abundance, N_ABUNDANCES - 1), self.octave()
+
+    def octave(self) -> np.ndarray:
+        return np.log2(np.maximum(self.distance, 1))
 
     def cells(self) -> np.ndarray:
         abundance, distance = self.position()
