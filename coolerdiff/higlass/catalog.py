@@ -107,7 +107,8 @@ class Catalog:
 
     def _tracks(self, size: int) -> Tracks:
         assert self.result is not None
-        tables = [self.folder / file.at(size) for file in (PIXELS, REGIONS, STRIPES)]
+        tables = [self.folder / file.at(size) for file in (PIXELS, REGIONS)]
+        tables += [self.folder / STRIPES.file] * bool(self.result.findings("stripes"))
         for path in (*Tracks(self.result, size, self.folder).shared_files.values(), *tables):
             inside(self.folder, path)
         if size == self.stored.resolution:

@@ -112,7 +112,7 @@ class Tracks:
         for uid, values in self._bars.items():
             write_bin_track(self.files[uid], bins, values)
         path = self.result.path_of(PIXELS, self.resolution)
-        for uid, table in strongest_calls(path, "pvalue", MAX_CALLS).items():
+        for uid, table in strongest_calls(path, MAX_CALLS).items():
             calls = table.to_pandas(strings_to_categorical=True, use_threads=False)
             p = np.maximum(calls["pvalue"].to_numpy(), np.finfo(float).smallest_subnormal)
             write_bed2ddb(self.files[uid], chromsizes, calls, -np.log10(p))

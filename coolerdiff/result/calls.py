@@ -24,29 +24,29 @@ def with_change(calls: pd.DataFrame) -> pd.DataFrame:
     return calls.assign(change=np.where(calls["log2fc"] > 0, *SIGNS))
 
 
-def strongest_calls(path: Path, p_column: str, limit: int) -> dict[str, pa.Table]:
+def strongest_calls(path: Path, limit: int) -> dict[str, pa.Table]:
     """The ``limit`` gains and the ``limit`` losses with the smallest p, of a table of any size."""
-    with table_batches(path, (*BEDPE, *change_columns(path), p_column)) as reader:
+    with table_batches(path, (*BEDPE, *change_columns(path), "pvalue", "qvalue")) as reader:
         kept = dict.fromkeys(SIGNS, reader.schema.empty_table())
         for batch in reader:
             for uid, sign in SIGNS.items():
                 own = batch.filter(np.sign(batch["log2fc"].to_numpy()) == sign)
                 kept[uid] = pa.Table.from_batches([*kept[uid].to_batches(), own])
                 if len(kept[uid]) > 4 * limit:
-                    kept[uid] = _best(kept[uid], p_column, limit)
-    return {uid: _best(table, p_column, limit) for uid, table in kept.items()}
+                    kept[uid] = _best(kept[uid], limit)
+    return {uid: _best(table, limit) for uid, table in kept.items()}
 
 
 def best_calls(path: Path, limit: int) -> pd.DataFrame:
-    """The :func:`strongest_calls` of both signs, best first, with ``qvalue`` and ``change``."""
-    signs = strongest_calls(path, "qvalue", limit).values()
+    """The :func:`strongest_calls` of both signs, best first, with their ``change``."""
+    signs = strongest_calls(path, limit).values()
     rows = with_change(pd.concat([own.to_pandas() for own in signs]))
-    return rows.iloc[np.lexsort((-rows["log2fc"].abs(), rows["qvalue"]))].reset_index(drop=True)
+    return rows.iloc[np.lexsort((-rows["log2fc"].abs(), rows["pvalue"]))].reset_index(drop=True)
 
 
-def _best(table: pa.Table, p_column: str, limit: int) -> pa.Table:
+def _best(table: pa.Table, limit: int) -> pa.Table:
     if len(table) <= limit:
         return table
-    p, size = table[p_column].to_numpy(), np.abs(table["log2fc"].to_numpy())
+    p, size = table["pvalue"].to_numpy(), np.abs(table["log2fc"].to_numpy())
     rows = np.flatnonzero(p <= np.partition(p, limit)[limit])
     return table.take(rows[np.lexsort((-size[rows], p[rows]))[:limit]])
