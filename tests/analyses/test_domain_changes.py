@@ -38,6 +38,12 @@ def test_merges_splits_and_shifts_are_told_apart(files, replicates):
     assert "1 merged, 1 split and 3 had a boundary shifted" in result.summary()
 
 
+def test_the_report_gives_a_boundary_as_a_position(files, tmp_path):
+    result = compare(*files[::2], "boundaries", output=tmp_path / "out", report=True)
+    at = int(called(result)["boundary_reference"].iloc[0])
+    assert f">{at:,}</td>" in (result.path / "report.html").read_text()
+
+
 def test_swapping_the_sides_swaps_merges_and_splits(files):
     ours, theirs = (called(compare(*x, "boundaries")) for x in (files[::2], files[::-1][1::2]))
     assert theirs["change"].tolist() == ["split", "shifted", "shifted", "merged", "shifted"]
