@@ -48,7 +48,7 @@ class Question:
     contrast: Contrast
     zoom: Zoom
     sizes: dict[str, dict[str, Any]] = field(default_factory=dict, init=False)
-    _planted: dict[str, Planted] = field(default_factory=dict, init=False)
+    _planted: dict[bytes, Planted] = field(default_factory=dict, init=False)
 
     @property
     def key(self) -> str:
@@ -109,10 +109,11 @@ class Question:
             own = shifted(scores, contrast, size)
             return compare_scores(own, contrast, assumed_sd, 1, limit, assumed_df, relative)
 
-        # A table's first test is that of its effect. Later ones are second views.
-        if self._planted.setdefault(table.name, planted) is planted:
+        if table.components not in self.sizes:  # Later tests of a table are second views.
             self._note_components(table, scores)
-        return planted(0)
+        outcome = planted(0)
+        self._planted.setdefault(_effects_of(outcome), planted)
+        return outcome
 
     def _note_components(self, table: Table, scores: Scores) -> None:
         """Of all tested rows, so that the picture does not presuppose the groups."""
@@ -151,7 +152,7 @@ class Question:
             columns["pattern"] = patterns.column(outcome, changed)
         if table.has_places:
             effects, n = outcome.effect[changed], np.isfinite(columns["pvalue"]).sum()
-            self.note_sizes(table, effects, int(n), self._planted.get(table.name))
+            self.note_sizes(table, effects, int(n), self._planted.get(_effects_of(outcome)))
         return columns
 
     def note_sizes(
@@ -172,8 +173,7 @@ class Question:
             threshold = self.context.settings.fdr * (len(effects) + 1) / n_tested
             size = found_in_half(planted, threshold)
             own |= {"found_in_half": size, "planted": word, "tested": n_tested}
-        if own:
-            self.sizes[table.sizes] = own
+        self.sizes[table.sizes] = own
 
     def sides(
         self, prefix: str, values: np.ndarray, outcome: Outcome | None = None
@@ -232,3 +232,8 @@ class Question:
 
     def path(self, file: str) -> Path:
         return self.context.output(self.contrast.folder) / file
+
+
+def _effects_of(outcome: Outcome) -> bytes:
+    """Tells the test that gave a table its effects from the second views, which only change p."""
+    return outcome.effect[np.isfinite(outcome.effect)].tobytes()

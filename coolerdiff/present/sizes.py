@@ -27,7 +27,7 @@ def sizes(findings: dict[str, Any], table: Table, record: Record) -> str:
         parts.append(f"The median call moves the {table.quantity} by {own['median']:.2f}{span}.")
     if "found_in_half" in own:
         size, word = own["found_in_half"], own["planted"]
-        rows = f"half of the {own['tested']:,} tested {table.nouns[-1]}"
+        rows = f"half of the {own['tested']:,} tested {table.nouns[-1].removeprefix('of your ')}"
         if size is None:
             parts.append(f"No change of any likely size would be found in {rows}.")
         elif in_log2:

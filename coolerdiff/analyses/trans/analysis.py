@@ -87,7 +87,7 @@ class Trans(Analysis):
         pairs, pairs_aside, unguarded = scored
         question.save(pairs, CHROMOSOME_PAIRS.file)
         changes: Counter[str] = Counter()
-        by_chromosome = np.zeros(len(bins.names), np.int64)
+        by_chromosome, effects = np.zeros(len(bins.names), np.int64), []
         keys = [TRANS_PIXELS.of(question.contrast, shard) for shard in question.zoom.shards]
         outcomes = (own.outcome[own.called] for own in map(scratch.load, keys))
         patterns = Patterns.of(outcomes, TRANS, question.contrast)
@@ -99,6 +99,8 @@ class Trans(Analysis):
                 append_table(question.marked(table), file, header=shard.first == 0)
                 by_chromosome += np.bincount(table["chrom1"].cat.codes, minlength=len(bins.names))
                 changes.update(count_changes(table, *TRANS.words))
+                effects.append(own.outcome.effect[~table["change"].isin(UNCHANGED)])
+        question.note_sizes(TRANS, np.concatenate(effects), changes.total(), None)
         changed = pairs[~pairs["change"].isin(UNCHANGED)]
         changed = changed.sort_values("log2fc", key=abs, ascending=False)
         return {
