@@ -28,6 +28,7 @@ include_patterns = ["README.md", "CHANGELOG.md", "docs/**.md", "examples/README.
 extensions = ["myst_parser"]
 myst_heading_anchors = 4
 html_theme, html_title, html_show_copyright = "furo", f"{project} {release}", False
+html_static_path, html_css_files = ["static"], ["site.css"]
 
 
 def complete(_: Any, name: str, source: list[str]) -> None:
