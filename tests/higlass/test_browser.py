@@ -421,7 +421,8 @@ def test_in_jupyter_a_list_leads_to_a_change_whose_tooltip_is_right(
         viewer.arrive(rows.value.window(BIN)[0])
         viewer.settle()
         row, column, _ = corner(changes[2])
-        *bins, value = viewer.hover(column + 2.5 * BIN, row + 2.5 * BIN)
-        assert bins == ["chr2:300,000-310,000", "chr2:220,000-230,000"]
+        where, value, *_ = viewer.hover(column + 2.5 * BIN, row + 2.5 * BIN)
+        assert re.fullmatch(r"Position: chr2:30\d\.?\d*k & chr2:22\d\.?\d*k", where)
         pixels = result.table("chr2").set_index(["start1", "start2"])["log2fc"]
-        assert float(value.split()[-1]) == pytest.approx(pixels[220_000, 300_000], abs=0.002)
+        shown = float(value.split()[-1].replace("−", "-"))
+        assert shown == pytest.approx(pixels[220_000, 300_000], abs=0.002)
