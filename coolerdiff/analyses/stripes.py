@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import special
 
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.analyses.question import Question
@@ -83,14 +84,14 @@ class Stripes(Analysis):
 def _whole_or_base(
     whole: StripeScores, base: StripeScores, question: Question
 ) -> tuple[StripeScores, Outcome]:
-    """Each stripe has the smaller p of its two tests, doubled. It is given by its base only where
-    that alone is called.
+    """Each stripe has the smaller p of its two tests, with Šidák's correction. It is given by its
+    base only where that alone is called.
     """
     outcomes = [_outcome(own, question) for own in (whole, base)]
-    doubled = [np.maximum(own.neglog10_p - np.log10(2), 0) for own in outcomes]
-    best = np.fmax(*doubled)
+    of_two = [own.neglog10_p - np.log10(2 - 10.0**-own.neglog10_p) for own in outcomes]
+    best = np.fmax(*of_two).clip(0)
     called = benjamini_hochberg(10.0**-best) <= question.context.settings.fdr
-    by_base = called & ~(doubled[0] >= best.min(where=called, initial=np.inf))
+    by_base = called & ~(of_two[0] >= best.min(where=called, initial=np.inf))
     rows = np.arange(len(whole)) + len(whole) * by_base
     chosen = replace(Outcome.join(outcomes)[rows], neglog10_p=best)
     return StripeScores.join([whole, base])[rows], chosen
@@ -100,20 +101,23 @@ def _outcome(found: StripeScores, question: Question) -> Outcome:
     contrast, enough = question.contrast, question.enough(found.reads)
     own_sd = Assumed.STRIPE_SD_SHARE.size * np.log2(found.anchors.enrichment)[:, None]
 
-    def test(scores: Scores) -> Outcome:
+    def test(scores: Scores, least: float = 0) -> Outcome:
         scores = replace(scores, variance=scores.variance + own_sd**2 / question.noise.duplication)
-        return question.test(STRIPES, scores.where(enough), Assumed.STRIPE_SD.size)
+        return question.test(STRIPES, scores.where(enough), Assumed.STRIPE_SD.size, least)
 
     outcome = test(found.both)
     outcome = outcome.surviving(test(found.inner), contrast, unless=OWN_SHARE)
     outcome = outcome.surviving(test(found.outer), contrast, unless=_OUTER_SHARE)
     for part in (found.without_near, found.without_middle, found.without_far):
         outcome = outcome.surviving(test(part), contrast, unless=_PART_SHARE)
-    size = np.abs(outcome.effect / contrast.unit)
+    size = np.abs(outcome.effect) * contrast.slope_range
     small = size < Assumed.STRIPE_SMALL_CHANGE.size
     one_arm = outcome.surviving(test(found.both - found.opposite), contrast, unless=OWN_SHARE)
     outcome[small] = one_arm[small]
-    notable = size >= Assumed.STRIPE_LEAST_CHANGE.size
+    slight = size < (least := Assumed.STRIPE_LEAST_CHANGE.size)
+    outcome[slight] = outcome.surviving(test(found.both, least), contrast)[slight]
     # Rows that are below a flank in every sample are a slope, or lie beside what changed.
-    stands_out = found.anchors.margin + found.both.values.max(axis=1) > 0
-    return replace(outcome, neglog10_p=outcome.neglog10_p * (notable & stands_out))
+    above = (found.anchors.margin[:, None] + found.both.values) / np.sqrt(found.both.variance)
+    z = above.max(axis=1)
+    limit = np.where(z > 0, np.inf, -special.log_ndtr(-z) / np.log(10))
+    return replace(outcome, neglog10_p=np.minimum(outcome.neglog10_p, limit))

@@ -58,6 +58,23 @@ def test_stripes_that_change_are_called_and_nothing_else_is(result):
     assert len(pd.read_table(result.path / "tracks/stripes.bedpe")) == 3
 
 
+def test_a_stripe_that_hardly_changed_has_the_p_value_of_a_test(result):
+    slight = result.stripes().query("abs(log2fc) < 0.15")["pvalue"]
+    assert len(slight) > 5
+    assert slight.min() > 0.5
+    assert np.mean(slight == 1) < 0.2
+
+
+def test_the_least_change_of_a_slope_is_that_over_its_whole_range(tmp_path):
+    both, days = scaled(with_domains([0, 300], 3000), 2, down(100)), [0, 0, 1, 1, 2, 2]
+    files = write_maps(tmp_path, *(scaled(both, 1.17**day, down(100)) for day in days))
+    sheet = pd.DataFrame({"sample": list("abcdef"), "path": files, "day": days})
+    quick = {"analyses": "stripes", "resolutions": 10_000, "maps": False, "report": False}
+    found = coolerdiff.compare(samples=sheet, term="day", numeric="day", **quick)
+    (stripe,) = found.stripes().query("qvalue < 0.05")["log2fc"]
+    assert 0.15 < 2 * stripe < 0.35
+
+
 def test_a_stripe_has_its_reach_and_each_side_s_enrichment(result):
     table = result.stripes().set_index(["anchor", "direction"])
     lost, gained = table.loc[205_000, "down"], table.loc[1_405_000, "up"]
