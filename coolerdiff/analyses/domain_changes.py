@@ -171,12 +171,15 @@ def _gone(
 
 
 def _echo(means: np.ndarray, at: np.ndarray, side: np.ndarray, window: int) -> np.ndarray:
-    """Mark the dips of a ``side`` near which the other side has a dip that sets it further apart.
+    """Mark the dips of a ``side`` near which the other side has a boundary that differs more.
 
     A boundary raises the scores within a window of it, and so fills a shallow dip there.
     """
     below = np.nan_to_num(means[::-1] - means)
-    dips = (means < np.roll(means, 1, axis=1)) & (means <= np.roll(means, -1, axis=1))
+    dips = np.zeros(means.shape, bool)
+    for own, track in zip(dips, means, strict=True):
+        minima, rise = prominent_minima(track, 3 * window)
+        own[minima[rise >= _LEAST_DIP]] = True
     around = np.clip(at[:, None] + np.arange(-window, window + 1), 0, means.shape[1] - 1)
     return (below * dips)[1 - side[:, None], around].max(axis=1) > below[side, at]
 

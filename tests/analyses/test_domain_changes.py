@@ -66,6 +66,13 @@ def test_the_dip_that_a_new_boundary_fills_beside_it_is_no_merge(tmp_path):
     assert called(result)["change"].tolist() == ["split"]
 
 
+def test_both_ends_of_a_new_small_domain_are_splits(data):
+    """Sox2 and its enhancer. Within the domain, the B cells' score dips by chance alone."""
+    files = (data / f"hic/sox2_stages_5kb/{name}.cool" for name in ("B", "PSC"))
+    splits = called(compare(*files, "boundaries", 5000)).query("change == 'split'")
+    assert {740_000, 865_000} <= set(splits["boundary_test"])
+
+
 @pytest.mark.parametrize("depth", [60, 600])
 def test_replicates_have_no_change(tmp_path, depth):
     files = write_maps(tmp_path, *[with_domains(REFERENCE, depth, 1.4)] * 2)
