@@ -17,6 +17,7 @@ from coolerdiff.present.page import TEMPLATES, data_uri, embed, panel, write_pag
 from coolerdiff.present.reading import QUICK, Scope
 from coolerdiff.present.sections import LISTED, Chart, sections
 from coolerdiff.present.similarity import MOST_LABELLED, Components, Similarity
+from coolerdiff.present.sizes import power
 from coolerdiff.present.style import drawing
 from coolerdiff.present.summary import finding_lines
 from coolerdiff.result import wording
@@ -59,6 +60,7 @@ def write_document(result: ResultFolder) -> None:
         changed=headline.what_changed(result.info),
         was_tested=headline.was_tested(result.info),
         findings=finding_lines(result.info),
+        pixel_power=power(dict(zoom), PIXELS, result.info),
         brief=wording.abbreviations(result.samples),
         sheet_notes=[*sheet_notes(result.info), *result.info.get("input_notes", [])],
         wording=wording,

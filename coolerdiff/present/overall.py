@@ -5,7 +5,7 @@ from typing import Any
 
 from coolerdiff.result.record import ROLES, Record, findings, side_name
 from coolerdiff.result.tables import ALL, OVERALL, UNCHANGED
-from coolerdiff.result.wording import direction, verdict
+from coolerdiff.result.wording import can_turn, direction, verdict
 from coolerdiff.units import format_bp
 
 Row = Mapping[Any, Any]
@@ -25,10 +25,16 @@ SINGLE_MAPS = (
 
 
 def size_in_words(row: Row, record: Record) -> str:
-    """Such as "-15%, 95% interval -20% to -9%". A slope's is that over its whole range."""
-    span = _span(record)
-    size = _percent(span * row["log2fc"]) + " over the whole range" * (span != 1)
-    return f"{size}, 95% interval {_interval(row, record)}"
+    """Such as "-15%, 95% interval -20% to -9%"."""
+    size = _percent(_slope_range(record) * row["log2fc"])
+    return f"{size}{_extent(record)}, 95% interval {_interval(row, record)}"
+
+
+def _extent(record: Record) -> str:
+    """What a size stands for, where that is not the one side against the other."""
+    if can_turn(record):
+        return " in the main move between two levels"
+    return " over the whole range" * (_slope_range(record) != 1)
 
 
 def change_in_words(row: Row, record: Record) -> str:
@@ -69,7 +75,8 @@ def lines(record: Record) -> list[str]:
         else:
             unchanged.append(f"{label(whole)} {_interval(whole, record)}")
     if unchanged:
-        told.append(f"no significant change, with 95% intervals: {'; '.join(unchanged)}.")
+        intervals = f"with 95% intervals{_extent(record)}: {'; '.join(unchanged)}"
+        told.append(f"no significant change, {intervals}.")
     return [f"Overall: {line}" for line in told]
 
 
@@ -90,7 +97,7 @@ def _rows(record: Record) -> list[Row]:
 
 
 def _interval(row: Row, record: Record) -> str:
-    return " to ".join(_percent(_span(record) * row[end]) for end in ("low", "high"))
+    return " to ".join(_percent(_slope_range(record) * row[end]) for end in ("low", "high"))
 
 
 def _values(row: Row, prefix: str, record: Record) -> str:
@@ -108,13 +115,13 @@ def _parts(rows: list[Row], record: Record) -> str:
     tested = sorted((x for x in rows if x["change"] != "untested"), key=lambda x: -abs(x["log2fc"]))
     if not (called := [own for own in tested if own["change"] != "none"]):
         return ""
-    span = _span(record)
+    whole = _slope_range(record)
     most, least = called[0], min(tested, key=lambda own: max(-own["low"], own["high"]))
-    text = f" Most: {most['subset']} ({_percent(span * most['log2fc'])})"
+    text = f" Most: {most['subset']} ({_percent(whole * most['log2fc'])})"
     if least["high"] < most["low"] or least["low"] > most["high"]:
-        text += f"; least: {least['subset']} ({_percent(span * least['log2fc'])})"
+        text += f"; least: {least['subset']} ({_percent(whole * least['log2fc'])})"
     return f"{text}."
 
 
-def _span(record: Record) -> float:
+def _slope_range(record: Record) -> float:
     return record["term"]["span"] if "term" in record else 1

@@ -16,24 +16,33 @@ def fold(log2: float) -> str:
 
 def sizes(findings: dict[str, Any], table: Table, record: Record) -> str:
     """Sentences to follow the table's counts, from the ``findings`` of its owner."""
-    own, parts = findings.get(table.sizes) or {}, []
-    in_log2 = "log2" in table.effect + table.quantity
+    median, over = (findings.get(table.sizes) or {}).get("median"), _over(record)
+    text = ""
+    if median and _in_log2(table):
+        text = f"The median call is a {fold(median)} change{over}."
+    elif median:
+        text = f"The median call moves the {table.quantity} by {median:.2f}{over}."
+    return f"{text} {power(findings, table, record)}".strip()
+
+
+def power(findings: dict[str, Any], table: Table, record: Record) -> str:
+    """What would have been found, where little was."""
+    if "found_in_half" not in (own := findings.get(table.sizes) or {}):
+        return ""
+    size, word, over = own["found_in_half"], own["planted"], _over(record)
+    rows = f"half of the {own['tested']:,} tested {table.nouns[-1].removeprefix('of your ')}"
+    if size is None:
+        return f"No change of any likely size would be found in {rows}."
+    if _in_log2(table):
+        return f"A {fold(size)} {word}{over} would be found in {rows}."
+    return f"A {word} of {size:.2g} in the {table.quantity}{over} would be found in {rows}."
+
+
+def _in_log2(table: Table) -> bool:
+    return "log2" in table.effect + table.quantity
+
+
+def _over(record: Record) -> str:
     term = record.get("term")
     numeric = term and any(record["columns"][x]["read_as"] == "numbers" for x in term["columns"])
-    span = " over the whole range" if numeric else ""
-    if in_log2 and own.get("median"):
-        parts.append(f"The median call is a {fold(own['median'])} change{span}.")
-    elif own.get("median"):
-        parts.append(f"The median call moves the {table.quantity} by {own['median']:.2f}{span}.")
-    if "found_in_half" in own:
-        size, word = own["found_in_half"], own["planted"]
-        rows = f"half of the {own['tested']:,} tested {table.nouns[-1].removeprefix('of your ')}"
-        if size is None:
-            parts.append(f"No change of any likely size would be found in {rows}.")
-        elif in_log2:
-            parts.append(f"A {fold(size)} {word}{span} would be found in {rows}.")
-        else:
-            parts.append(
-                f"A {word} of {size:.2g} in the {table.quantity}{span} would be found in {rows}."
-            )
-    return " ".join(parts)
+    return " over the whole range" if numeric else ""

@@ -1,10 +1,10 @@
 """The closing summary of a run, as text."""
 
 from coolerdiff.present import sentences
+from coolerdiff.result import wording
 from coolerdiff.result.design import heading, sheet_notes
 from coolerdiff.result.record import Record, n_calls, other_warnings
 from coolerdiff.result.tables import DIFFERS, TABLES
-from coolerdiff.result.wording import calling_rule, meaning, relative_to, some, without_replicates
 from coolerdiff.units import format_bp
 
 
@@ -12,7 +12,7 @@ def summarize(record: Record) -> str:
     """From the ``run.json`` of a comparison."""
     lines = [f"! {line}" for line in record.get("sample_warnings", [])]
     lines += [""] if lines else []
-    sense = " ".join(filter(None, [meaning(record), relative_to(record)]))
+    sense = " ".join(filter(None, [wording.meaning(record), wording.relative_to(record)]))
     lines += [*heading(record), sense, _rule(record), ""]
     if found := finding_lines(record):
         lines += [*(f"* {line}" for line in found), ""]
@@ -35,7 +35,7 @@ def summarize(record: Record) -> str:
     notes = [*sheet_notes(record), *record.get("input_notes", [])]
     notes += [*skipped(record), *other_warnings(record)]
     if not record["replicated"]:
-        notes.append(without_replicates(record))
+        notes.append(wording.without_replicates(record))
     return "\n".join([*lines, "", *(f"- {note}" for note in notes)]).rstrip()
 
 
@@ -61,11 +61,14 @@ def skipped(record: Record) -> list[str]:
     for name, (reason, size) in first.items():
         label = name if size == finest else f"{name} (at {format_bp(size)})"
         by_reason.setdefault(reason, []).append(label)
-    return [f"Skipped, with {reason}: {some(names)}." for reason, names in by_reason.items()]
+    return [
+        f"Skipped, with {reason}: {wording.some(names)}." for reason, names in by_reason.items()
+    ]
 
 
 def _rule(record: Record) -> str:
     settings = record["settings"]
     if settings["method"] == "hicdiff":
-        return f"{calling_rule(record)}, by hicdiff, which controls no FDR."
-    return f"Calls are at an FDR of {settings['fdr']:g} by the method {settings['method']}."
+        return f"{wording.calling_rule(record)}, by hicdiff, which controls no FDR."
+    rule = f"Calls are at an FDR of {settings['fdr']:g} by the method {settings['method']}."
+    return f"{rule} {wording.least_changes(record)}".rstrip()

@@ -29,6 +29,7 @@ from coolerdiff.relations.spans import Spans
 from coolerdiff.relations.study import Study, open_study
 from coolerdiff.result import design, tables, wording
 from coolerdiff.result.files import File
+from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import ROLES, Record, side_name
 
 Named: TypeAlias = Mapping[str, TableLike | Sequence[TableLike]] | Sequence[str] | str | None
@@ -173,6 +174,8 @@ def relate(
         write_table(known, stage.path / tables.GENES.file)
         write_table(classed_loops(study, promoters, sets), stage.path / tables.LOOPS.file)
         found = findings(answers, study.fdr) + linked
+        if linked and isinstance(study.result, ResultFolder):
+            notes += filter(None, [wording.relative_to(record)])
         notes += chromosomes.notes
         if "term" in record:
             notes.append(

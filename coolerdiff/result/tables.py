@@ -255,7 +255,7 @@ COMPARTMENTS = Table(
         Plot(
             "compartment_scores",
             "Each bin's compartment score on one side against the other.",
-            {"": "A dot is a bin. Those in the upper left and lower right switched compartment."},
+            {"": "A dot is a bin. Those in the upper left and lower right changed their sign."},
         ),
     ],
     track="tracks/compartments_{}.bw",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from coolerdiff.result.record import ROLES, Record, TermRecord, side_name
-from coolerdiff.result.tables import DIFFERS, Table
+from coolerdiff.result.tables import DIFFERS, DOMAINS, Table
 
 _SHOWN = 4
 # Two names of this length fit into a title, or side by side into a legend.
@@ -62,6 +62,18 @@ def calling_rule(record: Record) -> str:
     return (
         f"Calls have p < {settings['alpha']:g} and an absolute log2 fold change of at least {size}"
     )
+
+
+def least_changes(record: Record) -> str:
+    """What ``--min-lfc`` asks of a call, unless :func:`calling_rule` says it."""
+    settings = record["settings"]
+    if not (limits := settings["min_lfc"]) or settings["method"] == "hicdiff":
+        return ""
+    if isinstance(limits, dict):
+        sizes = ", ".join(f"{size:g} for {name}" for name, size in limits.items())
+    else:
+        sizes = f"{limits:g}"
+    return f"A call also needs a log2 change beyond {sizes}, and a smaller one reads as no change."
 
 
 def title_in_order(record: Record) -> str:
@@ -135,6 +147,11 @@ def quantity(record: Record) -> str:
     if "term" not in record or record["term"]["kind"] == "difference":
         return f"log2({ratio(record)})"
     return f"log2 {_change(record)}{_per_unit(record)}"
+
+
+def measured(record: Record, table: Table) -> str:
+    """What changed, in words. Up to format 2, a domain was tested by its sum."""
+    return "contact" if table is DOMAINS and record["format_version"] < 3 else table.quantity
 
 
 def effect_heading(record: Record, table: Table) -> str:

@@ -143,13 +143,13 @@ def _index(result: ResultFolder, atlas: Atlas, places: dict[str, Place]) -> dict
 def _write(path: Path, result: ResultFolder, data: dict[str, str]) -> None:
     """The notes on how the inputs were read are left out, since they name the sender's files."""
     record = result.info
-    notes = [wording.meaning(record), wording.relative_to(record)]
+    notes = [wording.meaning(record), wording.relative_to(record), wording.least_changes(record)]
     notes += [] if record["replicated"] else [wording.without_replicates(record)]
     write_page(
         path,
         _HERE / "share.html",
         heading=wording.title(record),
-        notes=" ".join(notes),
+        notes=" ".join(filter(None, notes)),
         warnings=[*record.get("sample_warnings", []), *record.get("map_warnings", [])],
         findings=finding_lines(record),
         methods=paragraph(record) if "assumed" in record else "",

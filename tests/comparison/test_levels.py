@@ -131,6 +131,7 @@ def test_a_pileup_groups_by_pattern(any_day, tmp_path):
     assert passing["change"] == "differs"
     assert passing["log2fc_2"] < -0.5 < passing["log2fc_6"]
     assert "both up and down across the levels of day" in piles.summary()
+    assert "% in the main move between two levels" in piles.summary()
 
 
 def test_plots_show_the_levels_that_are_named(any_day):

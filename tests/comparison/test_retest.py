@@ -148,6 +148,8 @@ def test_a_limit_acts_on_its_own_analysis_alone(first, tmp_path):
     assert np.nansum(own.loops()["pvalue"]) > np.nansum(first.loops()["pvalue"])
     pd.testing.assert_frame_equal(own.boundaries(), first.boundaries())
     pd.testing.assert_frame_equal(own.calls("20kb"), first.calls("20kb"))
+    assert "needs a log2 change beyond 1 for loops" in own.summary()
+    assert "also needs" not in first.summary()
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,8 @@ def test_the_report_tells_the_result(result):
     page = Page(result)
     assert f"13 of {len(result.table()):,} tested pixels changed: 9 gained and 4 lost" in page.text
     assert "contact in ko, compared with wt" in page.text
+    assert page.text.count("Pixels: ") == 1
+    assert re.search(r"apart\. A \S+ gain would be found in half of the \S+ tested pix", page.text)
     assert re.search(r"1 chr1:200,000-230,000 chr1:500,000-530,000 [34]\.\d-fold gain", page.text)
     assert re.search(r"2 chr2:200,000-220,000 chr2:500,000-520,000 [34]\.\d-fold loss", page.text)
     tested = result.table()["chrom1"].value_counts()

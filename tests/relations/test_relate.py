@@ -199,6 +199,7 @@ def test_loops_get_classes_and_links_are_their_pixels(tmp_path, monkeypatch):
     peaks = {"CTCF": (bed(sites), bed(sites[~lost]))}
     found = coolerdiff.relate(result, tmp_path / "f", peaks=peaks, genes=genes, report=False)
 
+    assert "relative to other contacts at the same distance" in found.summary()
     assert answer(found, "loops", "CTCF", "lost_peaks", "lost")["relation"] == "higher"
     assert answer(found, "loops", "CTCF", "change")["relation"] == "follows"
     loops = found.loops()

@@ -181,6 +181,11 @@ def test_the_plots_of_format_2_are_drawn(study, kind, tmp_path):
     assert (tmp_path / "a.svg").stat().st_size > 5000
 
 
+def test_a_domain_of_format_2_is_drawn_as_the_sum_that_it_was(study):
+    ax = coolerdiff.plot.domains(study / "2/whole", Figure().subplots())
+    assert "Domains: contact" in (ax.get_title(), ax.get_title("left"))
+
+
 def test_a_capture_comparison_of_format_2_is_read_and_drawn(study):
     result = chicago.Comparison(study / "2/capture")
     assert_holds(result.interactions(), pd.read_table(result.path / "interactions.tsv"))

@@ -16,6 +16,7 @@ from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.maps import Between, Levels, at_least_two, ratio_name, role_of, shown_sides
 from coolerdiff.result.record import Side
 from coolerdiff.result.tables import DIFFERS, PLOTS, UNCHANGED, Table
+from coolerdiff.result.wording import measured
 
 _MOST_LINES = 200
 
@@ -69,7 +70,7 @@ def _draw_table(ax: Axes, result: ResultFolder, table: Table, levels: Levels) ->
         result.read(table).query("change != 'untested'"),
         shown_sides(result, at_least_two(result, levels)),
     )
-    ax.set_title(f"{table.title}: {table.quantity}")
+    ax.set_title(f"{table.title}: {measured(result.info, table)}")
     if not len(rows):
         return marks.say_empty(ax, f"No {table.nouns[-1]} were tested")
     if len(sides) > 2:
