@@ -23,6 +23,7 @@ from coolerdiff.result.tables import DOMAIN_CHANGES, UNCHANGED
 from coolerdiff.stats.assumed import Assumed
 from coolerdiff.stats.fdr import benjamini_hochberg
 from coolerdiff.stats.outcome import OWN_SHARE, Outcome, count_changes
+from coolerdiff.stats.pools import pool_weights
 from coolerdiff.stats.scores import Scores
 
 # A side has a boundary where its score dips by this much in log2, and by so many standard errors.
@@ -74,7 +75,7 @@ class DomainChanges(Analysis):
         reference, test = np.where(np.array(places) == _ABSENT, places[::-1], places)
         kind = np.select([places[1] == _ABSENT, places[0] == _ABSENT], [0, 1], 2)
 
-        dips = [_dips(found.scores, at, window) for at in (reference, test)]
+        dips = [_dips(found.scores, at, window, question) for at in (reference, test)]
         depth = -np.array([contrast.adjusted_means(dips[k].values)[k] for k in range(2)])
         outcome = _gone(found, reference, depth, kind, window, question)
         outcome[kind == 2] = _moved(found, reference, test, window, question)[kind == 2]
@@ -134,9 +135,10 @@ def _crossed(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.minimum(one, other) >= _CROSSING * np.abs(one + other)
 
 
-def _dips(scores: Scores, at: np.ndarray, window: int) -> Scores:
+def _dips(scores: Scores, at: np.ndarray, window: int, question: Question) -> Scores:
     """The scores at these rows, less those where the pooled score is highest on either side."""
-    pooled = np.nan_to_num(scores.values.mean(axis=1), nan=-np.inf)
+    weights = pool_weights([question.contrast])
+    pooled = np.nan_to_num(np.average(scores.values, 1, weights), nan=-np.inf)
     shoulders = []
     for steps in (-np.arange(1, window + 1), np.arange(1, window + 1)):
         rows = np.clip(at[:, None] + steps, 0, len(pooled) - 1)
@@ -160,7 +162,8 @@ def _gone(
 ) -> Outcome:
     """The test of boundaries that one side lacks: ``kind`` is 0 if that is the test side."""
     every, scores, sd = np.flatnonzero(found.prominence > 0), found.scores, Assumed.BOUNDARY_SD
-    dip = _tested(_dips(scores, at, window), _dips(scores, every, window), sd, question)
+    own, others = (_dips(scores, rows, window, question) for rows in (at, every))
+    dip = _tested(own, others, sd, question)
     level = _tested(scores[at], scores[every], sd, question)
     outcome = dip.surviving(level, question.contrast, unless=OWN_SHARE)
     had, left = np.where(kind == 0, depth, depth[::-1])

@@ -27,6 +27,7 @@ from coolerdiff.plan.inputs import Inputs
 from coolerdiff.plan.shards import FINEST, Shard, reading
 from coolerdiff.plan.space import disk_space
 from coolerdiff.settings import Execution
+from coolerdiff.stats.pools import pool_weights
 from coolerdiff.units import format_bp
 
 logger = logging.getLogger(__name__)
@@ -55,6 +56,7 @@ def normalized(
         scratch,
         experiment.size_factors(inputs.settings),
         inputs.pairs,
+        pool_weights(experiment.contrasts),
     )
     with open_runner(scratch, *cores, execution.scheduler) as runner:
         shown = ", ".join(map(format_bp, inputs.resolutions))

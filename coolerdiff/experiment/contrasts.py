@@ -75,6 +75,7 @@ class Contrast:
     Without a ``term`` that is the coefficient of ln(test / reference). With one, the sides are its
     first and last level. ``columns`` are those that the design uses, as they were read.
     ``cells`` gives the size of each sample, if the sheet says that they are pools of single cells.
+    With ``random_pools``, the replicates of each group were dealt from the same cells.
     """
 
     reference: Group
@@ -86,6 +87,7 @@ class Contrast:
     term: Term | None = None
     columns: tuple[Column, ...] = ()
     cells: tuple[int, ...] = ()
+    random_pools: bool = False
 
     @property
     def sides(self) -> tuple[Group, Group]:

@@ -63,10 +63,12 @@ def ask(sheet: Sheet, question: Asked, keep_all: bool = False) -> Study:
     study = _ask(sheet, question, keep_all)
     sources, groups = study.sheet.pool_of, [g for own in study.contrasts for g in own.groups]
     replicated = any(len({sources[k] for k in group.members}) > 1 for group in groups)
-    if replicated and len(set(sources)) < len(sources) and not keep_all:
+    split = len(set(sources)) < len(sources)
+    if replicated and split and not keep_all:
         study = _ask(study.sheet.with_pools_summed(), question, keep_all)
-    cells = study.sheet.n_cells
-    return replace(study, contrasts=[replace(own, cells=cells) for own in study.contrasts])
+    cells, random = study.sheet.n_cells, split and not replicated
+    contrasts = [replace(own, cells=cells, random_pools=random) for own in study.contrasts]
+    return replace(study, contrasts=contrasts)
 
 
 def _ask(sheet: Sheet, question: Asked, keep_all: bool) -> Study:

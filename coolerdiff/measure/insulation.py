@@ -131,9 +131,10 @@ def _in_window(contig: FittedContig, window: int, context: Context) -> Insulatio
     scores = np.log2(np.where(scored, pooled[:, 0] / expected, np.nan))[:, None] + own.values
     scores -= np.median(scores[scored], axis=0)
 
-    # Each sample counts alike, however deep it is.
-    minima, rise = prominent_minima(scores.mean(axis=1), _RISE_WINDOWS * window)
-    error = np.sqrt(context.duplication * own.variance[minima].sum(axis=1)) / len(context.names)
+    # Each bulk sample counts alike, however deep it is.
+    say = np.ones(len(context.names)) if context.weights is None else context.weights
+    minima, rise = prominent_minima(np.average(scores, 1, say), _RISE_WINDOWS * window)
+    error = np.sqrt(context.duplication * (own.variance[minima] * say**2).sum(axis=1)) / say.sum()
     kept, prominence = rise >= np.maximum(_PROMINENCE, _PROMINENCE_ERRORS * error), at * np.nan
     prominence[minima[kept]] = rise[kept]
     own = Scores(scores, own.variance + factor_variance(diamonds, contig))

@@ -21,7 +21,7 @@ class Context:
     add another. Each of ``maps`` is written as a normalized map.
 
     ``pairs`` gives the pairs of samples in which noise is measured, with their φ at the finest
-    stored resolution.
+    stored resolution. ``weights`` are those of pools of cells, where boundaries are chosen.
     """
 
     settings: Settings
@@ -32,6 +32,7 @@ class Context:
     scratch: Scratch
     size_factors: np.ndarray | None = None
     pairs: Mapping[Pair, float] = field(default_factory=dict)
+    weights: np.ndarray | None = None
 
     @property
     def duplication(self) -> float:

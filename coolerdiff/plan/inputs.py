@@ -163,6 +163,7 @@ class Inputs:
                 (c.groups, c.unit, c.n_tested, c.design is not None and c.design.tolist())
                 for c in self.experiment.contrasts
             ],
+            "the cells of a pool": [(c.cells, c.random_pools) for c in self.experiment.contrasts],
         }
 
 

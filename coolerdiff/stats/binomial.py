@@ -64,12 +64,25 @@ class BinomialTest:
         if min_lfc:
             side = np.where(log_fc < 0, -1, 1)
             shift = side * min_lfc * np.log(2)
-            near, far = (side * _signed_root(x, n, logit + s) / spreads for s in (shift, -shift))
+            near, far = (side * self._root(x, n, logit + s) / spreads for s in (shift, -shift))
             log_p = np.logaddexp(special.log_ndtr(-near), special.log_ndtr(-far))
         else:
-            log_p = np.log(2) + special.log_ndtr(-np.abs(_signed_root(x, n, logit)) / spreads)
+            log_p = np.log(2) + special.log_ndtr(-np.abs(self._root(x, n, logit)) / spreads)
         se = spreads[0] * np.sqrt(1 / (x + PRIOR_READS) + 1 / (n - x + PRIOR_READS))
         return log_fc / np.log(2), se / np.log(2), at_either_place(-log_p / np.log(10))
+
+    def _root(self, x: np.ndarray, n: np.ndarray, logit: np.ndarray) -> np.ndarray:
+        """The signed root of the deviance, or in pools that of unequal clumps if it is smaller.
+
+        The deviance over φ holds for clumps of one size. But one cell can put dozens of reads in a
+        pixel, so a small pool's count has a longer upper tail. Clumps of exponential size give the
+        Tweedie deviance of power 1.5, 4Σ(√y − √μ)², whose least value is a difference of arcsines.
+        """
+        root = _signed_root(x, n, logit)
+        if self.clumps is None:
+            return root
+        angle = np.arctan2(np.sqrt(x), np.sqrt(n - x)) - np.arctan(np.exp(logit / 2))
+        return np.sign(root) * np.minimum(np.abs(root), 2 * np.sqrt(n) * np.abs(np.sin(angle)))
 
     def excess(self, pixels: Observations) -> np.ndarray:
         """What the variance of the log ratio gains at a place that is variable between cultures."""

@@ -6,6 +6,7 @@ independent reads would, and φ grows with the area of the sum: in real pools fr
 replicates, that takes the typical row to be unchanged.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -55,10 +56,20 @@ def _predictors(pixels: Observations) -> np.ndarray:
 
 def relative_variance(contrast: Contrast) -> np.ndarray:
     """How much each sample varies beside the others. More cells take away only the part that comes
-    from their sampling, and not the part that comes from their donor.
+    from their sampling, and not the part from their donor, which random pools lack.
     """
-    variance = 1 / np.array(contrast.cells or [1]) + 1 / Assumed.DONOR_CELLS.size
+    donor = 0 if contrast.random_pools else 1 / Assumed.DONOR_CELLS.size
+    variance = 1 / np.array(contrast.cells or [1]) + donor
     return variance / variance.mean()
+
+
+def pool_weights(contrasts: Sequence[Contrast]) -> np.ndarray | None:
+    """Each pool's weight in a mean on which places are chosen, or None if the samples count alike.
+
+    A plain mean would choose the noise of the smallest pool, and a test there would find it again.
+    A mean that is weighted by precision is uncorrelated with the differences between the pools.
+    """
+    return next((1 / relative_variance(own) for own in contrasts if own.cells), None)
 
 
 def pooled_variance(scores: Scores, contrast: Contrast) -> tuple[np.ndarray, np.ndarray | float]:

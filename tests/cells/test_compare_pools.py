@@ -7,7 +7,9 @@ from maps import draw, intensity, sparse, write_cool
 
 import coolerdiff
 from coolerdiff.experiment.sheet import Sheet
+from coolerdiff.experiment.study import ask
 from coolerdiff.result.tables import TABLES
+from coolerdiff.stats.pools import pool_weights
 
 QUICK = {"maps": False, "report": False}
 
@@ -41,6 +43,13 @@ def test_beside_true_replicates_random_pools_are_summed_again(sheet, tmp_path):
     pd.testing.assert_frame_equal(again.table(), result.table())
 
 
+@pytest.mark.parametrize(("pool_of", "ratio"), [(list("aabb"), 5), ([""] * 4, 3)])
+def test_only_random_pools_weigh_as_their_cells(sheet, pool_of, ratio):
+    read = Sheet.read(sheet.assign(cells=[10, 10, 50, 50], pool_of=pool_of))
+    weights = pool_weights(ask(read, (None, [("type", "a", "b")], None)).contrasts)
+    assert weights / weights[0] == pytest.approx([1, 1, ratio, ratio])
+
+
 @pytest.mark.parametrize(
     ("cells", "counted"),
     [([3, 40, 5, 6], (3, 40, 5, 6)), (["HeLa", "293", "K562", "K562"], ()), ([10**6] * 4, ())],
@@ -63,7 +72,7 @@ def test_two_pools_are_recognized_without_a_sheet(data):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("share", "split", "most"), [(1 / 2, None, 0), (1 / 6, None, 6), (1 / 6, 2, 3)]
+    ("share", "split", "most"), [(1 / 2, None, 0), (1 / 6, None, 1), (1 / 6, 2, 1)]
 )
 def test_random_splits_of_one_type_seldom_give_calls(data, tmp_path, share, split, most):
     cells, runs = pd.read_csv(data / "single_cells/cortex_cells.tsv", sep="\t"), []

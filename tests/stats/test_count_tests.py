@@ -9,6 +9,7 @@ from coolerdiff.stats.binomial import BinomialTest
 from coolerdiff.stats.fdr import benjamini_hochberg
 from coolerdiff.stats.noise import Noise
 from coolerdiff.stats.observations import EvenDraw, Observations
+from coolerdiff.stats.pools import Clumps
 from coolerdiff.stats.quasi import _log_f_tail
 
 
@@ -127,6 +128,19 @@ def test_a_pool_of_few_cells_weighs_less_than_one_of_many():
     )
     assert np.mean(known.neglog10_p > -np.log10(0.05)) == pytest.approx(0.05, abs=0.015)
     assert known.effect.std() < 0.75 * unknown.effect.std()
+
+
+@pytest.mark.parametrize("small", [0, 1])
+def test_clumps_of_unequal_size_in_a_small_pool_keep_the_tail_of_p(small):
+    rng, depths = np.random.default_rng(0), np.roll([1, 5], small)
+    clumps = rng.poisson(4 * depths, (500_000, 2))
+    pixels = observe(rng.gamma(clumps, 5).round().astype(int), np.log(depths))
+    # Exponential clumps with a mean of 5 reads make φ = 10.
+    pools, duplicates = (
+        np.mean(BinomialTest(10, own, np.zeros(1), 0)(pixels, 0)[2] > 4)
+        for own in (Clumps(np.zeros(3), np.zeros((3, 3))), None)
+    )
+    assert 0 < pools < 1e-4 < duplicates
 
 
 def test_noise_sample_does_not_depend_on_how_pixels_are_cut():
