@@ -76,7 +76,8 @@ def pooled_variance(scores: Scores, contrast: Contrast) -> tuple[np.ndarray, np.
     """The variance of each score from the sampling of both reads and cells, and each sample's
     factor for the variance that is left for replicates to show.
     """
-    usable = np.isfinite(scores.values + scores.variance).all(axis=1)
+    # A score less itself is 0 in every sample, and would make the noise look smaller.
+    usable = np.isfinite(scores.values + scores.variance).all(axis=1) & scores.values.any(axis=1)
     n, counting = int(usable.sum()), scores.variance
     if not n or (not contrast.replicated and n < _LEAST_ROWS):
         cells = np.array(contrast.cells or Assumed.POOL_CELLS.size)

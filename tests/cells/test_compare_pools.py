@@ -6,10 +6,12 @@ import pytest
 from maps import draw, intensity, sparse, write_cool
 
 import coolerdiff
+from coolerdiff.experiment.contrasts import Contrast, Group
 from coolerdiff.experiment.sheet import Sheet
 from coolerdiff.experiment.study import ask
 from coolerdiff.result.tables import TABLES
-from coolerdiff.stats.pools import pool_weights
+from coolerdiff.stats.pools import pool_weights, pooled_variance
+from coolerdiff.stats.scores import Scores
 
 QUICK = {"maps": False, "report": False}
 
@@ -48,6 +50,16 @@ def test_only_random_pools_weigh_as_their_cells(sheet, pool_of, ratio):
     read = Sheet.read(sheet.assign(cells=[10, 10, 50, 50], pool_of=pool_of))
     weights = pool_weights(ask(read, (None, [("type", "a", "b")], None)).contrasts)
     assert weights / weights[0] == pytest.approx([1, 1, ratio, ratio])
+
+
+def test_rows_of_zeros_do_not_make_pools_look_quieter():
+    values = np.random.default_rng(0).normal(0, 3, (200, 2))
+    contrast = Contrast(Group("a", (0,)), Group("b", (1,)), cells=(10, 50))
+    plain, padded = (
+        pooled_variance(Scores(own, np.ones_like(own)), contrast)[0][:200]
+        for own in (values, np.vstack([values, 0 * values]))
+    )
+    assert padded == pytest.approx(plain)
 
 
 @pytest.mark.parametrize(
