@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from edger import edger_p
+from ice import plain_ice
 from maps import dense, like, sparse, split, thin
 
 from coolerdiff.stats.fdr import benjamini_hochberg
@@ -88,7 +89,7 @@ def test_paper_methods_agree_with_r(data, maps, at_stored, method, column):
     ],
 )
 def test_replicates_give_few_calls(maps, compare, folder, names):
-    result = compare(*maps(folder, names), maps=False)
+    result = compare(*maps(folder, names), maps=False, analyses="pixels")
     for resolution in result.resolutions:
         table, n_calls = result.table(None, resolution), len(result.calls(resolution))
         # With duplicates, a tested pixel may have too few independent reads for a small p.
@@ -148,25 +149,29 @@ def test_planted_pixels(data, at_stored, name, recall, false):
 
 
 @pytest.mark.parametrize(
-    ("where", "depth", "weakest"),
+    ("where", "depth"),
     [
-        pytest.param(inside(30, 32), 1, -0.8, id="2 Mb"),
-        pytest.param(inside(30, 35), 1, -0.6, id="5 Mb"),
-        pytest.param(inside(28, 38), 1, -0.8, id="10 Mb"),
-        pytest.param(lambda p: inside(30, 32)(p) & (p["start1"] < 30.1e6), 1, -0.6, id="stripe"),
-        pytest.param(inside(30, 32), 0.1, -0.8, id="2 Mb, 1:10"),
-        pytest.param(inside(30, 32), 0.01, -0.6, id="2 Mb, 1:100"),
+        pytest.param(inside(30, 32), 1, id="2 Mb"),
+        pytest.param(inside(30, 35), 1, id="5 Mb"),
+        pytest.param(inside(28, 38), 1, id="10 Mb"),
+        pytest.param(lambda p: inside(30, 32)(p) & (p["start1"] < 30.1e6), 1, id="stripe"),
+        pytest.param(inside(30, 32), 0.1, id="2 Mb, 1:10"),
+        pytest.param(inside(30, 32), 0.01, id="2 Mb, 1:100"),
     ],
 )
-def test_a_halved_domain_is_not_enlarged_or_swallowed(
-    maps, at_stored, tmp_path, where, depth, weakest
-):
+def test_a_thinned_domain_reads_as_in_balanced_maps(maps, at_stored, tmp_path, where, depth):
     reference, source = maps(GM12878, "primary replicate")
     test = thin(source, tmp_path / "test.cool", lambda p: depth * np.where(where(p), 0.5, 1))
-    domain = at_stored(reference, test).table().loc[where]
-    called = domain["qvalue"].le(0.05).mean()
-    print(f"log2fc {domain['log2fc'].median():.2f}, {called:.0%} of {len(domain)} pixels called")
-    assert -1.15 <= domain["log2fc"].median() <= weakest
+    assert_as_balanced(at_stored(reference, test), where, [reference], [test])
+
+
+def assert_as_balanced(result, where, *sides):
+    domain, usable = result.table().loc[where], np.isfinite(result.bin_column("weight"))
+    i, j = domain[PLACE].to_numpy().T // result.resolution
+    one, other = (np.mean([plain_ice(p, usable, 0)[i, j].mean() for p in own]) for own in sides)
+    ours, called = domain["log2fc"].median(), domain["qvalue"].le(0.05).mean()
+    print(f"log2fc {ours:.2f}, balanced {np.log2(other / one):.2f}, {called:.0%} called")
+    assert ours == pytest.approx(np.log2(other / one), abs=0.15)
 
 
 def with_background(source, path, seed=0):
@@ -253,9 +258,8 @@ def test_a_halved_domain_with_replicates(maps, at_stored, tmp_path):
         thin(p, tmp_path / p.name, lambda x: np.where(where(x), 0.5, 1), k)
         for k, p in enumerate(maps(HCT116, "r2 r5"))
     ]
-    log2fc = at_stored(maps(HCT116, "r1 r4"), tests).table().loc[where, "log2fc"].median()
-    print(f"log2fc {log2fc:.2f}")
-    assert log2fc == pytest.approx(-1, abs=0.15)
+    references = maps(HCT116, "r1 r4")
+    assert_as_balanced(at_stored(references, tests), where, references, tests)
 
 
 def test_unbalanced_batches(data, maps, compare, tmp_path):

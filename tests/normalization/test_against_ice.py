@@ -10,6 +10,7 @@ from typing import NamedTuple
 import cooler
 import numpy as np
 import pytest
+from ice import over_expected, plain_ice
 from regions import distances
 from support import need
 
@@ -51,15 +52,6 @@ def pair(request, data, tmp_path_factory):
     )
     normalized = [cooler.Cooler(f"{path}::resolutions/{size}") for path in result.maps.values()]
     return Pair(result, balanced, normalized, near)
-
-
-def over_expected(clr, padding=0.0, weights=None):
-    weights = clr.bins()["weight"][:].to_numpy() if weights is None else weights
-    scale, distance = np.outer(weights, weights), distances(len(weights))
-    counts, valid = clr.matrix(balance=False)[:], np.isfinite(scale)
-    sums = [np.bincount(distance[valid], x, len(weights)) for x in ((counts * scale)[valid], None)]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return (counts + padding) * scale / (sums[0] / sums[1])[distance]
 
 
 def test_calls_have_the_size_that_balanced_maps_show(pair):
@@ -115,18 +107,6 @@ def test_insulation_and_compartments_change_as_in_balanced_maps(pair):
     print(f"like with like, by ICE and normalized: {np.round(strengths, 2).tolist()}")
     ice, ours = np.diff(np.log(strengths), axis=0)[::2]
     np.testing.assert_allclose(ours, ice, atol=0.04)
-
-
-def plain_ice(path, usable):
-    """Observed over expected, balanced on the ``usable`` bins. Other bins would give other sums."""
-    clr = cooler.Cooler(str(path))
-    counts = clr.matrix(balance=False)[:].astype(np.float32) * (distances(len(usable)) >= 2)
-    weights = usable.astype(np.float32)
-    for _ in range(60):
-        sums = (weights * (counts @ weights))[usable]
-        weights[usable] /= (sums / sums.mean()) ** 0.6
-    assert sums.std() < 1e-3 * sums.mean()
-    return over_expected(clr, 0.5, np.where(usable, weights, np.nan))
 
 
 @pytest.mark.parametrize("libraries", ["1 1", "1 2", "2 1", "2 2", "12 12"])

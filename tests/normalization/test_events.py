@@ -110,7 +110,7 @@ def sweep(data, design, kind, size):
 def test_unchanged_contacts_stay_unchanged(data, design, kind, size):
     inside, beside, wrong, models = sweep(data, design, kind, size)
     assert max(*inside, *beside) <= 0.2
-    assert wrong.max() <= 1
+    assert wrong.max() == 0
     ratio = {"deletion": -1, "gain": 0.58}.get(kind, 0)
     for start, model in zip(DESIGNS[design][3], models, strict=True):
         if ratio:
