@@ -240,6 +240,23 @@ def genome(bench: Bench) -> None:
     print(f"-p 2: {two}; {one.wall / two.wall:.2f} times as fast")
 
 
+def retest(bench: Bench) -> None:
+    """The genome at all its resolutions: a first run, the same at another FDR, and its page."""
+    maps = bench.simulate("genome", GENOME)
+    first = bench.compare(maps, "-r", ",".join(str(own.binsize) for own in levels(maps[0])))
+    whole, kept = disk_use(bench.out), disk_use(bench.out / "measurements")
+    print(f"compare: {first}\n  {steps(first)}")
+    print(f"{whole / 1e9:.2f} GB, to which the measurements add {kept / (whole - kept):.1%}")
+    genes, new = bench.genes(maps[0], 60_000), bench.out.with_name("retested")
+    for options in (("--fdr", 0.01), ("--min-lfc", 0.5, "--genes", genes)):
+        cost = measure(*COOLERDIFF, "-v", "retest", bench.out, *options, "-o", new, "--force")
+        print(
+            f"retest {options[0]}: {cost}; {cost.cpu / first.cpu:.1%}\n  {steps(cost)}", flush=True
+        )
+    cost = measure(*COOLERDIFF, "share", new, "-o", page := new / "page.html")
+    print(f"share: {cost}; {page.stat().st_size / 1e6:.1f} MB")
+
+
 def replicated_genome(bench: Bench) -> None:
     maps = bench.simulate("genome-3v3", f"{GENOME} --zooms 5kb", 3)
     print(f"{sizes(maps)}: {bench.compare(maps, '-r', '5kb')}; {bench.calls():,} calls")
@@ -259,6 +276,7 @@ SECTIONS = (
     growth,
     contigs,
     genome,
+    retest,
     replicated_genome,
     fine,
 )

@@ -78,7 +78,8 @@ class DomainChanges(Analysis):
         dips = [_dips(found.scores, at, window, question) for at in (reference, test)]
         depth = -np.array([contrast.adjusted_means(dips[k].values)[k] for k in range(2)])
         outcome = _gone(found, reference, depth, kind, window, question)
-        outcome[kind == 2] = _moved(found, reference, test, window, question)[kind == 2]
+        if (moved := kind == 2).any():
+            outcome[moved] = _moved(found, reference[moved], test[moved], window, question)
         least = _WIDE_SHARE * np.abs(outcome.effect) / np.where(kind == 2, 2, 1)
         opened, closed = wide[reference] >= least, -wide[test] >= least
         agreed = np.choose(kind, [opened, closed, opened & closed])
@@ -198,7 +199,7 @@ def _moved(
 
     def between(one: np.ndarray, other: np.ndarray) -> Scores:
         own = found.scores[one] - found.scores[other]
-        return replace(own, variance=own.variance * (1 - shared[abs(one - other).clip(1), None]))
+        return replace(own, variance=own.variance * (1 - shared[abs(one - other), None]))
 
     every = np.flatnonzero(found.prominence[:-_LEAST_MOVE] > 0)
     scores, ends = between(old, new), found.scores[np.r_[old, new]]

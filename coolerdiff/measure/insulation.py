@@ -58,7 +58,10 @@ def choose_scale(inputs: Inputs) -> tuple[int, int]:
         wanted = given or np.clip(wanted, _WINDOW_BINS * size, _MOST_WINDOW_BINS * size)
     else:
         size = _coarsest_bin(inputs, wanted)
-        wanted = given or _WINDOW_BINS * size
+        # Where the sizes on offer jump far past the window, finer ones with reads keep it.
+        finer = (x for x in inputs.resolutions if x < size and x * _FINEST_WINDOW_BINS >= wanted)
+        if _WINDOW_BINS * size < 2 * wanted or all(inputs.depth(x) < _DEPTH for x in finer):
+            wanted = given or _WINDOW_BINS * size
         # Finer bins that the run fits anyway cost nothing.
         size = min([size, *(x for x in inputs.resolutions if x * _FINEST_WINDOW_BINS >= wanted)])
     if not _LEAST_WINDOW_BINS <= round(wanted / size) <= _MOST_WINDOW_BINS:

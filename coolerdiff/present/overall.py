@@ -73,7 +73,8 @@ def lines(record: Record) -> list[str]:
         elif differing := _parts(parts, record):
             told.append(f"{label(whole)} changed only in part {direction(record)}.{differing}")
         else:
-            unchanged.append(f"{label(whole)} {_interval(whole, record)}")
+            doubt = " (too small or unsure for a call)" * (whole["low"] * whole["high"] > 0)
+            unchanged.append(f"{label(whole)} {_interval(whole, record)}{doubt}")
     if unchanged:
         intervals = f"with 95% intervals{_extent(record)}: {'; '.join(unchanged)}"
         told.append(f"no significant change, {intervals}.")

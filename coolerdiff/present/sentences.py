@@ -29,7 +29,7 @@ from coolerdiff.units import format_bp
 Found = dict[str, Any]
 # A change that equal background shrinks by more than this, in log2, is quoted both ways.
 _NOTABLE = 0.2
-_COVERAGE_NAMED = 4
+_COVERAGE_NAMED, _FEW_GENES = 4, 10
 _WITH_PATTERNS = (
     "compartments",
     "boundaries",
@@ -287,7 +287,7 @@ def _genes(own: Found, record: Record) -> str:
             f"Genes: {n:,} of {tested:,} have a large change at their promoter.",
             f"They lie in {loci} {first}.",
         ]
-    if own["lesser"]:
+    if 0 < own["lesser"] <= max(tested / 5, _FEW_GENES):  # Of most genes, that would say nothing.
         which = " more" if n else f", led by {', '.join(own['first'])}"
         parts.append(f"A smaller or less certain change lies at {own['lesser']:,}{which}.")
     if own["untested"]:

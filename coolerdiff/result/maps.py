@@ -65,14 +65,14 @@ def sides_named(result: ResultFolder, names: Sequence[str] = ()) -> list[Side]:
 
 def shown_sides(result: ResultFolder, levels: Levels = ()) -> list[Side]:
     """The levels that were named. By default all, or as many as fit, evenly spaced."""
-    sides = sides_named(result, split_names(levels) or ())
+    sides = sides_named(result, split_names(levels or ()) or ())
     chosen = np.linspace(0, len(sides) - 1, min(len(sides), _MOST_LEVELS)).round().astype(int)
     return sides if levels else [sides[k] for k in chosen]
 
 
 def at_least_two(result: ResultFolder, levels: Levels) -> list[str]:
     """The names, for a figure that compares them."""
-    names = list(split_names(levels) or ())
+    names = list(split_names(levels or ()) or ())
     if len({own["name"] for own in sides_named(result, names)}) < 2:
         raise InputError("this plot compares levels, so --levels must name at least two")
     return names

@@ -6,11 +6,12 @@ import pytest
 from folded import changes, compare, rebalanced, scaled, with_domains, write_maps
 from hypothesis import given
 from hypothesis import strategies as st
-from maps import contents, thin
+from maps import contents, draw, sparse, thin, write_cool
 from regions import distances
 from scipy import signal, stats
 from support import refusal, run
 
+import coolerdiff
 from coolerdiff import plot
 from coolerdiff.analyses.domains import between
 from coolerdiff.errors import InputError
@@ -243,3 +244,13 @@ def test_replicates_of_a_real_map_agree_and_cell_types_do_not(data):
     gm, imr = ([folder / f"{cell}_{k}.cool" for k in (1, 2)] for cell in ("GM12878", "IMR90"))
     assert len(changes(compare(*imr, "boundaries", 100_000).boundaries())) <= 3
     assert len(changes(compare(gm, imr, "boundaries", 100_000).boundaries())) >= 120
+
+
+def test_bins_that_lie_between_the_round_sizes_keep_the_window(tmp_path):
+    """The sizes on offer go from 8 to 16 and 40 kb, and ten of the last span 400 kb."""
+    means = with_domains(range(0, 2501, 50), 25)
+    tables, sizes = (sparse(draw(means, k)) for k in range(2)), {"chr1": 8000 * len(means)}
+    files = [write_cool(tmp_path / f"{k}.cool", x, sizes, 8000) for k, x in enumerate(tables)]
+    options = {"resolutions": "8kb", "analyses": "boundaries", "maps": False, "report": False}
+    found = coolerdiff.compare(*files, tmp_path / "own", **options).findings("boundaries")
+    assert (found["resolution"], found["window"]) == (8000, 200_000)

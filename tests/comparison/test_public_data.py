@@ -96,8 +96,8 @@ def test_replicates_give_few_calls(maps, compare, folder, names):
         enough = table.filter(like="raw_").sum(axis=1) >= 10 * result.info["duplication"]
         small = table.loc[enough, "pvalue"].lt(0.05).mean()
         print(f"{resolution}: {n_calls} calls, {small:.1%} of p below 0.05")
-        assert n_calls <= 20
-        assert 0.035 <= small <= 0.07
+        assert n_calls <= 3
+        assert 0.04 <= small <= 0.061
     assert ("duplicate reads" in result.summary()) == folder.startswith("hesc")
     assert "background" not in result.summary()
 
@@ -110,8 +110,8 @@ def test_a_split_library_shows_nothing(maps, at_stored, tmp_path, folder, name, 
     result = at_stored(*split(*maps(folder, name), tmp_path, 1 / (1 + ratio)))
     trend = result.trend().eval("log2_second - log2_first") - np.log2(ratio)
     print(f"{len(result.calls())} calls, trend RMS {np.sqrt(np.mean(trend**2)):.3f}")
-    assert len(result.calls()) <= 2
-    assert np.sqrt(np.mean(trend**2)) < (0.06 if ratio < 100 else 0.15)
+    assert len(result.calls()) <= 1
+    assert np.sqrt(np.mean(trend**2)) < 0.06
 
 
 @pytest.mark.parametrize(
@@ -126,26 +126,25 @@ def test_real_changes_are_found_and_replicate(maps, at_stored, folder, names, ot
     both = calls.merge(at_stored(*maps(folder, others), min_count=0).table(), on=PLACE)
     agreement = np.sum(both["log2fc_x"] * both["log2fc_y"] > 0) / len(calls)
     print(f"{len(calls)} calls, {agreement:.1%} with the same sign in the other pair")
-    assert agreement >= 0.9
+    assert agreement >= 0.945
 
 
 @pytest.mark.parametrize(
     ("name", "recall", "false"),
     [
-        ("1v1_fold2", 0.1, 0.1),
-        ("1v1_fold4", 0.45, 0.1),
-        ("1v1_fold4_cnv", 0.45, 0.1),
-        ("2v2_fold2", 0.33, 0.08),
-        ("2v2_fold4", 0.83, 0.08),
-        ("2v2_fold4_cnv", 0.83, 0.08),
+        ("1v1_fold2", 0.16, 0.06),
+        ("1v1_fold4", 0.52, 0.04),
+        ("1v1_fold4_cnv", 0.48, 0.06),
+        ("2v2_fold2", 0.39, 0.02),
+        ("2v2_fold4", 0.89, 0.02),
+        ("2v2_fold4_cnv", 0.86, 0.03),
     ],
 )
 def test_planted_pixels(data, at_stored, name, recall, false):
     folder = data / "hic/planted" / name
     result = at_stored(sorted(folder.glob("ref*.cool")), sorted(folder.glob("test*.cool")))
     measured = recall_and_false_share(result.calls(), pd.read_csv(folder / "truth.tsv", sep="\t"))
-    assert measured[0] >= recall
-    assert measured[1] <= false
+    assert measured == pytest.approx((recall, false), abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -171,7 +170,7 @@ def assert_as_balanced(result, where, *sides):
     one, other = (np.mean([plain_ice(p, usable, 0)[i, j].mean() for p in own]) for own in sides)
     ours, called = domain["log2fc"].median(), domain["qvalue"].le(0.05).mean()
     print(f"log2fc {ours:.2f}, balanced {np.log2(other / one):.2f}, {called:.0%} called")
-    assert ours == pytest.approx(np.log2(other / one), abs=0.15)
+    assert ours == pytest.approx(np.log2(other / one), abs=0.1)
 
 
 def with_background(source, path, seed=0):
@@ -205,7 +204,7 @@ def test_added_background_is_reported_and_not_called(maps, at_stored, tmp_path, 
     result = at_stored(reference, with_background(source, tmp_path / "noisy.cool"))
     print(f"{len(result.calls())} calls")
     assert "Unequal background: noisy" in result.summary()
-    assert len(result.calls()) <= 20  # Hundreds to thousands, if the model ignored it.
+    assert len(result.calls()) <= 1  # Hundreds to thousands, if the model ignored it.
     far = result.table().query("start2 - start1 > 5e6")
     reads = far["raw_noisy"] + far[f"raw_{reference.stem}"]
     weak = far[reads < reads.quantile(0.2)]
@@ -221,7 +220,7 @@ def test_added_background_is_reported_and_not_called(maps, at_stored, tmp_path, 
 def test_mixed_groups_show_nothing(maps, at_stored, folder, reference, test):
     n_calls = len(at_stored(maps(folder, reference), maps(folder, test)).calls())
     print(f"{n_calls} calls")
-    assert n_calls <= 10
+    assert n_calls == 0
 
 
 @pytest.mark.slow
@@ -275,7 +274,7 @@ def test_unbalanced_batches(data, maps, compare, tmp_path):
     options = {"design": "~ batch + condition", "contrast": ("condition", "x", "y"), "maps": False}
     n_calls = len(compare(samples=sheet, **options).calls())
     print(f"{n_calls} calls with nothing planted")
-    assert n_calls <= 10
+    assert n_calls == 0
 
     truth = pd.read_csv(data / "hic/planted/2v2_fold4/truth.tsv", sep="\t")
     truth["side"] = np.random.default_rng(0).choice(["x", "y"], len(truth))
@@ -288,5 +287,5 @@ def test_unbalanced_batches(data, maps, compare, tmp_path):
             k,
         )
     recall, false = recall_and_false_share(compare(samples=sheet, **options).calls(), truth)
-    assert recall >= 0.85
-    assert false <= 0.08
+    assert recall >= 0.975
+    assert false <= 0.055

@@ -196,7 +196,7 @@ def test_replicates_resemble_their_own_side(tmp_path, n_samples):
     similarity = Similarity.of(Scope(own, 10_000))
     side = np.array([int(name[1:]) // half for name in similarity.names])
     assert np.array_equal(similarity.correlation > 0.7, side[:, None] == side)
-    assert abs(np.corrcoef(similarity.components[:, 0], side)[0, 1]) > 0.99
+    assert abs(np.corrcoef(similarity.components.points[:, 0], side)[0, 1]) > 0.99
     page = Page(own)
     assert "variation between replicates" in page.text
     assert "PC1" in components(page)

@@ -14,7 +14,7 @@ from coolerdiff.analyses.trans.margins import TransPixels
 from coolerdiff.measure.compartments import saddle
 from coolerdiff.measure.compartments.contig import BinScores, Saddles
 from coolerdiff.measure.compartments.expected import Sums
-from coolerdiff.result.tables import ALL, OVERALL
+from coolerdiff.result.tables import ALL, COMPARTMENT_STRENGTH
 from coolerdiff.stats.scores import Scores
 from coolerdiff.stats.sets import Terms
 from coolerdiff.units import format_bp
@@ -39,7 +39,7 @@ class Strengths:
         sizes = np.array([np.isfinite(x.observed.values[:, 0]).sum() for x in contigs.values()])
 
         def whole(subset: str, n: int, score: SetScore, told: bool = True) -> Whole:
-            tests = score.test_with(OVERALL, question, *strength_test(score.values))
+            tests = score.test_with(COMPARTMENT_STRENGTH, question, *strength_test(score.values))
             return Whole(plan.name, subset, n, score.values, tests, told)
 
         yield whole(ALL, sizes.sum(), _strength(saddles.of_genome(signs)))
