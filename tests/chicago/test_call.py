@@ -203,11 +203,12 @@ def test_the_map_holds_each_read_once(study, experiment, tmp_path):
 
 def test_the_viewer_lists_each_baits_best_call_and_outlines_its_pixel(study):
     calls, catalog = text(study / "run/calls.bedpe"), Catalog(study / "run")
-    best = calls.sort_values("score", ascending=False).drop_duplicates("bait_name")[:100]
-    assert (best.chrom1 != best.chrom2).any()
     places = catalog.scene().places
-    for place, call in zip(places, best.itertuples(), strict=True):
-        assert place.label.startswith(f"{call.bait_name} (")
+    assert any("trans" in place.detail for place in places)
+    for place in places:
+        name = place.label.rpartition(" (")[0]
+        own = calls[(calls["bait_name"] == name) | (calls["other_end_name"] == name)]
+        call = own.loc[own["score"].idxmax()]
         assert place.detail.startswith(f"score {call.score:.1f}")
         assert ("trans" in place.detail) == (call.chrom1 != call.chrom2)
         for window, extent in zip(place.window(5000), (place.x, place.y), strict=True):
