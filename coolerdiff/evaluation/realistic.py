@@ -154,7 +154,7 @@ def _varied(means: MeanMap, genome: Genome, sd: float, rng: np.random.Generator)
     decades = np.arange(2, 10, 0.5)
     curve = _SD_DECAY * sd * rng.standard_normal(len(decades))
     decay = means.decay * np.exp(np.interp(np.log10(_distances(means.bins)), decades, curve))
-    spread = sd * means.boxes["kind"].map(_SD).fillna(0)
+    spread = sd * means.boxes["kind"].map(_SD).astype(float).fillna(0)
     strength = means.boxes["strength"] * np.exp(spread * rng.standard_normal(len(spread)))
     return replace(
         means,

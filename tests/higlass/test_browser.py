@@ -205,7 +205,9 @@ def test_planted_changes_are_drawn_where_they_are(viewer, changes):
         for view in ("reference", "test"):
             viewer.arrive(window, view)
 
+    viewer.page.uncheck("#outlines")  # From afar, they cover the squares.
     viewer.zoom([0, 380 * BIN])
+    viewer.page.check("#outlines")
     for change in changes:
         row, column, colour = corner(change)
         assert viewer.colour("diff-map", row + 3 * BIN, column + 3 * BIN) == colour

@@ -154,8 +154,8 @@ def test_maps_bars_and_outlines_are_in_true_coordinates(result, resolution):
     border = {(x, y) for x, y in border if ((x, y) in gained) != ((x - resolution, y) in gained)}
     assert {(e["xStart"], e["yStart"]) for e in edges if e["xEnd"] == e["xStart"] + 1} == border
     by_base = np.zeros(len(bars) * step)
-    for start in np.concatenate(ends(calls, "start")):
-        by_base[start : start + resolution] += 1
+    for start, end in zip(*(np.concatenate(ends(calls, x)) for x in ("start", "end")), strict=True):
+        by_base[start:end] += 1
     np.testing.assert_allclose(bars, by_base.reshape(-1, step).mean(axis=1), atol=0.02)
 
 
@@ -170,7 +170,7 @@ def test_each_layout_is_a_valid_viewconf_that_opens_at_the_strongest_region(resu
         layout == "difference"
         or {f"Test: {result.test}", f"Reference: {result.reference}"} <= names
     )
-    best = result.regions().nsmallest(1, "summit_pvalue").iloc[0]
+    best = result.strongest_regions(1).iloc[0]
     chroms = list(result.chromsizes)
     offset = sum(result.chromsizes[name] for name in chroms[: chroms.index(best["chrom1"])])
     for view in scene.viewconf["views"]:

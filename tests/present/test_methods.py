@@ -1,5 +1,7 @@
 """The paragraph for a paper states what ran, and nothing else."""
 
+import html
+
 import coolerdiff
 from coolerdiff.present.methods import paragraph
 
@@ -17,7 +19,7 @@ def test_it_states_the_run_and_is_in_the_report(result):
         assert said in text
     assert "skipped" in result.info["analyses"]["compartments"]
     assert "compartments" not in text and "Lieberman" not in text and "Lund" not in text
-    assert paragraph(result.info) in (result.path / "report.html").read_text()
+    assert paragraph(result.info) in html.unescape((result.path / "report.html").read_text())
 
 
 def test_it_follows_the_options_and_keeps_names_as_text(pair, tmp_path):
