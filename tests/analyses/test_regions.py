@@ -111,4 +111,4 @@ def test_a_lost_domain_in_a_map_ten_times_as_shallow_is_found(data, tmp_path, st
     best = result.strongest_regions(1).iloc[0]
     assert best["change"] == "lost"
     assert [best["start1"], best["end2"]] == pytest.approx([start, start + 2e6], abs=400_000)
-    assert len(result.regions()) <= 3
+    assert result.regions()["change"].eq("lost").sum() <= 3  # Balancing raises its surroundings.

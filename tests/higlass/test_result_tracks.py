@@ -156,7 +156,9 @@ def test_maps_bars_and_outlines_are_in_true_coordinates(result, resolution):
     by_base = np.zeros(len(bars) * step)
     for start, end in zip(*(np.concatenate(ends(calls, x)) for x in ("start", "end")), strict=True):
         by_base[start:end] += 1
-    np.testing.assert_allclose(bars, by_base.reshape(-1, step).mean(axis=1), atol=0.02)
+    whole = sum(result.chromsizes.values()) // step  # The genome ends within the next bar.
+    expected = by_base.reshape(-1, step).mean(axis=1)
+    np.testing.assert_allclose(bars[:whole], expected[:whole], atol=0.02)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
