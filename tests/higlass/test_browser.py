@@ -381,6 +381,10 @@ def in_jupyter(browser, result):
         }};
         document.body.innerHTML = '<div id="higlass"></div>';
         await (await import(url)).default.render({model, el: document.body.firstChild});
+        // On a busy machine, HiGlass can miss the last move until the user makes another.
+        const component = higlass.getComponent();
+        setInterval(() => component.iterateOverTracks().forEach(({viewId, trackId}) =>
+            component.getTrackObject(viewId, trackId)?.refreshTiles?.()), 3000);
         const shadow = document.body.firstChild.shadowRoot;
         const find = document.querySelector.bind(document);
         document.querySelector = (what) =>
