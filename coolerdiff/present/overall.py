@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from coolerdiff.result.record import ROLES, Record, findings, side_name
+from coolerdiff.result.record import ROLES, Record, findings, side_name, slope_range
 from coolerdiff.result.tables import ALL, OVERALL, UNCHANGED
 from coolerdiff.result.wording import can_turn, direction, verdict
 from coolerdiff.units import format_bp
@@ -26,7 +26,7 @@ SINGLE_MAPS = (
 
 def size_in_words(row: Row, record: Record) -> str:
     """Such as "-15%, 95% interval -20% to -9%"."""
-    size = _percent(_slope_range(record) * row["log2fc"])
+    size = _percent(slope_range(record) * row["log2fc"])
     return f"{size}{_extent(record)}, 95% interval {_interval(row, record)}"
 
 
@@ -34,7 +34,7 @@ def _extent(record: Record) -> str:
     """What a size stands for, where that is not the one side against the other."""
     if can_turn(record):
         return " in the main move between two levels"
-    return " over the whole range" * (_slope_range(record) != 1)
+    return " over the whole range" * (slope_range(record) != 1)
 
 
 def change_in_words(row: Row, record: Record) -> str:
@@ -98,7 +98,7 @@ def _rows(record: Record) -> list[Row]:
 
 
 def _interval(row: Row, record: Record) -> str:
-    return " to ".join(_percent(_slope_range(record) * row[end]) for end in ("low", "high"))
+    return " to ".join(_percent(slope_range(record) * row[end]) for end in ("low", "high"))
 
 
 def _values(row: Row, prefix: str, record: Record) -> str:
@@ -116,13 +116,9 @@ def _parts(rows: list[Row], record: Record) -> str:
     tested = sorted((x for x in rows if x["change"] != "untested"), key=lambda x: -abs(x["log2fc"]))
     if not (called := [own for own in tested if own["change"] != "none"]):
         return ""
-    whole = _slope_range(record)
+    whole = slope_range(record)
     most, least = called[0], min(tested, key=lambda own: max(-own["low"], own["high"]))
     text = f" Most: {most['subset']} ({_percent(whole * most['log2fc'])})"
     if least["high"] < most["low"] or least["low"] > most["high"]:
         text += f"; least: {least['subset']} ({_percent(whole * least['log2fc'])})"
     return f"{text}."
-
-
-def _slope_range(record: Record) -> float:
-    return record["term"]["span"] if "term" in record else 1

@@ -8,7 +8,7 @@ import numpy as np
 from coolerdiff.present import compartment_sentences, overall
 from coolerdiff.present.sizes import fold, sizes
 from coolerdiff.result.files import File
-from coolerdiff.result.record import ROLES, Record, findings, side_name
+from coolerdiff.result.record import ROLES, Record, findings, side_name, slope_range
 from coolerdiff.result.tables import (
     COMPARTMENTS,
     COPY_NUMBER,
@@ -111,8 +111,8 @@ def filled(text: str, own: Found, record: Record) -> str:
 
 def _decay(own: Found, record: Record) -> str:
     term, text = record.get("term"), "no distance gained or lost contacts significantly"
+    whole = slope_range(record)
     if own["largest"]:
-        whole = term["span"] if term else 1
         text = "contacts " + ", and those ".join(_band(band, whole) for band in own["largest"])
         if term:
             when = "between two levels" if can_turn(record) else direction(record)
@@ -120,23 +120,21 @@ def _decay(own: Found, record: Record) -> str:
     reference, test = own["trans_share"].values()
     first, last = ("first level", "last") if term else ("reference", "test")
     trans = f" Trans reads make up {reference:.0%} of the {first} and {test:.0%} of the {last}."
-    aside = (
-        _set_aside(own["set_aside"], term["span"] if term else 1) if own.get("set_aside") else ""
-    )
+    aside = _set_aside(own["set_aside"], whole) if own.get("set_aside") else ""
     return f"Decay: {text}.{aside}{trans if reference or test else ''}"
 
 
-def _set_aside(bands: dict[str, Any], slope_range: float) -> str:
+def _set_aside(bands: dict[str, Any], whole: float) -> str:
     near, far = (_about(bands[name]) for name in ("dist_min", "dist_max"))
     verb = "rose" if bands["log2fc"] > 0 else "fell"
     return (
-        f" Contacts at {near} to {far} {verb} up to {fold(slope_range * abs(bands['log2fc']))}, "
+        f" Contacts at {near} to {far} {verb} up to {fold(whole * abs(bands['log2fc']))}, "
         "but were not called, since unequal random ligation could explain that."
     )
 
 
-def _band(band: dict[str, float], slope_range: float) -> str:
-    size, safe = (slope_range * abs(band[name]) for name in ("log2fc", "equal_background"))
+def _band(band: dict[str, float], whole: float) -> str:
+    size, safe = (whole * abs(band[name]) for name in ("log2fc", "equal_background"))
     verb = "rose" if band["log2fc"] > 0 else "fell"
     text = f"at {_about(band['distance'])} {verb} {fold(size)}"
     return text if size - safe < _NOTABLE else f"{text} ({fold(safe)} at equal background)"

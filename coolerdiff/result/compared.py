@@ -10,7 +10,7 @@ from coolerdiff.engine.folder import PathLike, expand_home
 from coolerdiff.errors import InputError
 from coolerdiff.io.text.tables import load_table
 from coolerdiff.result.files import File
-from coolerdiff.result.record import FORMAT_VERSION, Record, Role, Side, side_name
+from coolerdiff.result.record import FORMAT_VERSION, Record, Role, Side, side_name, slope_range
 from coolerdiff.result.tables import UNCHANGED, Table
 
 
@@ -73,7 +73,7 @@ class Compared:
     @property
     def slope_range(self) -> float:
         """What makes a slope a change over its column's whole range. For other effects it is 1."""
-        return self.info["term"]["span"] if "term" in self.info else 1.0
+        return slope_range(self.info)
 
     def path_of(self, table: Table, resolution: int | str | None = None) -> Path:
         return self.path / table.file

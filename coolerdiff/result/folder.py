@@ -25,6 +25,7 @@ from coolerdiff.result.files import File
 from coolerdiff.result.genes import GeneIndex
 from coolerdiff.result.record import (
     ZoomRecord,
+    by_distance,
     findings,
 )
 from coolerdiff.result.segments import mark_segments
@@ -123,7 +124,7 @@ class ResultFolder(Compared):
     @property
     def by_distance(self) -> bool:
         """Whether the samples' difference in decay was taken out of the changes."""
-        return self.info["settings"]["normalize"] in ("joint", "distance")
+        return by_distance(self.info)
 
     @property
     def maps(self) -> dict[str, Path]:

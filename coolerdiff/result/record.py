@@ -139,6 +139,16 @@ def n_calls(zoom: ZoomRecord) -> int:
     return zoom["gained"] + zoom["lost"] + zoom.get("differs", 0)
 
 
+def slope_range(record: Record) -> float:
+    """What makes a slope a change over its column's whole range. For other effects it is 1."""
+    return record["term"]["span"] if "term" in record else 1.0
+
+
+def by_distance(record: Record) -> bool:
+    """Whether the samples' difference in decay was taken out of the changes."""
+    return record["settings"]["normalize"] in ("joint", "distance")
+
+
 def findings(record: Record, analysis: str) -> dict[str, Any] | None:
     """What an analysis found, or None if it was skipped or not asked for."""
     own = record.get("analyses", {}).get(analysis)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from coolerdiff.result.record import ROLES, Record, TermRecord, side_name
+from coolerdiff.result.record import ROLES, Record, TermRecord, by_distance, side_name
 from coolerdiff.result.tables import DIFFERS, DOMAINS, Table
 
 _SHOWN = 4
@@ -216,8 +216,7 @@ def _step(record: Record, term: TermRecord, k: int) -> str:
 
 def relative_to(record: Record) -> str:
     """What the normalization has made every gain relative to."""
-    by_distance = record["settings"]["normalize"] in ("joint", "distance")
-    return "A gain is relative to other contacts at the same distance." if by_distance else ""
+    return "A gain is relative to other contacts at the same distance." * by_distance(record)
 
 
 def without_replicates(record: Record) -> str:
