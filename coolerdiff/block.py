@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coolerdiff.jit import kernel
+from coolerdiff.jit import first_from, kernel, trailing_zeros
 
 _VALUES_IN_CACHE = 100_000
 
@@ -41,17 +41,28 @@ class Block(NamedTuple):
         """The part inside the square ``start:stop``, with ``start`` as its origin."""
         first, last = max(start, self.first), min(stop, self.stop)
         indptr = self.indptr[first - self.first : last - self.first + 1]
-        return Block(first - start, *_crop(indptr, self.cols, self.counts, start, stop))
+        kept = np.zeros(len(indptr), np.int64)
+        _count_before(indptr, self.cols, stop, kept)
+        cols, counts = self._room(kept[-1])
+        flat = self.counts.ravel(), counts.ravel()
+        _crop(indptr, kept, start, self.cols, cols, *flat, counts.shape[1])
+        return Block(first - start, kept, cols, counts)
 
-    def band(self, nearest: int, farthest: int, usable: np.ndarray) -> "Block":
-        """The part between ``usable`` bins that lies on these diagonals, and between them."""
-        samples = unrolled(self.counts.shape[1])
-        return Block(self.first, *_band(*self, samples, nearest, farthest, usable))
+    def band(self, nearest: int, farthest: int | np.ndarray, usable: np.ndarray) -> "Block":
+        """The part between ``usable`` bins that lies on these diagonals, and between them.
+
+        ``farthest`` is one diagonal for all rows, or one for each.
+        """
+        ends, (cols, counts) = np.zeros(len(self.indptr), np.int64), self._room(len(self.cols))
+        reach, samples = np.full(len(ends) - 1, farthest, np.int64), unrolled(counts.shape[1])
+        _band(*self, samples, int(nearest), reach, usable, ends, cols, counts)
+        return Block(self.first, ends, cols[: ends[-1]], counts[: ends[-1]])
 
     def places(self, bin1: np.ndarray, bin2: np.ndarray) -> np.ndarray:
         """The index of each of these pixels, or -1 if the block does not hold it."""
-        rows = bin1.astype(np.int64) - self.first
-        return _places(self.indptr, self.cols, rows, bin2.astype(np.int64))
+        rows, places = bin1.astype(np.int64) - self.first, np.full(len(bin1), -1)
+        _places(self.indptr, self.cols, rows, bin2.astype(np.int64), places)
+        return places
 
     def without(self, bin1: np.ndarray, bin2: np.ndarray) -> "Block":
         """All but these pixels."""
@@ -60,6 +71,22 @@ class Block(NamedTuple):
             return self
         cols, counts = (np.delete(values, places, axis=0) for values in (self.cols, self.counts))
         return Block(self.first, self.indptr - np.searchsorted(places, self.indptr), cols, counts)
+
+    def _room(self, n_pixels: int) -> tuple[np.ndarray, np.ndarray]:
+        shape = n_pixels, self.counts.shape[1]
+        return np.empty(n_pixels, np.int32), np.empty(shape, self.counts.dtype)
+
+
+def union(edges: np.ndarray, cols: np.ndarray, n_bins: int) -> tuple[np.ndarray, ...]:
+    """Merge runs of ``cols`` into rows. Row r has the run ``edges[k, r:r + 2]`` of each k.
+
+    Returns the ``indptr`` and ``cols`` of a block, and the place of each given column in that.
+    """
+    indptr, slots = np.zeros(edges.shape[1], np.int64), np.empty(n_bins, np.int32)
+    merged, places = np.empty(len(cols), np.int32), np.empty(len(cols), np.uint32)
+    seen, busy = (np.zeros((n_bins >> bits) + 1, np.uint64) for bits in (6, 12))
+    _union(edges, cols, slots, seen, busy, indptr, merged, places)
+    return indptr, merged[: indptr[-1]], places
 
 
 def counts_at(
@@ -98,27 +125,30 @@ def unrolled(n_samples: int) -> Any:
 
 
 @kernel
-def _crop(
-    indptr: np.ndarray, cols: np.ndarray, counts: np.ndarray, start: int, stop: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    kept = np.zeros(len(indptr), np.int64)
+def _count_before(indptr: np.ndarray, cols: np.ndarray, stop: int, kept: np.ndarray) -> None:
     for r in range(len(indptr) - 1):
-        end = indptr[r + 1]
-        while end > indptr[r] and cols[end - 1] >= stop:
-            end -= 1
-        kept[r + 1] = kept[r] + end - indptr[r]
-    width = counts.shape[1]
-    new_cols = np.empty(kept[-1], np.int32)
-    new_counts = np.empty((kept[-1], width), counts.dtype)
-    flat, new_flat = counts.ravel(), new_counts.ravel()
+        kept[r + 1] = kept[r] + first_from(cols, indptr[r], indptr[r + 1], stop) - indptr[r]
+
+
+@kernel
+def _crop(
+    indptr: np.ndarray,
+    kept: np.ndarray,
+    start: int,
+    cols: np.ndarray,
+    new_cols: np.ndarray,
+    counts: np.ndarray,
+    new_counts: np.ndarray,
+    width: int,
+) -> None:
     for r in range(len(indptr) - 1):
         source, target = cols[indptr[r] :], new_cols[kept[r] : kept[r + 1]]
         for p in range(len(target)):
             target[p] = source[p] - start
-        values, copy = flat[indptr[r] * width :], new_flat[kept[r] * width : kept[r + 1] * width]
+        values = counts[indptr[r] * width :]
+        copy = new_counts[kept[r] * width : kept[r + 1] * width]
         for p in range(len(copy)):
             copy[p] = values[p]
-    return kept, new_cols, new_counts
 
 
 @kernel
@@ -129,13 +159,15 @@ def _band(
     counts: np.ndarray,
     samples: Any,
     nearest: int,
-    farthest: int,
+    reach: np.ndarray,
     usable: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    ends, n = np.zeros(len(indptr), np.int64), np.uint64(0)
-    new_cols, new_counts = np.empty_like(cols), np.empty_like(counts)
+    ends: np.ndarray,
+    new_cols: np.ndarray,
+    new_counts: np.ndarray,
+) -> None:
+    n = np.uint64(0)
     for r in range(len(indptr) - 1):
-        i = first + r
+        i, farthest = first + r, reach[r]
         for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1] if usable[i] else 0)):
             j = np.uint32(cols[p])
             if j - i > farthest:
@@ -146,16 +178,58 @@ def _band(
                     new_counts[n, k] = counts[p, k]
                 n += np.uint64(1)
         ends[r + 1] = n
-    return ends, new_cols[:n], new_counts[:n]
 
 
 @kernel
-def _places(indptr: np.ndarray, cols: np.ndarray, rows: np.ndarray, bin2: np.ndarray) -> np.ndarray:
-    places = np.full(len(rows), -1)
+def _places(
+    indptr: np.ndarray, cols: np.ndarray, rows: np.ndarray, bin2: np.ndarray, places: np.ndarray
+) -> None:
     for k in range(len(rows)):
         if 0 <= rows[k] < len(indptr) - 1:
-            start, stop = indptr[rows[k]], indptr[rows[k] + 1]
-            p = start + np.searchsorted(cols[start:stop], bin2[k])
+            stop = indptr[rows[k] + 1]
+            p = first_from(cols, indptr[rows[k]], stop, bin2[k])
             if p < stop and cols[p] == bin2[k]:
                 places[k] = p
-    return places
+
+
+@kernel
+def _union(
+    edges: np.ndarray,
+    cols: np.ndarray,
+    slots: np.ndarray,
+    seen: np.ndarray,
+    busy: np.ndarray,
+    indptr: np.ndarray,
+    merged: np.ndarray,
+    places: np.ndarray,
+) -> None:
+    """A bitmap of the row's columns does the merge, so its cost does not grow with the number of
+    sorted runs. ``busy`` has a bit for each word of ``seen``, to skip the empty stretches.
+    """
+    n_samples, n_rows = edges.shape[0], edges.shape[1] - 1
+    one, six, low = np.uint64(1), np.uint64(6), np.uint64(63)
+    n = np.uint64(0)
+    for r in range(n_rows):
+        lowest, highest = np.uint64(len(slots)), np.uint64(0)
+        for k in range(n_samples):
+            for p in range(np.uint64(edges[k, r]), np.uint64(edges[k, r + 1])):
+                col = np.uint64(cols[p])
+                word = col >> six
+                seen[word] |= one << (col & low)
+                busy[word >> six] |= one << (word & low)
+                lowest, highest = min(lowest, col), max(highest, col)
+        for page in range(np.int64(lowest) >> 12, (np.int64(highest) >> 12) + 1):
+            words, busy[page] = busy[page], 0
+            while words:
+                word = np.uint64(page * 64) + trailing_zeros(words)
+                words &= words - one
+                bits, seen[word] = seen[word], 0
+                while bits:
+                    col = (word << six) + trailing_zeros(bits)
+                    bits &= bits - one
+                    slots[col], merged[n] = n, col
+                    n += one
+        for k in range(n_samples):
+            for p in range(np.uint64(edges[k, r]), np.uint64(edges[k, r + 1])):
+                places[p] = slots[np.uint32(cols[p])]
+        indptr[r + 1] = n

@@ -1,10 +1,15 @@
-"""The one way in which kernels are compiled."""
+"""The one way in which kernels are compiled.
+
+A user's first run waits for the compiler. NumPy's functions cost it most: a sort takes a second,
+and so does assigning one array to a slice of another. Kernels use plain loops instead.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
@@ -28,14 +33,44 @@ class _Cache(FunctionCache):
 
 
 def kernel(function: F) -> F:
-    """Compile on first use and keep the result on disk.
+    """Compile on first use and keep the result on disk. The caller makes all its arrays.
 
     numba caches beside the source, or in the user's cache folder if that is read-only.
     """
-    compiled: Any = numba.njit(function, nogil=True, error_model="numpy")
+    return _cached(_compiled(function, _nrt=False))
+
+
+def allocating_kernel(function: F) -> F:
+    """A :func:`kernel` that may make arrays. It counts references, and so is slower to compile."""
+    return _cached(_compiled(function))
+
+
+def subkernel(function: F) -> F:
+    """A function that kernels call. It becomes part of each, and is cached with it."""
+    return _compiled(function, _nrt=False, forceinline=True)
+
+
+def _compiled(function: F, **options: bool) -> Any:
+    compiler: Any = numba.njit
+    return compiler(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+
+
+def _cached(compiled: Any) -> Any:
     with suppress(RuntimeError, OSError):  # Neither place is writable.
-        compiled._cache = _Cache(function)  # As cache=True does, which takes no class.
-    return cast(F, compiled)
+        compiled._cache = _Cache(compiled.py_func)  # As cache=True does, which takes no class.
+    return compiled
+
+
+@subkernel
+def first_from(values: np.ndarray, start: int, stop: int, least: float) -> int:
+    """The first place in the sorted ``values[start:stop]`` with ``least`` or more; or ``stop``."""
+    while start < stop:
+        middle = (start + stop) >> 1
+        if values[np.uint64(middle)] < least:
+            start = middle + 1
+        else:
+            stop = middle
+    return start
 
 
 @intrinsic

@@ -10,7 +10,7 @@ from coolerdiff.io.bins import Bins
 from coolerdiff.io.cool.hdf5 import open_for_writing
 from coolerdiff.io.cool.sorter import Sorter, Triplets
 from coolerdiff.io.cool.writer import write_level
-from coolerdiff.jit import kernel
+from coolerdiff.jit import allocating_kernel
 
 _BATCH = 1_500_000
 
@@ -76,7 +76,7 @@ class Total:
         return places >> self._bin_bits, places & (1 << self._bin_bits) - 1
 
 
-@kernel
+@allocating_kernel
 def _summed(places: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each of the sorted ``places`` that has reads, once, and its sum. Both are overwritten."""
     n, total, last = 0, 0, -1

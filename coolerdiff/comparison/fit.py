@@ -10,11 +10,12 @@ import numpy as np
 
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.block import Block
-from coolerdiff.comparison.coarsen import SUMMED, Coarsener
+from coolerdiff.comparison.coarsen import SUMMED
 from coolerdiff.comparison.noise import SHARD_NOISE, ShardNoise
 from coolerdiff.engine.spool import Spool
 from coolerdiff.engine.threads import together
 from coolerdiff.io.bins import Bins
+from coolerdiff.io.cool.coarsen import Coarsener
 from coolerdiff.io.cool.reader import read_blocks
 from coolerdiff.normalization.circles import Chromosome
 from coolerdiff.normalization.contig import (
@@ -52,12 +53,12 @@ def fit_shard(
     coarser: list[Shard],
 ) -> ShardReport:
     """On the way, the pixels are summed for the ``coarser`` shards of the same chromosomes."""
-    scratch, n_samples = context.scratch, len(context.names)
+    scratch = context.scratch
     with ExitStack() as stack:
         keepers = [(a, stack.enter_context(context.store.keeping(shard))) for a in analyses]
         summers = [
             (
-                Coarsener(shard, own, n_samples),
+                Coarsener(shard.bins, own.bins),
                 stack.enter_context(scratch.appending(SUMMED.of(own))),
             )
             for own in coarser

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coolerdiff.evaluation.means import Rates, stretch
-from coolerdiff.jit import kernel
+from coolerdiff.jit import allocating_kernel, subkernel
 
 OUTLIER_FOLD = 4.0
 _PIXELS_AT_ONCE = 1 << 20
@@ -52,7 +52,7 @@ def draw_pixels(
         yield dict(zip(("bin1_id", "bin2_id", "count"), out[:, :size], strict=True))
 
 
-@kernel
+@allocating_kernel
 def _draw_rows(
     i: int,
     rates: Rates,
@@ -99,7 +99,7 @@ def _draw_rows(
     return i, size
 
 
-@kernel
+@subkernel
 def _vary(mean: float, i: int, j: int, noise: Noise) -> tuple[float, float]:
     """The pixel's mean in this batch, and its squared biological CV."""
     variance = noise.cv**2
@@ -111,13 +111,13 @@ def _vary(mean: float, i: int, j: int, noise: Noise) -> tuple[float, float]:
     return mean, variance
 
 
-@kernel
+@subkernel
 def _factor(sd: float, i: int, j: int, key: int) -> float:
     """Its log is uniform, so that it has a bound."""
     return math.exp(sd * _ROOT_3 * (2 * uniform_at(i, j, key) - 1)) if sd > 0 else 1.0
 
 
-@kernel
+@subkernel
 def _sparse_count(mean: float, variance: float, tail: float) -> int:
     """The negative binomial count whose upper tail holds the probability ``tail``."""
     if tail >= mean:
@@ -132,7 +132,7 @@ def _sparse_count(mean: float, variance: float, tail: float) -> int:
     return count
 
 
-@kernel
+@subkernel
 def uniform_at(i: int, j: int, key: int) -> float:
     """A fixed number in [0, 1) for a pixel, by the SplitMix64 finalizer."""
     x = (np.uint64(i) << np.uint64(32)) + np.uint64(j)

@@ -18,7 +18,7 @@ from coolerdiff.evaluation.draw import uniform_at
 from coolerdiff.evaluation.settings import Extrusion
 from coolerdiff.evaluation.sites import DOWN, UP
 from coolerdiff.io.bins import Bins
-from coolerdiff.jit import kernel
+from coolerdiff.jit import first_from, kernel, subkernel
 
 STEP_BP = 5000
 MAX_PIXELS = 40_000_000
@@ -158,7 +158,6 @@ def _advance(
     return n_bound
 
 
-@kernel
 def add_contacts(
     band: np.ndarray, points: np.ndarray, left: np.ndarray, right: np.ndarray, touch: float
 ) -> None:
@@ -167,14 +166,27 @@ def add_contacts(
     Legs cannot pass each other, so loops nest, and the fibre is a tree of rings. Rings are closed
     from the inside out. Each pair of points is then met once, in the smallest ring around both.
     """
-    n_points = len(points)
     # A point hangs `depth` below the place `along` its ring, as do the points before `past`.
-    along, depth = points.copy(), np.zeros(n_points, np.float32)
-    past, place = np.arange(1, n_points + 1), np.zeros(n_points, np.float32)
+    (depth, place), past = np.zeros((2, len(points)), np.float32), np.arange(1, len(points) + 1)
     # The closed loops that no other holds yet, and the length that those before each take up.
-    bases, shortened, n_closed = np.zeros(len(left)), np.zeros(len(left) + 1), 0
-    stop = 0
-    for c in np.argsort(right):
+    bases, shortened = np.zeros((2, len(left) + 1))
+    order, state = np.argsort(right), (points.copy(), depth, past, place, bases, shortened)
+    _close_rings(band, points, left[order], right[order], touch, state)
+    band[:, 0] += np.float32(touch**-1.5)
+
+
+@kernel
+def _close_rings(
+    band: np.ndarray,
+    points: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    touch: float,
+    state: tuple[np.ndarray, ...],
+) -> None:
+    along, depth, past, place, bases, shortened = state
+    n_points, n_closed, stop = len(points), 0, np.int64(0)
+    for c in range(len(right)):
         start, end = left[c] + 0.5, right[c] + 0.5
         while stop < n_points and points[stop] < end:
             along[stop] -= shortened[n_closed]
@@ -182,7 +194,7 @@ def add_contacts(
         last = end - shortened[n_closed]
         while n_closed and bases[n_closed - 1] > start:
             n_closed -= 1
-        base, first = start - shortened[n_closed], np.searchsorted(points, start)
+        base, first = start - shortened[n_closed], first_from(points, np.int64(0), n_points, start)
         for i in range(first, stop):
             place[i] = along[i] - base
         _add_ring(band, place, depth, past, first, stop, np.float32(last - base), touch)
@@ -191,13 +203,12 @@ def add_contacts(
             along[i], past[i] = base, stop
         bases[n_closed], shortened[n_closed + 1] = start, end - base
         n_closed += 1
-    along[stop:] -= shortened[n_closed]
-    place[:] = along
-    _add_ring(band, place, depth, past, 0, n_points, np.float32(np.inf), touch)
-    band[:, 0] += np.float32(touch**-1.5)
+    for i in range(n_points):
+        place[i] = along[i] - (shortened[n_closed] if i >= stop else 0.0)
+    _add_ring(band, place, depth, past, np.int64(0), n_points, np.float32(np.inf), touch)
 
 
-@kernel
+@subkernel
 def _add_ring(
     band: np.ndarray,
     place: np.ndarray,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from coolerdiff.io.bins import Bins
-from coolerdiff.jit import kernel
+from coolerdiff.jit import kernel, subkernel
 
 BOX = ["top", "bottom", "left", "right"]
 IGNORED_DIAGONALS = 2  # As in balancing: self-ligation fills them, and not folding.
@@ -75,7 +75,9 @@ class MeanMap:
 
     def sums(self, boxes: pd.DataFrame) -> np.ndarray:
         """The sum over each box without the background; over a lattice, if the box is large."""
-        return _lattice_sums(self.rates(), np.column_stack(_corners(boxes)))
+        sums = np.zeros(len(boxes))
+        _lattice_sums(self.rates(), np.column_stack(_corners(boxes)), sums)
+        return sums
 
 
 def coverage(rates: Rates, ignored_diagonals: int) -> np.ndarray:
@@ -96,7 +98,7 @@ def _running(values: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(values)])
 
 
-@kernel
+@subkernel
 def stretch(rates: Rates, i: int, j: int) -> tuple[int, float]:
     """How far row i runs from column j before its factor changes, and that factor."""
     stop, level = rates.chrom_end[i], rates.bias[i]
@@ -135,10 +137,9 @@ def _add_rows(
 
 
 @kernel
-def _lattice_sums(rates: Rates, boxes: np.ndarray) -> np.ndarray:
-    sums = np.zeros(len(boxes))
+def _lattice_sums(rates: Rates, boxes: np.ndarray, sums: np.ndarray) -> None:
     for k in range(len(boxes)):
-        top, bottom, left, right = boxes[k]
+        top, bottom, left, right = boxes[k, 0], boxes[k, 1], boxes[k, 2], boxes[k, 3]
         nearest = IGNORED_DIAGONALS if right - top > IGNORED_DIAGONALS else 0
         for i in range(top, bottom, 1 + (bottom - top - 1) // _LATTICE):
             stop, level = 0, 0.0
@@ -150,4 +151,3 @@ def _lattice_sums(rates: Rates, boxes: np.ndarray) -> np.ndarray:
                     stop, level = stretch(rates, i, j)
                 mean = level * rates.bias[j] * (1 + rates.compartment[i] * rates.compartment[j])
                 sums[k] += mean * rates.decay[j - i] if cis else mean
-    return sums

@@ -1,14 +1,16 @@
 """Writing a stream of pixels as an .mcool, with its coarser levels summed on the way."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from coolerdiff.block import Block
 from coolerdiff.io.bins import Bins
+from coolerdiff.io.cool.coarsen import Coarsener
 from coolerdiff.io.cool.writer import Pixels, create_mcool, write_level
-from coolerdiff.jit import kernel
 
 COLUMNS = ("bin1_id", "bin2_id", "count")
 
@@ -25,61 +27,25 @@ def write_mcool(path: Path, bins: Bins, zooms: Sequence[int], chunks: Iterable[P
             for size, grid in grids.items()
         }
 
-        def add(pixels: Pixels, last: bool) -> None:
-            made = {bins.resolution: pixels}
+        for block in _blocks(chunks, len(bins)):
+            made = {bins.resolution: block}
             for size, parent in parents.items():
-                made[size] = adders[size].add(made[parent], last)
-            for size, level in levels.items():
-                level.add_pixels(made[size])
-
-        for pixels in chunks:
-            add(pixels, last=False)
-        add(dict.fromkeys(COLUMNS, np.zeros(0, np.int32)), last=True)
-
-
-class Coarsener:
-    """Sums sorted pixels into larger bins. The last row waits, since more of it may follow."""
-
-    def __init__(self, fine: Bins, coarse: Bins) -> None:
-        chrom, start, _ = fine.locate(np.arange(len(fine)))
-        self._target = (coarse.offsets[chrom] + start // coarse.resolution).astype(np.int32)
-        self._sums = np.zeros(len(coarse), np.int64)
-        self._waiting = np.zeros((3, 0), np.int32)
-
-    def add(self, pixels: Pixels, last: bool) -> Pixels:
-        rows, cols, counts = (pixels[name] for name in COLUMNS)
-        mapped = np.array([self._target[rows], self._target[cols], counts], np.int32)
-        table = np.ascontiguousarray(np.hstack([self._waiting, mapped]))
-        size = _sum_rows(table, self._sums)
-        done = size if last or not size else np.searchsorted(table[0, :size], table[0, size - 1])
-        self._waiting = table[:, done:size].copy()
-        return dict(zip(COLUMNS, table[:, :done], strict=True))
+                made[size] = adders[size](made[parent])
+            for size, own in made.items():
+                counts = np.minimum(own.counts[:, 0], 2**31 - 1).astype(np.int32)
+                levels[size].add_pixels(
+                    dict(zip(COLUMNS, (own.rows(), own.cols, counts), strict=True))
+                )
 
 
-@kernel
-def _sum_rows(table: np.ndarray, sums: np.ndarray) -> int:
-    """Merge, in place, the repeated pixels of a table that is sorted by row. Returns its size."""
-    rows, cols, counts = table[0], table[1], table[2]
-    size = p = 0
-    while p < len(rows):
-        row, first = rows[p], size
-        while p < len(rows) and rows[p] == row:
-            col = cols[p]
-            if sums[col] == 0 and counts[p] > 0:
-                cols[size] = col
-                size += 1
-            sums[col] += counts[p]
-            p += 1
-        if 64 * (size - first) < len(sums) - row:
-            cols[first:size].sort()
-        else:  # Scanning a well-filled row is quicker than sorting it.
-            col = row
-            for q in range(first, size):
-                while sums[col] == 0:
-                    col += 1
-                cols[q] = col
-                col += 1
-        for q in range(first, size):
-            rows[q], counts[q] = row, min(sums[cols[q]], 2**31 - 1)
-            sums[cols[q]] = 0
-    return size
+def _blocks(chunks: Iterable[Pixels], n_bins: int) -> Iterator[Block]:
+    """All the rows. A chunk's last row waits, since more of it may follow."""
+    first, waiting = 0, np.zeros((3, 0), np.int32)
+    for pixels in chain(chunks, [None]):
+        if pixels is not None:
+            waiting = np.hstack([waiting, np.array([pixels[name] for name in COLUMNS], np.int32)])
+        rows, cols, counts = waiting
+        stop = n_bins if pixels is None else int(rows.max(initial=first))
+        indptr = np.searchsorted(rows, np.arange(first, stop + 1, dtype=np.int32))
+        yield Block(first, indptr, cols[: indptr[-1]], counts[: indptr[-1], None])
+        first, waiting = stop, waiting[:, indptr[-1] :]

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from coolerdiff.jit import kernel
+from coolerdiff.jit import first_from, kernel, subkernel
 from coolerdiff.normalization.contig import FittedContig, Pixels
 from coolerdiff.stats.rows import Rows
 from coolerdiff.stats.scores import Scores
@@ -29,9 +29,14 @@ class Boxes(NamedTuple):
         return cls(bin1 - flank, bin1 + flank + 1, bin2 - flank, bin2 + flank + 1)
 
     def pixels(self, contig: FittedContig, band: tuple[int, int]) -> Iterator[Pixels]:
-        """The pixels on those diagonals of ``band`` that a box reaches."""
-        if len(self.top):
-            yield from contig.pixels(band[0], min(band[1], int(np.max(self.right - 1 - self.top))))
+        """The pixels on the diagonals of ``band``, as far in each row as a box reaches."""
+        yield from contig.pixels(band[0], np.minimum(self.reach(len(contig)), band[1]))
+
+    def reach(self, n_rows: int) -> np.ndarray:
+        """The last diagonal of each row that a box covers, or -1."""
+        reach = np.full(n_rows, -1)
+        _reach(self._edges(), reach)
+        return reach
 
     def add(self, sums: np.ndarray, bin1: np.ndarray, bin2: np.ndarray, values: np.ndarray) -> None:
         """Add each sorted pixel's row of ``values`` to the row of ``sums`` of every box around it.
@@ -40,9 +45,11 @@ class Boxes(NamedTuple):
         """
         if len(bin1):
             indptr = np.searchsorted(bin1, np.arange(bin1[0], bin1[-1] + 2, dtype=bin1.dtype))
-            edges = tuple(np.ascontiguousarray(edge, np.int64) for edge in self)
-            columns = bin2.astype(np.int32, copy=False)
-            _add(int(bin1[0]), indptr, columns, np.ascontiguousarray(values, float), edges, sums)
+            columns, values = bin2.astype(np.int32, copy=False), np.ascontiguousarray(values, float)
+            _add(int(bin1[0]), indptr, columns, values, self._edges(), sums)
+
+    def _edges(self) -> tuple[np.ndarray, ...]:
+        return tuple(np.ascontiguousarray(edge, np.int64) for edge in self)
 
 
 @dataclass(frozen=True)
@@ -99,6 +106,10 @@ def pooled_signal(pixels: Pixels) -> np.ndarray:
     return row_sums(pixels.counts) / row_sums(pixels.factors)
 
 
+def balanced_signal(pixels: Pixels, weights: np.ndarray) -> np.ndarray:
+    return pooled_signal(pixels) * weights.take(pixels.bin1) * weights.take(pixels.bin2)
+
+
 def factor_variance(boxes: Boxes, contig: FittedContig) -> np.ndarray:
     """What the error of the bin factors adds to the variance of each sample's log2 ratio.
 
@@ -140,9 +151,29 @@ def _add(
     top, bottom, left, right = edges
     for box in range(len(top)):
         for r in range(max(top[box] - first, 0), min(bottom[box] - first, len(indptr) - 1)):
-            start, stop = indptr[r], indptr[r + 1]
-            for p in range(start + np.searchsorted(cols[start:stop], left[box]), stop):
-                if cols[p] >= right[box]:
-                    break
-                for k in range(values.shape[1]):
-                    sums[box, k] += values[p, k]
+            start = end = _from_column(cols, indptr[r], indptr[r + 1], left[box])
+            while end < indptr[r + 1] and cols[np.uint64(end)] < right[box]:
+                end += 1
+            for k in range(values.shape[1]):
+                total = sums[box, k]
+                for p in range(np.uint64(start), np.uint64(end)):
+                    total += values[p, k]
+                sums[box, k] = total
+
+
+@subkernel
+def _from_column(cols: np.ndarray, start: int, stop: int, column: int) -> int:
+    """:func:`first_from`, which needs no search in a full row, as most are near the diagonal."""
+    if start < stop:
+        stop = min(stop, start + max(column - cols[start], 0))
+    return (
+        stop if start == stop or cols[stop - 1] < column else first_from(cols, start, stop, column)
+    )
+
+
+@kernel
+def _reach(edges: tuple[np.ndarray, ...], reach: np.ndarray) -> None:
+    top, bottom, _, right = edges
+    for box in range(len(top)):
+        for i in range(max(top[box], 0), min(bottom[box], len(reach))):
+            reach[i] = max(reach[i], right[box] - 1 - i)

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from coolerdiff.errors import InputError, Unsupported
 from coolerdiff.measure.balanced import balanced_band, balancing_weights, mean_by_distance
-from coolerdiff.measure.boxes import Boxes, Reads, factor_variance, pooled_signal
+from coolerdiff.measure.boxes import Boxes, Reads, balanced_signal, factor_variance
 from coolerdiff.normalization.contig import FittedContig
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.inputs import Inputs
@@ -121,7 +121,7 @@ def _in_window(contig: FittedContig, window: int, context: Context) -> Insulatio
     by_distance = np.zeros(2 * window + 1)
     for pixels in contig.pixels(*band):
         bin1, bin2 = pixels.bin1, pixels.bin2
-        balanced = pooled_signal(pixels) * weights[bin1] * weights[bin2]
+        balanced = balanced_signal(pixels, weights)
         np.add.at(by_distance, bin2 - bin1, balanced)
         diamonds.add(pooled, bin1, bin2, balanced[:, None])
         reads.add(diamonds, pixels)

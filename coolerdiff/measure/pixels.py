@@ -56,7 +56,9 @@ def select(contig: FittedContig, band: tuple[int, int], min_count: float) -> Ite
     n_samples, tally = contig.fit.reads.shape[1], np.zeros(4, np.int64)
     least, testable = float(min_count * n_samples), contig.fit.testable
     for block in contig.blocks:
-        rows, kept = _select(*block, unrolled(n_samples), testable, *band, least, tally)
+        found = np.empty((2, len(block.cols)), np.int32)
+        n = _select(*block, unrolled(n_samples), testable, *band, least, tally, found)
+        rows, kept = found[:, :n]
         cols, counts = block.cols[kept], block.counts.take(kept, axis=0)
         yield Selected(rows + contig.start, cols + contig.start, counts)
     yield Filtered(*tally[:, None])
@@ -74,8 +76,9 @@ def _select(
     farthest: int,
     least: float,
     tally: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    rows, kept = np.empty(len(cols), np.int32), np.empty(len(cols), np.int32)
+    found: np.ndarray,
+) -> int:
+    """Note the row and the place of each selected pixel in ``found``, and return their number."""
     n = masked = outside = 0
     for r in range(len(indptr) - 1):
         i = np.uint32(first + r)
@@ -89,7 +92,8 @@ def _select(
             elif not nearest <= j - i <= farthest:
                 outside += 1
             elif total >= least:
-                rows[n], kept[n] = i, p
+                found[0, n], found[1, n] = i, p
                 n += 1
-    tally += np.array([masked, outside, len(cols) - masked - outside - n, n])
-    return rows[:n], kept[:n]
+    for k, number in enumerate((masked, outside, len(cols) - masked - outside - n, n)):
+        tally[k] += number
+    return n

@@ -4,6 +4,7 @@ A stripe is one arm of its anchor's row: the contacts with the bins down the chr
 with the bins up it. It is measured against a flank of rows on either side.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -142,16 +143,18 @@ def _find_anchors(contig: FittedContig, shape: Shape) -> Iterator[Anchors]:
     weights = balancing_weights(contig)
     usual, mappable = (_arm_totals(x, edges) for x in (_inverse(weights), weights > 0))
     depth = contig.fit.reads.sum(axis=0) + 1.0
-    worth = np.array([1, len(depth) ** 2 / (depth.sum() * np.sum(1 / depth))])
+    worth = 1, float(len(depth) ** 2 / (depth.sum() * np.sum(1 / depth)))
 
     bins, rows = np.arange(len(contig)), shape.rows(wide=False)
 
+    bands = np.arange(len(edges) - 1)[:, None]
+    spans = ((bands >= first) & (bands < last)).astype(np.float32)
+
     def sums(by_band: np.ndarray) -> np.ndarray:
         """By part (stripe and flanks), direction, anchor and stretch."""
-        running = np.pad(by_band.cumsum(axis=2).cumsum(axis=1), ((0, 0), (1, 0), (1, 0)))
-        running = running[..., last] - running[..., first]
-        ends = running.take(bins + rows[..., None], axis=1, mode="clip").astype(float)
-        return (ends[:, :, 1] - ends[:, :, 0]).swapaxes(0, 1)
+        running = np.pad(by_band.cumsum(axis=1), ((0, 0), (1, 0), (0, 0)))
+        ends = running.take(bins + rows[..., None], axis=1, mode="clip")
+        return (ends[:, :, 1] - ends[:, :, 0]).swapaxes(0, 1).astype(np.float32) @ spans
 
     area = np.diff(rows)[:, None, None] * (edges[last] - edges[first])
     enough = (sums(mappable) >= _LEAST_MAPPABLE * area).all(axis=0)
@@ -166,16 +169,17 @@ def _find_anchors(contig: FittedContig, shape: Shape) -> Iterator[Anchors]:
         z = above.mean(axis=0) / np.sqrt(variance[0] + variance[1:].sum(axis=0) / 4)
         lesser = (above / np.sqrt(variance[0] + variance[1:])).min(axis=0)
         rank = z * (enough & (z >= least) & searched)
-        found.append((rank, np.exp(above.mean(axis=0)), above.min(axis=0) / np.log(2), lesser))
+        found.append((rank, np.exp(above.mean(axis=0)), above.min(axis=0) / math.log(2), lesser))
 
     by_reads, by_samples = (own[0].max(axis=2, keepdims=True) for own in found)
-    rank, *strength = np.where(by_reads >= by_samples, *found)
+    chosen = np.where(by_reads >= by_samples, *found)
+    rank, strength = chosen[0], chosen[1:]
     up, at = np.nonzero(_strongest(rank.max(axis=2), shape.flank[0]).T)[::-1]
     mapped = np.flatnonzero(weights)
     room = 1 + np.where(up, at - mapped.min(initial=len(contig)), mapped.max(initial=0) - at)
     for own in (rank[up, at].argmax(axis=1), np.full(len(at), -1)):
         start, end = np.minimum(stretches[own].T, room)
-        yield Anchors(at, up == 1, start, end, *(x[up, at, own] for x in strength))
+        yield Anchors(at, up == 1, start, end, *strength[:, up, at, own].astype(float))
 
 
 def _score(
@@ -253,15 +257,15 @@ def _add_to_arms(
             sums[1, bin2[p], band, k] += values[k][p]
 
 
-@kernel
 def _strongest(rank: np.ndarray, radius: int) -> np.ndarray:
     """In each row, mark the positive places that have no better marked one within ``radius``.
 
     This keeps the shoulder of a ridge, where a weaker site lies beside a stronger one.
     """
-    marked = np.zeros(rank.shape, np.bool_)
-    for row in range(len(rank)):
-        for at in np.argsort(-rank[row], kind="mergesort"):
-            near = marked[row, max(at - radius, 0) : at + radius + 1]
-            marked[row, at] = rank[row, at] > 0 and not near.any()
+    marked = np.zeros(rank.shape, bool)
+    for own, marks in zip(rank, marked, strict=True):
+        free = np.ones(len(own), bool)
+        for at in np.argsort(-own, kind="stable")[: np.sum(own > 0)].tolist():
+            if free[at]:
+                marks[at], free[max(at - radius, 0) : at + radius + 1] = True, False
     return marked

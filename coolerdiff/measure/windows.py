@@ -10,7 +10,7 @@ import pandas as pd
 
 from coolerdiff.block import Block
 from coolerdiff.io.bins import Bins
-from coolerdiff.jit import kernel
+from coolerdiff.jit import first_from, kernel
 from coolerdiff.measure.balanced import balancing_weights
 from coolerdiff.measure.boxes import Boxes, Reads, pooled_signal, range_sums
 from coolerdiff.measure.planes import Plane
@@ -148,7 +148,7 @@ class Windows(Rows):
         boxes = Boxes(*np.ascontiguousarray(parts.reshape(-1, 4).T) - plane.origin)
         n = plane.n_samples
         sums = np.zeros((len(boxes.top), 2 * n + 1))
-        for pixels in plane.pixels(int(np.max(boxes.right - 1 - boxes.top, initial=reach))):
+        for pixels in plane.pixels(np.maximum(boxes.reach(len(plane.weights)), reach)):
             signal = pooled_signal(pixels)
             values = [pixels.counts, pixels.factors * signal[:, None], signal * plane.scale(pixels)]
             boxes.add(sums, pixels.bin1, pixels.bin2, np.column_stack(values))
@@ -228,8 +228,9 @@ def covered(block: Block, boxes: np.ndarray) -> np.ndarray:
 def _mark(
     first: int, indptr: np.ndarray, cols: np.ndarray, boxes: np.ndarray, marks: np.ndarray
 ) -> None:
-    for top, bottom, left, right in boxes:
-        for r in range(max(top - first, 0), min(bottom - first, len(indptr) - 1)):
-            row = cols[indptr[r] : indptr[r + 1]]
-            start, stop = np.searchsorted(row, left), np.searchsorted(row, right)
-            marks[indptr[r] + start : indptr[r] + stop] = True
+    for k in range(len(boxes)):
+        for r in range(max(boxes[k, 0] - first, 0), min(boxes[k, 1] - first, len(indptr) - 1)):
+            for p in range(first_from(cols, indptr[r], indptr[r + 1], boxes[k, 2]), indptr[r + 1]):
+                if cols[p] >= boxes[k, 3]:
+                    break
+                marks[p] = True

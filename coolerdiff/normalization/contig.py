@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from coolerdiff.block import pieces
 from coolerdiff.engine.spool import Spool
 from coolerdiff.engine.threads import spread
 from coolerdiff.io.bins import Bins
@@ -98,11 +99,14 @@ class FittedContig:
             return band
         return band[0], min(band[1], int(np.flatnonzero(ring >= band[0]).max(initial=0)))
 
-    def pixels(self, nearest: int, farthest: int) -> Iterator[Pixels]:
-        """The pixels with reads between testable bins, on these diagonals, in table order."""
-        testable = self.fit.testable
-        for block in self.blocks:
-            block = block.band(nearest, farthest, testable)
+    def pixels(self, nearest: int, farthest: int | np.ndarray) -> Iterator[Pixels]:
+        """The pixels with reads between testable bins, on these diagonals, in table order.
+
+        ``farthest`` is one diagonal for all rows, or one for each.
+        """
+        reach, testable = np.broadcast_to(farthest, len(self)), self.fit.testable
+        near = (own.band(nearest, reach[own.first : own.stop], testable) for own in self.blocks)
+        for block in pieces(near):
             factors = self.fit.model.block_factors(block)
             yield Pixels(block.rows(), block.cols, block.counts, factors)
 

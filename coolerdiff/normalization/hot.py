@@ -66,7 +66,9 @@ def find_hot(
     least = _LEAST_READS * duplication
 
     def lone(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        places = np.flatnonzero(_lone_in_row(*block, unrolled(block.counts.shape[1]), least))
+        marks = np.zeros(len(block.cols), bool)
+        _lone_in_row(*block, unrolled(block.counts.shape[1]), float(least), marks)
+        places = np.flatnonzero(marks)
         rows = block.first + np.searchsorted(block.indptr, places, side="right") - 1
         return rows, block.cols[places].astype(np.int64), block.counts[places]
 
@@ -107,10 +109,15 @@ def _expected(
 
 @kernel
 def _lone_in_row(
-    first: int, indptr: np.ndarray, cols: np.ndarray, counts: np.ndarray, samples: Any, least: float
-) -> np.ndarray:
+    first: int,
+    indptr: np.ndarray,
+    cols: np.ndarray,
+    counts: np.ndarray,
+    samples: Any,
+    least: float,
+    lone: np.ndarray,
+) -> None:
     """Mark the pixels that tower over their left or their right neighbour in some sample."""
-    lone = np.zeros(len(cols), np.bool_)
     for r in range(len(indptr) - 1):
         start, stop = indptr[r], indptr[r + 1]
         for p in range(start, stop):
@@ -120,4 +127,3 @@ def _lone_in_row(
                     left = counts[p - 1, k] if p > start and cols[p - 1] + 1 == cols[p] else 0
                     right = counts[p + 1, k] if p + 1 < stop and cols[p + 1] - 1 == cols[p] else 0
                     lone[p] |= count > _ISOLATION * min(left, right)
-    return lone

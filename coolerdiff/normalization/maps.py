@@ -13,7 +13,7 @@ from coolerdiff.engine.jobs import Job
 from coolerdiff.engine.scratch import Key
 from coolerdiff.experiment.contrasts import Group
 from coolerdiff.io.cool.reader import read_blocks
-from coolerdiff.io.cool.writer import Segment, create_mcool, write_level
+from coolerdiff.io.cool.writer import ID_COLUMNS, Segment, create_mcool, write_level
 from coolerdiff.io.text.tables import append_table
 from coolerdiff.jit import kernel
 from coolerdiff.normalization.balance import TOLERANCE
@@ -22,9 +22,12 @@ from coolerdiff.normalization.zoom import Zoom
 from coolerdiff.plan.context import Context
 from coolerdiff.plan.shards import Shard
 from coolerdiff.result.files import File
+from coolerdiff.stats.ratios import rounded
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
 
 _PACKED = Key[bytes]("map")
+# This leaves an error of 1 in 65,000 at most. More digits would be noise, and would not compress.
+_COUNT_BITS = 15
 
 
 @dataclass(frozen=True)
@@ -135,18 +138,11 @@ def pack_run(
             chrom_ends = shard.bins.offsets[shard.bins.chrom_of(rows) + 1]
             ends = model.first, model.contig_stop[rows - model.first], chrom_ends
             for segment, members, in_weights, rest in writers:
-                raw: np.ndarray = np.empty(len(block.cols) + 1, dtypes["count_raw"])
-                bin1, bin2, values = _normalize(
-                    *block, factors, members, in_weights, ends, rest, raw
-                )
-                segment.add_pixels(
-                    {
-                        "bin1_id": bin1,
-                        "bin2_id": bin2,
-                        "count": values,
-                        "count_raw": raw[: len(bin1)],
-                    }
-                )
+                types = {**ID_COLUMNS, **dtypes}
+                room = tuple(np.empty(len(block.cols) + 1, own) for own in types.values())
+                n = _normalize(*block, factors, members, in_weights, ends, rest, room)
+                columns = {name: own[:n] for name, own in zip(types, room, strict=True)}
+                segment.add_pixels(columns | {"count": rounded(columns["count"], _COUNT_BITS)})
 
 
 def assemble_map(zooms: list[Zoom], context: Context, index: int) -> None:
@@ -210,12 +206,14 @@ def _normalize(
     in_weights: np.ndarray,
     ends: tuple[int, np.ndarray, np.ndarray],
     rest: tuple[float, float],
-    raw: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The group's non-empty pixels: its reads over the sum of its members' factors."""
+    room: tuple[np.ndarray, ...],
+) -> int:
+    """The number of the group's non-empty pixels, whose columns it writes into ``room``.
+
+    A pixel's value is its reads over the sum of the members' factors.
+    """
     (origin, contig_ends, chrom_ends), (cis, trans) = ends, rest
-    bin1, bin2 = np.empty(len(raw), np.int64), np.empty(len(raw), np.int64)
-    values, n = np.empty(len(raw), np.float32), np.uint64(0)
+    (bin1, bin2, values, raw), n = room, np.uint64(0)
     for r in range(len(indptr) - 1):
         i = first + r
         for p in range(np.uint64(indptr[r]), np.uint64(indptr[r + 1])):
@@ -230,4 +228,4 @@ def _normalize(
             # Always writing, and advancing only for a filled pixel, avoids a random branch.
             bin1[n], bin2[n], values[n], raw[n] = i, j, value, total
             n += np.uint64(total > 0)
-    return bin1[:n], bin2[:n], values[:n]
+    return int(n)

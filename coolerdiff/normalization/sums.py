@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from coolerdiff.block import Block, pieces, unrolled
 from coolerdiff.engine.spool import add_up
-from coolerdiff.jit import kernel
+from coolerdiff.jit import first_from, kernel
 from coolerdiff.normalization.model import Model
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS, distance_groups, group_sums, usable_pairs
 
@@ -124,7 +124,7 @@ def expected_sums(blocks: Iterable[Block], strata: Strata, model: Model, robust:
         for block in pieces([whole]):
             split = model.block_factors(block)
             if robust and reach:
-                _spare_outliers(*block, samples, reach, split)
+                _spare_outliers(*block, samples, reach, split, *np.zeros((2, reach + 3)))
             _add(*block, samples, split, (*strata, model.segment), sums)
 
     return _summed(add, blocks, model, 0)
@@ -243,21 +243,22 @@ def _spare_outliers(
     samples: Any,
     reach: int,
     split: np.ndarray,
+    totals: np.ndarray,
+    misfit: np.ndarray,
 ) -> None:
     """Move the ``split`` of lone outliers towards their counts, up to the diagonal ``reach``."""
     freedom = max(len(samples) - 1, 1)
     tolerated = freedom + 8 * np.sqrt(freedom)
-    totals, misfit = np.zeros(reach + 3), np.zeros(reach + 3)
     for r in range(len(indptr) - 1):
         start = indptr[r] - 1
-        n = np.searchsorted(cols[indptr[r] : indptr[r + 1]], first + r + reach + 1)
-        misfit[1 : n + 2] = 0
+        n = first_from(cols, indptr[r], indptr[r + 1], first + r + reach + 1) - indptr[r]
+        misfit[n + 1] = 0
         for q in range(1, n + 1):
             p, total, norm = start + q, 0.0, 0.0
             for k in range(len(samples)):
                 total += counts[p, k]
                 norm += split[p, k]
-            totals[q] = total
+            totals[q], misfit[q] = total, 0
             if total < _DEEP / 3:
                 continue
             for k in range(len(samples)):

@@ -7,7 +7,7 @@ import numpy as np
 from coolerdiff.block import Block, unrolled
 from coolerdiff.experiment.contrasts import Group
 from coolerdiff.io.bins import Bins
-from coolerdiff.jit import kernel
+from coolerdiff.jit import first_from, kernel, subkernel
 
 
 @dataclass
@@ -35,7 +35,9 @@ class Tally:
         if block.counts.dtype.kind == "f":
             self.whole &= np.array_equal(block.counts, np.floor(block.counts))
         for index, group in enumerate(groups):
-            self.group_pixels[index] += _filled(block.counts, np.array(group.members))
+            filled = np.zeros(len(block.cols), bool)
+            _mark_filled(block.counts, np.array(group.members), filled)
+            self.group_pixels[index] += np.count_nonzero(filled)
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -68,13 +70,11 @@ def _reads(
 ) -> tuple[int, float]:
     n_cis, largest = 0, 0.0
     for r in range(len(indptr) - 1):
-        split = indptr[r + 1]
-        while split > indptr[r] and cols[split - 1] >= chrom_ends[r]:
-            split -= 1
+        split = first_from(cols, indptr[r], indptr[r + 1], chrom_ends[r])
         n_cis += split - indptr[r]
         row = 0.0
         for k in range(len(samples)):
-            near, far = counts[indptr[r] : split, k].sum(), counts[split : indptr[r + 1], k].sum()
+            near, far = _sum(counts, indptr[r], split, k), _sum(counts, split, indptr[r + 1], k)
             cis[k] += near
             trans[k] += far
             row += near + far
@@ -82,11 +82,16 @@ def _reads(
     return n_cis, largest
 
 
+@subkernel
+def _sum(counts: np.ndarray, start: int, stop: int, sample: int) -> float:
+    total = counts.dtype.type(0)  # Integers add several at a time.
+    for p in range(np.uint64(start), np.uint64(stop)):
+        total += counts[p, sample]
+    return float(total)
+
+
 @kernel
-def _filled(counts: np.ndarray, members: np.ndarray) -> int:
-    filled = np.zeros(len(counts), np.bool_)
+def _mark_filled(counts: np.ndarray, members: np.ndarray, filled: np.ndarray) -> None:
     for k in members:
-        column = counts[:, k]
         for p in range(len(counts)):
-            filled[p] |= column[p] != 0
-    return filled.sum()
+            filled[p] |= counts[p, np.uint64(k)] != 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from coolerdiff.block import Block, unrolled
 from coolerdiff.io.bins import Bins
-from coolerdiff.jit import kernel
+from coolerdiff.jit import first_from, kernel
 from coolerdiff.normalization.model import Model
 from coolerdiff.normalization.zoom import Zoom
 from coolerdiff.stats.ratios import centred
@@ -90,7 +90,7 @@ def _add(
     by_label: np.ndarray,
 ) -> None:
     for r in range(len(indptr) - 1):
-        split = indptr[r] + np.searchsorted(cols[indptr[r] : indptr[r + 1]], chrom_ends[r])
+        split = first_from(cols, indptr[r], indptr[r + 1], chrom_ends[r])
         for p in range(np.uint64(split), np.uint64(indptr[r + 1])):
             label = np.uint32(labels[np.uint32(cols[p])])
             for k in range(len(samples)):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coolerdiff.jit import kernel
+from coolerdiff.jit import allocating_kernel
 
 SPAN_RANGE = (0.01, 0.9)
 # With more diagonals than this, the curve is evaluated at this many and interpolated.
@@ -72,7 +72,7 @@ def _smooth(diagonals: Diagonals, span: float, n_points: int) -> tuple[np.ndarra
     return np.interp(x, x[at], fit), np.interp(x, x[at], leverage)
 
 
-@kernel
+@allocating_kernel
 def _local_lines(
     x: np.ndarray, n: np.ndarray, sums: np.ndarray, at: np.ndarray, neighbours: int
 ) -> tuple[np.ndarray, np.ndarray]:

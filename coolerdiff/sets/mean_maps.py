@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from coolerdiff.jit import kernel
+from coolerdiff.jit import allocating_kernel
 from coolerdiff.measure.planes import Plane
 from coolerdiff.measure.windows import Windows
 from coolerdiff.normalization.contig import Pixels
@@ -72,7 +72,7 @@ def _local(frames: Frames, plane: Plane) -> tuple[np.ndarray, np.ndarray, np.nda
     return edges, shown, frames.set.astype(np.int64), frames.flipped
 
 
-@kernel
+@allocating_kernel
 def _stretch(
     values: np.ndarray, i: int, j: int, edges: np.ndarray, flipped: bool, picture: np.ndarray
 ) -> None:
@@ -89,7 +89,7 @@ def _stretch(
                 picture[y, x, k] += share * values[k]
 
 
-@kernel
+@allocating_kernel
 def _add_valid(
     edges: np.ndarray,
     shown: np.ndarray,
@@ -113,7 +113,7 @@ def _add_valid(
                     _stretch(one, i, j, edges[n], flipped[n], picture)
 
 
-@kernel
+@allocating_kernel
 def _add_pixels(
     edges: np.ndarray,
     shown: np.ndarray,

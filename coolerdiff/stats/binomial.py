@@ -18,6 +18,7 @@ from coolerdiff.stats.padding import PRIOR_READS, shortfall
 from coolerdiff.stats.pools import Clumps
 
 _CANDIDATES = np.linspace(0, 1, 25)
+_TINY = 1e-300
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ class BinomialTest:
         most = max(Assumed.PIXEL_RATIO_VARIANCE.size, noise.ratio_variance)
         pixels = draw.pixels
         x, n, logit = _split(pixels)
-        deviance = _signed_root(x, n, logit) ** 2
-        counting, depth = _variance_terms(pixels, n, logit)
+        deviance = _signed_root(x, n, np.exp(logit)) ** 2
+        counting, depth = _variance_terms(pixels, n, np.exp(logit))
         clumps = Clumps.fit(pixels, deviance / counting) if noise.pooled else None
         test = cls(noise.duplication, clumps, np.zeros(0), rho)
         counting *= test.duplication_at(pixels)
@@ -52,36 +53,37 @@ class BinomialTest:
     def __call__(self, pixels: Observations, min_lfc: float) -> tuple[np.ndarray, ...]:
         """log2 fold change, its standard error, and -log10 p against changes up to ``min_lfc``."""
         x, n, logit = _split(pixels)
-        prior = PRIOR_READS * np.exp(np.abs(logit) / 2)
-        log_fc = np.log((x * np.exp(-logit / 2) + prior) / ((n - x) * np.exp(logit / 2) + prior))
-        least = n * special.expit(-np.abs(logit))
-        log_fc += np.sign(logit) * np.expm1(-np.abs(logit)) * shortfall(least)
-        counting, depth = _variance_terms(pixels, n, logit)
+        root_odds = np.exp(logit / 2)
+        prior = PRIOR_READS * np.maximum(root_odds, 1 / root_odds)
+        log_fc = np.log((x / root_odds + prior) / ((n - x) * root_odds + prior))
+        lesser_odds = (PRIOR_READS / prior) ** 2
+        least = n * lesser_odds / (1 + lesser_odds)
+        log_fc += np.sign(logit) * (lesser_odds - 1) * shortfall(least)
+        counting, depth = _variance_terms(pixels, n, root_odds**2)
         usual = self._ratio_variance_at(pixels)
         extra = depth * usual if self.rho is None else (n - 1) * self.rho
         variance = self.duplication_at(pixels) * counting + extra
         spreads = np.sqrt([variance, variance + depth * self._excess(usual)])
         if min_lfc:
             side = np.where(log_fc < 0, -1, 1)
-            shift = side * min_lfc * np.log(2)
-            near, far = (side * self._root(x, n, logit + s) / spreads for s in (shift, -shift))
-            log_p = np.logaddexp(special.log_ndtr(-near), special.log_ndtr(-far))
+            odds = (root_odds**2 * np.exp2(shift * side) for shift in (min_lfc, -min_lfc))
+            tails = np.array([side * self._root(x, n, own) for own in odds])[:, None] / spreads
         else:
-            log_p = np.log(2) + special.log_ndtr(-np.abs(self._root(x, n, logit)) / spreads)
+            tails = np.abs(self._root(x, n, root_odds**2))[None, None] / spreads
         se = spreads[0] * np.sqrt(1 / (x + PRIOR_READS) + 1 / (n - x + PRIOR_READS))
-        return log_fc / np.log(2), se / np.log(2), at_either_place(-log_p / np.log(10))
+        return log_fc / np.log(2), se / np.log(2), _neglog10_p(tails)
 
-    def _root(self, x: np.ndarray, n: np.ndarray, logit: np.ndarray) -> np.ndarray:
+    def _root(self, x: np.ndarray, n: np.ndarray, odds: np.ndarray) -> np.ndarray:
         """The signed root of the deviance, or in pools that of unequal clumps if it is smaller.
 
         The deviance over φ holds for clumps of one size. But one cell can put dozens of reads in a
         pixel, so a small pool's count has a longer upper tail. Clumps of exponential size give the
         Tweedie deviance of power 1.5, 4Σ(√y − √μ)², whose least value is a difference of arcsines.
         """
-        root = _signed_root(x, n, logit)
+        root = _signed_root(x, n, odds)
         if self.clumps is None:
             return root
-        angle = np.arctan2(np.sqrt(x), np.sqrt(n - x)) - np.arctan(np.exp(logit / 2))
+        angle = np.arctan2(np.sqrt(x), np.sqrt(n - x)) - np.arctan(np.sqrt(odds))
         return np.sign(root) * np.minimum(np.abs(root), 2 * np.sqrt(n) * np.abs(np.sin(angle)))
 
     def excess(self, pixels: Observations) -> np.ndarray:
@@ -113,6 +115,22 @@ def at_either_place(neglog10_p: np.ndarray) -> np.ndarray:
     return np.maximum(0, variable - np.log10(share + (1 - share) * 10 ** (variable - typical)))
 
 
+def _neglog10_p(tails: np.ndarray) -> np.ndarray:
+    """From z by tail and kind of place. A single tail counts twice."""
+    share = Assumed.VARIABLE_PIXEL_SHARE.size
+    typical, variable = special.erfc(tails / np.sqrt(2)).mean(axis=0)
+    p = (1 - share) * typical + share * variable
+    neglog10_p, tiny = np.maximum(0, -_log(p) / np.log(10)), np.flatnonzero(p < _TINY)
+    if len(tiny):  # Logs keep the strongest pixels in order, but are several times slower.
+        logs = np.logaddexp.reduce(special.log_ndtr(-tails[..., tiny])) + np.log(2 / len(tails))
+        neglog10_p[tiny] = at_either_place(-logs / np.log(10))
+    return neglog10_p
+
+
+def _log(values: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(values, _TINY))
+
+
 def _split(pixels: Observations) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The second sample's reads, the total, and the log odds of the expected share."""
     x = pixels.counts[:, 1].astype(float)
@@ -120,18 +138,19 @@ def _split(pixels: Observations) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return x, x + pixels.counts[:, 0], logit
 
 
-def _signed_root(x: np.ndarray, n: np.ndarray, logit: np.ndarray) -> np.ndarray:
+def _signed_root(x: np.ndarray, n: np.ndarray, odds: np.ndarray) -> np.ndarray:
     """The square root of the deviance, positive where x is above its expectation."""
-    expected, other_expected = n * special.expit(logit), n * special.expit(-logit)
-    deviance = 2 * (special.rel_entr(x, expected) + special.rel_entr(n - x, other_expected))
+    other, other_expected = n - x, n / (1 + odds)
+    expected = other_expected * odds
+    deviance = 2 * (x * _log(x / expected) + other * _log(other / other_expected))
     return np.sign(x - expected) * np.sqrt(np.maximum(deviance, 0))
 
 
 def _variance_terms(
-    pixels: Observations, n: np.ndarray, logit: np.ndarray
+    pixels: Observations, n: np.ndarray, odds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """1 + h, and (n − 1)p(1 − p), which multiplies the variance of the log ratio."""
-    pq = 0.25 / np.cosh(logit / 2) ** 2
+    pq = odds / (1 + odds) ** 2
     return 1 + n * pq * pixels.factor_variance, (n - 1) * pq
 
 

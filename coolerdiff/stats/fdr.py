@@ -11,10 +11,10 @@ _THINNING = 64
 
 def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
     """The q values of a table. A row whose p is NaN was not tested, and does not count."""
-    from statsmodels.stats.multitest import fdrcorrection  # Its import takes half a second.
-
-    tested, q = np.isfinite(p), np.full(len(p), np.nan)
-    q[tested] = fdrcorrection(p[tested])[1]
+    # statsmodels has this too, but importing it would add half a second to every run.
+    order, q = np.argsort(p)[: np.count_nonzero(np.isfinite(p))], np.full(len(p), np.nan)
+    bounds = p[order] / (np.arange(1, len(order) + 1) / len(order))
+    q[order] = np.minimum(np.minimum.accumulate(bounds[::-1])[::-1], 1)
     return q
 
 

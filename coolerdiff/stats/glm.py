@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coolerdiff.jit import kernel
+from coolerdiff.jit import kernel, subkernel
 
 _TOLERANCE, _MAX_STEPS, _MAX_HALVINGS = 1e-7, 40, 20
 _RIDGE = 1e-10
@@ -38,7 +38,14 @@ def fit_glm(
     """
     counts, offsets = np.ascontiguousarray(counts, float), np.ascontiguousarray(offsets, float)
     phi = np.array(dispersion[:, None] if dispersion.ndim == 1 else dispersion, float, order="C")
-    return Fit(*_fit(counts, offsets, *_blocked(design), phi))
+    (n_rows, n_samples), n_terms = counts.shape, design.shape[1]
+    fitted = np.empty((n_rows, n_terms)), np.empty(counts.shape), np.empty(n_rows)
+    (order, edges, others), room = (
+        _blocked(design),
+        (*np.empty((6, n_samples)), *np.empty((2, n_terms))),
+    )
+    _fit(counts, offsets, order, edges, others, phi, _factors(edges, others), room, fitted)
+    return Fit(*fitted)
 
 
 def residual_df(counts: np.ndarray, fit: Fit, design: np.ndarray) -> np.ndarray:
@@ -46,8 +53,8 @@ def residual_df(counts: np.ndarray, fit: Fit, design: np.ndarray) -> np.ndarray:
     df = np.full(len(counts), design.shape[0] - design.shape[1])
     vanished = (counts == 0) & (fit.means < _VANISHED)
     affected = np.flatnonzero(vanished.any(axis=1))
-    left = np.ascontiguousarray(~vanished[affected], float)
-    df[affected] = left.sum(axis=1) - np.sum(_pivots(left, *_blocked(design)) > _LEAST_PIVOT, 1)
+    left = ~vanished[affected]
+    df[affected] = left.sum(axis=1) - np.sum(_pivots(left, design) > _LEAST_PIVOT, 1)
     return df
 
 
@@ -55,16 +62,17 @@ def adjusted_likelihood(
     counts: np.ndarray, fit: Fit, design: np.ndarray, dispersion: np.ndarray | float
 ) -> np.ndarray:
     """Cox and Reid's adjusted profile log likelihood of ``dispersion``, up to a constant."""
-    pivots = _pivots(fit.means / (1 + dispersion * fit.means), *_blocked(design))
+    pivots = _pivots(fit.means / (1 + dispersion * fit.means), design)
     phi = np.full(len(design), dispersion, float)
-    likelihood = _likelihood(np.ascontiguousarray(counts, float), fit.means, phi)
+    likelihood = np.zeros(len(counts))
+    _add_likelihood(np.ascontiguousarray(counts, float), fit.means, phi, likelihood)
     return likelihood - np.log(pivots).sum(axis=1)
 
 
 def covariance(weights: np.ndarray, design: np.ndarray, n_last: int) -> np.ndarray:
     """For each row of ``weights``, the part of (X'WX)⁻¹ that belongs to the last columns."""
     if n_last == 1:
-        return _pivots(np.ascontiguousarray(weights), *_blocked(design))[:, -1:, None] ** -2.0
+        return _pivots(weights, design)[:, -1:, None] ** -2.0
     products = np.einsum("ik,ka,kb->iab", weights, design, design, optimize=True)
     return np.linalg.inv(products + _RIDGE * np.eye(design.shape[1]))[:, -n_last:, -n_last:]
 
@@ -85,6 +93,20 @@ def _blocked(design: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return order, edges, np.array(others[order], float, order="C")
 
 
+def _factors(edges: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Room for what :func:`_factorize` finds."""
+    n_blocks, n_others = len(edges) - 1, others.shape[1]
+    return np.empty(n_blocks), np.empty((n_blocks, n_others)), np.empty((n_others, n_others))
+
+
+def _pivots(weights: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """For each row of ``weights``, the diagonal of the Cholesky factor of the whole X'WX."""
+    (order, edges, others), pivots = _blocked(design), np.empty((len(weights), design.shape[1]))
+    ordered = np.ascontiguousarray(weights.take(order, axis=1), float)
+    _find_pivots(ordered, edges, others, _factors(edges, others), pivots)
+    return pivots
+
+
 @kernel
 def _fit(
     counts: np.ndarray,
@@ -93,13 +115,13 @@ def _fit(
     edges: np.ndarray,
     others: np.ndarray,
     dispersion: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n_samples, n_terms = len(order), len(edges) - 1 + others.shape[1]
-    coefficients, means = np.zeros((len(counts), n_terms)), np.empty(counts.shape)
-    deviances, step, beta = np.empty(len(counts)), np.empty(n_terms), np.empty(n_terms)
-    y, offset, mu = np.empty(n_samples), np.empty(n_samples), np.empty(n_samples)
-    weights, pull, phi = np.empty(n_samples), np.empty(n_samples), np.empty(n_samples)
-    totals, centres, lower = _workspace(edges, others)
+    factors: tuple[np.ndarray, ...],
+    room: tuple[np.ndarray, ...],
+    fitted: tuple[np.ndarray, ...],
+) -> None:
+    (totals, centres, lower), (coefficients, means, deviances) = factors, fitted
+    y, offset, mu, weights, pull, phi, step, beta = room
+    n_samples, n_terms = len(y), len(beta)
     for pixel in range(len(counts)):
         # Start from weighted least squares on the logs.
         for k in range(n_samples):
@@ -110,8 +132,10 @@ def _fit(
         _factorize(edges, others, weights, totals, centres, lower)
         _solve(edges, others, pull, totals, centres, lower, beta)
         for b in range(len(totals)):
-            if not y[edges[b] : edges[b + 1]].any():
-                beta[b] = _EMPTY
+            reads = 0.0
+            for k in range(edges[b], edges[b + 1]):
+                reads += y[k]
+            beta[b] = beta[b] if reads else _EMPTY
         _means(edges, others, beta, offset, mu)
         for _ in range(_MAX_STEPS):
             for k in range(n_samples):
@@ -139,10 +163,9 @@ def _fit(
             coefficients[pixel, a] = beta[a]
         for k in range(n_samples):
             means[pixel, order[k]] = mu[k]
-    return coefficients, means, deviances
 
 
-@kernel
+@subkernel
 def _means(
     edges: np.ndarray, others: np.ndarray, beta: np.ndarray, offset: np.ndarray, mu: np.ndarray
 ) -> None:
@@ -155,7 +178,7 @@ def _means(
             mu[k] = math.exp(min(max(eta, -100.0), 100.0))
 
 
-@kernel
+@subkernel
 def _deviance(y: np.ndarray, mu: np.ndarray, phi: np.ndarray) -> float:
     half = 0.0
     for k in range(len(y)):
@@ -165,13 +188,7 @@ def _deviance(y: np.ndarray, mu: np.ndarray, phi: np.ndarray) -> float:
     return max(2 * half, 0.0)
 
 
-@kernel
-def _workspace(edges: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n_blocks, n_others = len(edges) - 1, others.shape[1]
-    return np.empty(n_blocks), np.empty((n_blocks, n_others)), np.empty((n_others, n_others))
-
-
-@kernel
+@subkernel
 def _factorize(
     edges: np.ndarray,
     others: np.ndarray,
@@ -203,7 +220,7 @@ def _factorize(
             lower[a, c] = math.sqrt(max(value, 0.0) + _RIDGE) if a == c else value / lower[c, c]
 
 
-@kernel
+@subkernel
 def _solve(
     edges: np.ndarray,
     others: np.ndarray,
@@ -240,30 +257,29 @@ def _solve(
 
 
 @kernel
-def _pivots(
-    weights: np.ndarray, order: np.ndarray, edges: np.ndarray, others: np.ndarray
-) -> np.ndarray:
-    """For each row of ``weights``, the diagonal of the Cholesky factor of the whole X'WX."""
-    totals, centres, lower = _workspace(edges, others)
-    pivots, own = np.empty((len(weights), len(totals) + len(lower))), np.empty(len(order))
+def _find_pivots(
+    weights: np.ndarray,
+    edges: np.ndarray,
+    others: np.ndarray,
+    factors: tuple[np.ndarray, ...],
+    pivots: np.ndarray,
+) -> None:
+    totals, centres, lower = factors
     for pixel in range(len(weights)):
-        for k in range(len(order)):
-            own[k] = weights[pixel, order[k]]
-        _factorize(edges, others, own, totals, centres, lower)
+        _factorize(edges, others, weights[pixel], totals, centres, lower)
         for b in range(len(totals)):
             pivots[pixel, b] = math.sqrt(totals[b])
         for a in range(len(lower)):
             pivots[pixel, len(totals) + a] = lower[a, a]
-    return pivots
 
 
 @kernel
-def _likelihood(counts: np.ndarray, means: np.ndarray, phi: np.ndarray) -> np.ndarray:
-    values = np.zeros(len(counts))
+def _add_likelihood(
+    counts: np.ndarray, means: np.ndarray, phi: np.ndarray, values: np.ndarray
+) -> None:
     for k in range(counts.shape[1]):
         size, base = 1 / phi[k], math.lgamma(1 / phi[k])
         for pixel in range(len(counts)):
             y, mu = counts[pixel, k], means[pixel, k]
             values[pixel] += math.lgamma(y + size) - base + y * math.log(phi[k] * mu)
             values[pixel] -= (y + size) * math.log1p(phi[k] * mu)
-    return values

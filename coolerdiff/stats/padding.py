@@ -6,17 +6,19 @@ from scipy import special
 # Half a read on the shallowest side, and as much in proportion on the others.
 PRIOR_READS = 0.5
 
-_MEANS = np.r_[0, np.geomspace(0.01, 500, 150)]
+# Evenly spaced in 1 / (1 + μ), so that a place among them needs no search.
+_STEPS = 400
+_MEANS = _STEPS / np.arange(1.0, _STEPS + 1) - 1
 
 
 def _shortfalls() -> np.ndarray:
     """log(μ + ½) − E log(x + ½), for Poisson counts x with each of the means μ."""
-    x = np.arange(2 * _MEANS[-1])[:, None]
+    x = np.arange(2 * _MEANS[0])[:, None]
     chances = np.exp(special.xlogy(x, _MEANS) - _MEANS - special.gammaln(x + 1))
     return np.log(_MEANS + PRIOR_READS) - np.sum(chances * np.log(x + PRIOR_READS), axis=0)
 
 
-_SHORTFALLS = _shortfalls()
+_SHORTFALLS = np.r_[0, _shortfalls(), 0]
 
 
 def shortfall(least: np.ndarray) -> np.ndarray:
@@ -25,4 +27,6 @@ def shortfall(least: np.ndarray) -> np.ndarray:
     The log of a small count is too low on average, so fold changes lean to the deeper side. A side
     that is r times as deep falls short by about 1/r of this.
     """
-    return np.interp(least, _MEANS, _SHORTFALLS)
+    place = _STEPS / (1 + least)
+    below = np.fmax(place, 0).astype(np.intp)
+    return _SHORTFALLS[below] + (place - below) * np.diff(_SHORTFALLS)[below]

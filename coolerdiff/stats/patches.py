@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coolerdiff.jit import kernel
+from coolerdiff.jit import first_from, kernel, subkernel
 from coolerdiff.stats.rows import Rows
 
 # Two like squares that meet at a corner fill half of their box, and are two things.
@@ -105,11 +105,20 @@ def join(tiles: Tiles, nearest: int) -> np.ndarray:
     edges = np.concatenate(pairs)
     edges = edges[edges[:, 0] != edges[:, 1]]
     edges = edges[np.argsort(-tiles.strength[edges].min(axis=1), kind="stable")]
-    roots = _grow(boxes, edges, nearest)
+    roots = np.arange(len(boxes))
+    _grow(boxes, edges, nearest, _areas(boxes, nearest), roots)
     first, labels = np.unique(roots, return_inverse=True)
-    return np.unique(_absorb(boxes[first], tiles.gained[first], nearest), return_inverse=True)[1][
-        labels
-    ]
+    boxes, owner = boxes[first], np.arange(len(first))
+    cells, by_top = _areas(boxes, nearest), np.argsort(boxes[:, 0], kind="stable")
+    orders = np.argsort(-cells, kind="stable"), by_top, boxes[by_top, 0]
+    _absorb(boxes, tiles.gained[first], nearest, cells, orders, owner)
+    return np.unique(owner, return_inverse=True)[1][labels]
+
+
+def _areas(boxes: np.ndarray, nearest: int) -> np.ndarray:
+    cells = np.empty(len(boxes), np.int64)
+    _count_cells(boxes, nearest, cells)
+    return cells
 
 
 def _keys(bin1: np.ndarray, bin2: np.ndarray, origin: np.ndarray, side: int) -> np.ndarray:
@@ -118,6 +127,12 @@ def _keys(bin1: np.ndarray, bin2: np.ndarray, origin: np.ndarray, side: int) -> 
 
 
 @kernel
+def _count_cells(boxes: np.ndarray, nearest: int, cells: np.ndarray) -> None:
+    for k in range(len(boxes)):
+        cells[k] = _cells(boxes[k, 0], boxes[k, 1], boxes[k, 2], boxes[k, 3], nearest)
+
+
+@subkernel
 def _cells(top: int, bottom: int, left: int, right: int, nearest: int) -> int:
     """The pixels of a box from the diagonal ``nearest`` on."""
     cells = 0
@@ -127,15 +142,15 @@ def _cells(top: int, bottom: int, left: int, right: int, nearest: int) -> int:
 
 
 @kernel
-def _grow(boxes: np.ndarray, edges: np.ndarray, nearest: int) -> np.ndarray:
-    """Each tile's patch, named by one of its tiles, whose box becomes that of the patch."""
-    parent = np.arange(len(boxes))
-    filled = np.array([_cells(b[0], b[1], b[2], b[3], nearest) for b in boxes])
+def _grow(
+    boxes: np.ndarray, edges: np.ndarray, nearest: int, filled: np.ndarray, parent: np.ndarray
+) -> None:
+    """Make each tile's ``parent`` the tile that names its patch, and whose box is the patch's."""
     growing = True
     while growing:  # A join that was too sparse may succeed once both parts have grown.
         growing = False
-        for edge in edges:
-            a, b = _root(parent, edge[0]), _root(parent, edge[1])
+        for k in range(len(edges)):
+            a, b = _root(parent, edges[k, 0]), _root(parent, edges[k, 1])
             if a == b:
                 continue
             top, left = min(boxes[a, 0], boxes[b, 0]), min(boxes[a, 2], boxes[b, 2])
@@ -144,10 +159,11 @@ def _grow(boxes: np.ndarray, edges: np.ndarray, nearest: int) -> np.ndarray:
             if cells <= _LOOP_CELLS or filled[a] + filled[b] >= _LEAST_FILL * cells:
                 parent[b], filled[a], growing = a, filled[a] + filled[b], True
                 boxes[a, 0], boxes[a, 1], boxes[a, 2], boxes[a, 3] = top, bottom, left, right
-    return np.array([_root(parent, tile) for tile in range(len(boxes))])
+    for tile in range(len(boxes)):
+        parent[tile] = _root(parent, tile)
 
 
-@kernel
+@subkernel
 def _root(parent: np.ndarray, tile: int) -> int:
     while parent[tile] != tile:
         parent[tile] = parent[parent[tile]]
@@ -156,20 +172,26 @@ def _root(parent: np.ndarray, tile: int) -> int:
 
 
 @kernel
-def _absorb(boxes: np.ndarray, gained: np.ndarray, nearest: int) -> np.ndarray:
-    """For each patch, the largest of its sign whose box holds most of it: as a rule, itself."""
-    cells = np.array([_cells(b[0], b[1], b[2], b[3], nearest) for b in boxes])
-    owner, by_top = np.arange(len(boxes)), np.argsort(boxes[:, 0], kind="mergesort")
-    tops = boxes[by_top, 0]
-    for big in np.argsort(-cells, kind="mergesort"):
-        top, bottom, left, right = boxes[big]
+def _absorb(
+    boxes: np.ndarray,
+    gained: np.ndarray,
+    nearest: int,
+    cells: np.ndarray,
+    orders: tuple[np.ndarray, ...],
+    owner: np.ndarray,
+) -> None:
+    """A patch's ``owner`` is the largest of its sign whose box holds most of it, or itself."""
+    by_size, by_top, tops = orders
+    for big in by_size:
+        top, bottom, left, right = boxes[big, 0], boxes[big, 1], boxes[big, 2], boxes[big, 3]
         if owner[big] != big or cells[big] <= _LOOP_CELLS:
             continue
-        for k in by_top[np.searchsorted(tops, 2 * top - bottom) : np.searchsorted(tops, bottom)]:
+        for place in range(first_from(tops, np.int64(0), len(tops), 2 * top - bottom), len(tops)):
+            if tops[place] >= bottom:
+                break
+            k = by_top[place]
             if owner[k] == k and cells[k] < cells[big] and gained[k] == gained[big]:
-                b = boxes[k]
-                rows = max(top, b[0]), min(bottom, b[1])
-                inside = _cells(rows[0], rows[1], max(left, b[2]), min(right, b[3]), nearest)
-                if 2 * inside > cells[k]:
+                rows = max(top, boxes[k, 0]), min(bottom, boxes[k, 1])
+                columns = max(left, boxes[k, 2]), min(right, boxes[k, 3])
+                if 2 * _cells(rows[0], rows[1], columns[0], columns[1], nearest) > cells[k]:
                     owner[k] = big
-    return owner

@@ -42,8 +42,9 @@ def split_signal(log2fc: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.n
 
 def rounded(values: np.ndarray, bits: int) -> np.ndarray:
     """In single precision, with only so many bits after the first. The rest then compress."""
-    fraction, exponent = np.frexp(values.astype(np.float32))
-    return np.ldexp(np.rint(fraction * 2 ** (bits + 1)), exponent - bits - 1)
+    single, dropped = np.ascontiguousarray(values, np.float32), 23 - bits
+    kept = (single.view(np.uint32) + (1 << dropped - 1)) & np.uint32(2**32 - 2**dropped)
+    return kept.view(np.float32)
 
 
 def running_median(logs: np.ndarray, width: int) -> np.ndarray:

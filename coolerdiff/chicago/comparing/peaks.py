@@ -13,7 +13,7 @@ from coolerdiff.chicago.model.background import Background
 from coolerdiff.chicago.model.design import Design
 from coolerdiff.chicago.model.pairs import Pairs, look_up, pair_keys, split_keys
 from coolerdiff.chicago.model.weights import Weights
-from coolerdiff.jit import kernel
+from coolerdiff.jit import allocating_kernel
 from coolerdiff.stats.rows import Rows
 
 # The log likelihood ratio that a peak must reach near its bait. That is a p of 0.007, and so about
@@ -92,7 +92,7 @@ def find_peaks(pooled: Pairs, model: Background, design: Design, least_reads: fl
     return Peaks(keys[first], keys[last], reads, expected, evidence)
 
 
-@kernel
+@allocating_kernel
 def best_windows(
     counts: np.ndarray,
     brownian: np.ndarray,
@@ -136,7 +136,7 @@ def best_windows(
     return start, evidence
 
 
-@kernel
+@allocating_kernel
 def log_likelihood_ratio(reads: float, mean: float, extra: float) -> float:
     """Of a negative binomial whose mean is ``reads``, against one whose mean is ``mean``."""
     mean = max(mean, 1e-6)

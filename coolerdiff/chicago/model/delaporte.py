@@ -9,14 +9,14 @@ from math import exp, expm1, lgamma, log, log1p
 
 import numpy as np
 
-from coolerdiff.jit import kernel
+from coolerdiff.jit import allocating_kernel
 
 _EPSILON = 2.0**-52
 _NEGLIGIBLE_LOG = -40.0
 _TINY = 1e-300
 
 
-@kernel
+@allocating_kernel
 def log_tail(counts: np.ndarray, means: np.ndarray, noise: np.ndarray, size: float) -> np.ndarray:
     """log P(Y + Z ≥ count) for counts from 1. Y has ``means`` and ``size``; Z has ``noise``."""
     result = np.empty(len(counts))
@@ -32,7 +32,7 @@ def log_tail(counts: np.ndarray, means: np.ndarray, noise: np.ndarray, size: flo
     return result
 
 
-@kernel
+@allocating_kernel
 def _log_sum_tail(n: int, mu: float, lam: float, size: float) -> float:
     x = mu / (mu + size)
     mass = lgamma(n + size) - lgamma(size) - lgamma(n + 1.0) + n * log(x) - size * log1p(mu / size)
@@ -56,7 +56,7 @@ def _log_sum_tail(n: int, mu: float, lam: float, size: float) -> float:
     return np.logaddexp(total, _log_poisson_tail(n, lam))
 
 
-@kernel
+@allocating_kernel
 def _log_poisson_tail(n: int, lam: float) -> float:
     if n == 1:
         return log(-expm1(-lam))
@@ -75,7 +75,7 @@ def _log_poisson_tail(n: int, lam: float) -> float:
     return log1p(-exp(mass) * total)
 
 
-@kernel
+@allocating_kernel
 def _beta_fraction(a: float, b: float, x: float) -> float:
     """1 / (1 + d₁ / (1 + d₂ / (1 + …))), the incomplete beta function's, by Lentz's method."""
     value, c, d = 1.0, 1.0, 0.0

@@ -5,12 +5,12 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from coolerdiff.block import Block
+from coolerdiff.block import Block, union
 from coolerdiff.engine.threads import spread
 from coolerdiff.errors import InputError
 from coolerdiff.io.bins import Bins, chrom_map
 from coolerdiff.io.cool.source import OpenSource, Source
-from coolerdiff.jit import kernel, trailing_zeros
+from coolerdiff.jit import first_from, kernel
 
 _BLOCK_VALUES = 32_000_000
 _FAULTS = {
@@ -63,11 +63,10 @@ def read_blocks(
                     raise fractional_counts(stream.tables.source)
                 totals[columns[k]] += total
                 small &= totals[columns[k]] < 2**31 and not fraction
-            slots, seen = np.empty(len(bins), np.int32), np.zeros(len(bins) // 64 + 1, np.uint64)
-            indptr, union, places = _union(edges, cols, slots, seen)
-            counts = np.zeros((len(union), len(totals)), np.int32 if small else np.float64)
+            indptr, merged, places = union(edges, cols, len(bins))
+            counts = np.zeros((len(merged), len(totals)), np.int32 if small else np.float64)
             _scatter(edges, places, values, columns, counts)
-            return Block(first + lo, indptr, union, counts)
+            return Block(first + lo, indptr, merged, counts)
 
         yield from spread(read, _cuts(streams, len(bins), chunksize))
 
@@ -253,7 +252,7 @@ def _translate(
                         break
                     chrom += 1
                     if col >= chrom_offsets[chrom + 1]:
-                        chrom = np.searchsorted(chrom_offsets, col, side="right") - 1
+                        chrom = first_from(chrom_offsets, 0, len(chrom_offsets), col + 1) - 1
                     begin, end = chrom_offsets[chrom], chrom_offsets[chrom + 1]
                     target = targets[chrom]
                 if target >= 0 and col >= row and reads[p] != 0:
@@ -265,49 +264,6 @@ def _translate(
 
 
 @kernel
-def _union(
-    edges: np.ndarray, cols: np.ndarray, slots: np.ndarray, seen: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sorted distinct columns of each row, and the place of each input pixel among them.
-
-    A bitmap of the row's columns does the merge, so its cost does not grow with the number of
-    sorted runs: one for each sample and for each stored row that is summed.
-    """
-    n_samples, n_rows = edges.shape[0], edges.shape[1] - 1
-    indptr = np.zeros(n_rows + 1, np.int64)
-    union, places = np.empty(len(cols), np.int32), np.empty(len(cols), np.uint32)
-    # One bit for each word of the bitmap, to skip the empty stretches of sparse rows.
-    busy = np.zeros(len(seen) // 64 + 1, np.uint64)
-    one, six, low = np.uint64(1), np.uint64(6), np.uint64(63)
-    n = np.uint64(0)
-    for r in range(n_rows):
-        lowest, highest = np.uint64(len(slots)), np.uint64(0)
-        for k in range(n_samples):
-            for p in range(np.uint64(edges[k, r]), np.uint64(edges[k, r + 1])):
-                col = np.uint64(cols[p])
-                word = col >> six
-                seen[word] |= one << (col & low)
-                busy[word >> six] |= one << (word & low)
-                lowest, highest = min(lowest, col), max(highest, col)
-        for page in range(np.int64(lowest) >> 12, (np.int64(highest) >> 12) + 1):
-            words, busy[page] = busy[page], 0
-            while words:
-                word = np.uint64(page * 64) + trailing_zeros(words)
-                words &= words - one
-                bits, seen[word] = seen[word], 0
-                while bits:
-                    col = (word << six) + trailing_zeros(bits)
-                    bits &= bits - one
-                    slots[col], union[n] = n, col
-                    n += one
-        for k in range(n_samples):
-            for p in range(np.uint64(edges[k, r]), np.uint64(edges[k, r + 1])):
-                places[p] = slots[np.uint32(cols[p])]
-        indptr[r + 1] = n
-    return indptr, union[:n], places
-
-
-@kernel
 def _scatter(
     edges: np.ndarray,
     places: np.ndarray,
@@ -315,6 +271,7 @@ def _scatter(
     columns: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    for k, column in enumerate(columns):
+    for k in range(len(columns)):
+        column = np.uint64(columns[k])
         for p in range(np.uint64(edges[k, 0]), np.uint64(edges[k, -1])):
             counts[places[p], column] += values[p]

@@ -25,7 +25,7 @@ from coolerdiff.io.cool.sorter import Triplets
 Pixels = Mapping[str, np.ndarray]
 """``bin1_id``, ``bin2_id``, ``count`` and any other columns, sorted by the first two."""
 
-_ID_COLUMNS = {"bin1_id": np.int64, "bin2_id": np.int64}
+ID_COLUMNS = {"bin1_id": np.int64, "bin2_id": np.int64}
 _BINS_AT_ONCE = 1 << 17
 # An HDF5 enum must fit a 64 kB header. Beyond that cooler, too, stores plain integers.
 _ENUM_BYTES = 60_000
@@ -51,7 +51,7 @@ class LevelWriter:
         pixels = group.create_group("pixels", track_order=True)
         self.columns = {
             name: Column(pixels, name, np.dtype(dtype))
-            for name, dtype in {**_ID_COLUMNS, **dtypes}.items()
+            for name, dtype in {**ID_COLUMNS, **dtypes}.items()
         }
 
     def add_pixels(self, pixels: Pixels) -> None:
@@ -84,7 +84,7 @@ class Segment:
 
     def __init__(self, file: BinaryIO, position: int, dtypes: Mapping[str, DTypeLike]) -> None:
         self._file = file
-        self._dtypes = {**_ID_COLUMNS, **dtypes}
+        self._dtypes = {**ID_COLUMNS, **dtypes}
         self._packers = {name: Packer(position) for name in self._dtypes}
 
     def add_pixels(self, pixels: Pixels) -> None:

@@ -8,12 +8,12 @@ so a change of decay or of visibility does not change which partners a bin is ju
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import fft
 
-from coolerdiff.block import Block
+from coolerdiff.block import Block, unrolled
 from coolerdiff.jit import kernel
 from coolerdiff.measure.background import emptiest_mean, missing_background
 from coolerdiff.measure.decay import sum_reads
@@ -63,15 +63,27 @@ class Expected:
 
     def sums(self, blocks: Iterable[Block], rows: np.ndarray, columns: np.ndarray) -> Sums:
         """``rows`` and ``columns`` give each bin's class on the two axes."""
-        weight = _class_sums(self.by_distance, self.by_bin, rows, columns)
-        sums = np.zeros((*weight.shape, self.decay.shape[1], 2))
+        return Sums(*(own[0] for own in self.sums_by_band(blocks, rows, columns, np.zeros(0))))
+
+    def sums_by_band(
+        self, blocks: Iterable[Block], rows: np.ndarray, columns: np.ndarray, cuts: np.ndarray
+    ) -> Sums:
+        """With a first axis for the bands of diagonals before, between and from these ``cuts``."""
+        band = np.searchsorted(cuts, np.arange(len(self.by_distance)), "right")
+
+        def class_sums(by_distance: np.ndarray, by_bin: np.ndarray) -> np.ndarray:
+            each = (by_distance * (band == k) for k in range(len(cuts) + 1))
+            return np.array([_class_sums(own, by_bin, rows, columns) for own in each])
+
+        weight, n_samples = class_sums(self.by_distance, self.by_bin), self.decay.shape[1]
+        sums = np.zeros((*weight.shape, n_samples, 2))
         factors = self.decay, self.visibility, self.by_distance, self.by_bin
         for block in blocks:
-            _add(*block, *factors, rows, columns, sums)
+            _add(*block, unrolled(n_samples), *factors, band, rows, columns, sums)
         for k in np.flatnonzero(self.background.any(axis=0)):
             by_distance = over(self.by_distance, self.decay[:, k])
             by_bin = over(self.by_bin * self.background[:, k], self.visibility[:, k])
-            sums[:, :, k, 0] += _class_sums(by_distance, by_bin, rows, columns)
+            sums[..., k, 0] += class_sums(by_distance, by_bin)
         divisor = weight[..., None]
         return Sums(over(sums[..., 0], divisor), over(sums[..., 1], divisor**2), weight)
 
@@ -188,10 +200,12 @@ def _add(
     indptr: np.ndarray,
     cols: np.ndarray,
     counts: np.ndarray,
+    samples: Any,
     decay: np.ndarray,
     visibility: np.ndarray,
     by_distance: np.ndarray,
     by_bin: np.ndarray,
+    band: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
     sums: np.ndarray,
@@ -205,11 +219,12 @@ def _add(
             if weight > 0:
                 a, b = np.uint32(rows[i]), np.uint32(columns[j])
                 c, d = np.uint32(rows[j]), np.uint32(columns[i])
-                for k in range(counts.shape[1]):
+                own = np.uint32(band[distance])
+                for k in range(len(samples)):
                     expected = decay[distance, k] * visibility[i, k] * visibility[j, k]
                     each = weight / expected
                     value = each * min(counts[p, k], _HOT * (1 + expected))
-                    sums[a, b, k, 0] += value
-                    sums[a, b, k, 1] += value * each
-                    sums[c, d, k, 0] += value
-                    sums[c, d, k, 1] += value * each
+                    sums[own, a, b, k, 0] += value
+                    sums[own, a, b, k, 1] += value * each
+                    sums[own, c, d, k, 0] += value
+                    sums[own, c, d, k, 1] += value * each

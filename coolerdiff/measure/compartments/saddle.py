@@ -26,7 +26,6 @@ def contig_saddle(
     Each half sorts the bins for the other. Bins that were sorted by the reads that are then summed
     would turn noise into strength, most of all in a shallow sample.
     """
-    bands = np.searchsorted(BANDS_BP, resolution * np.arange(len(expected.by_distance)), "right")
     parts = []
     for first, pooled in zip((1, 0), halves, strict=True):
         known = np.isfinite(pooled)
@@ -37,11 +36,7 @@ def contig_saddle(
         steps = np.abs(place) // len(ranks)
         classes[known] = CLASSES // 2 + np.where(place < 0, -1 - steps, steps)
         own = replace(expected.on_every_other_diagonal(first), by_bin=expected.by_bin * known)
-        each = (
-            replace(own, by_distance=own.by_distance * (bands == k)).sums(blocks, classes, classes)
-            for k in range(len(BANDS_BP) + 1)
-        )
-        parts.append(Sums(*map(np.array, zip(*each, strict=True))))
+        parts.append(own.sums_by_band(blocks, classes, classes, np.divide(BANDS_BP, resolution)))
     ratio, variance, weight = joined(parts)
     # Contigs count by their bins, whatever their depth.
     return Sums(ratio, variance, weight * (expected.usable.sum() / weight.sum()))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from coolerdiff.jit import kernel
 from coolerdiff.measure.balanced import mean_by_distance
 from coolerdiff.measure.loops.strips import Strip, shifted_sum
 from coolerdiff.stats.fdr import q_of_expected
@@ -96,12 +97,13 @@ def _peaks(strip: Strip, shape: Shape) -> Iterable[dict[str, np.ndarray]]:
     corners = (shape.outer - 1) * strip.offset(np.array([-1, -1, 1, 1]), np.array([-1, 1, -1, 1]))
     rough, area = (shifted_sum(layer, corners) for layer in squares[1][:2])
     rough /= np.maximum(area, 1)
+    passed, donut = np.empty(len(rough), np.int64), strip.offset(down, right)[parts[:, 0] > 0]
 
     for flank, (total, area, variance) in enumerate(squares):
-        excess = total - area * rough
-        cells = np.flatnonzero((excess**2 > _ROUGH_Z**2 * variance) & (excess > 0) & strip.own)
-        cells = cells[total[cells] > _ROUGH_ENRICHMENT * area[cells] * rough[cells]]
-        cells = cells[area[cells] >= _LEAST_OWN * (2 * flank + 1) ** 2]
+        least = _SQUARE_ENRICHMENT if flank else _PIXEL_ENRICHMENT
+        limits = _LEAST_OWN * (2 * flank + 1) ** 2, least[0]
+        n = _screen(squares[flank], strip.own, rough, layers, donut, *limits, passed)
+        cells = passed[:n]
         around = cells[:, None] + strip.offset(down, right)
         sums, areas = strip.ratio.take(around) @ parts, strip.valid.take(around) @ parts
         # What one read adds to a ratio. A weighted sum of reads is close to a scaled Poisson count.
@@ -109,7 +111,6 @@ def _peaks(strip: Strip, shape: Shape) -> Iterable[dict[str, np.ndarray]]:
         # One more read keeps an empty neighbourhood from giving an endless enrichment.
         local = sums + per_read[:, None]
         enrichment = (total[cells] / area[cells])[:, None] * areas / local
-        least = _SQUARE_ENRICHMENT if flank else _PIXEL_ENRICHMENT
         kept = (enrichment[:, :4] >= least).all(axis=1)
         kept &= (enrichment >= _ABOVE_EVERY_SIDE).all(axis=1)
         kept &= (areas >= _LEAST_AROUND * parts.sum(axis=0)).all(axis=1)
@@ -120,8 +121,10 @@ def _peaks(strip: Strip, shape: Shape) -> Iterable[dict[str, np.ndarray]]:
         observed, nearby = total[cells] / unit, sums[kept, :2] / unit[:, None]
         expected = observed / enrichment.min(axis=1)
         share = area[cells, None] / (area[cells, None] + areas[kept, :2])
-        binomial = special.betainc(observed[:, None], nearby + 1, share).max(axis=1)
-        p = np.maximum(special.gammainc(observed, expected), binomial)
+        p = special.gammainc(observed, expected)
+        small = np.flatnonzero(p <= _LARGEST_P)
+        binomial = special.betainc(observed[small, None], nearby[small] + 1, share[small])
+        p[small] = np.maximum(p[small], binomial.max(axis=1))
         kept = p <= _LARGEST_P
         row, distance = np.divmod(cells[kept], strip.width)
         yield {
@@ -132,6 +135,38 @@ def _peaks(strip: Strip, shape: Shape) -> Iterable[dict[str, np.ndarray]]:
             "p": p[kept],
             "deviance": 2 * special.kl_div(observed, expected)[kept],
         }
+
+
+@kernel
+def _screen(
+    peak: tuple[np.ndarray, ...],
+    own: np.ndarray,
+    rough: np.ndarray,
+    layers: tuple[np.ndarray, ...],
+    donut: np.ndarray,
+    least_area: float,
+    least: float,
+    passed: np.ndarray,
+) -> int:
+    """Note the cells that pass the rough test, and are ``least`` times their donut's mean."""
+    (total, area, variance), (ratio, valid, _), n = peak, layers, 0
+    for cell in range(np.uint64(len(own))):
+        usual = area[cell] * rough[cell]
+        excess = total[cell] - usual
+        sure = excess * abs(excess) > np.float32(_ROUGH_Z**2) * variance[cell]
+        if (
+            sure & own[cell]
+            and total[cell] > _ROUGH_ENRICHMENT * usual
+            and area[cell] >= least_area
+        ):
+            around = cells = np.float32(0)
+            for move in donut:
+                around += ratio[np.uint64(np.int64(cell) + move)]
+                cells += valid[np.uint64(np.int64(cell) + move)]
+            if total[cell] * cells >= least * area[cell] * around:
+                passed[n] = cell
+                n += 1
+    return n
 
 
 def _apart(bin1: Iterable[int], bin2: Iterable[int], radius: int) -> np.ndarray:

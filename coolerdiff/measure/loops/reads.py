@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coolerdiff.block import counts_at
 from coolerdiff.measure.balanced import balancing_weights
 from coolerdiff.measure.boxes import Boxes, Reads, factor_variance, row_sums
 from coolerdiff.measure.loops.find import Shape
@@ -77,13 +78,12 @@ def measure_loops(
     sides += [(-w, 0, p + 1, w + 1), (-w, -p, 1, p + 1)]
     around = np.array([bin1, bin1, bin2, bin2])[:, None] + np.array(sides).T[..., None]
     boxes = Boxes(*np.hstack([centres, around.reshape(4, -1)]))
+    reads = Reads.within(boxes, contig, band)
     rows, columns = (bin1[:, None] + PILEUP_MOVES[0]), (bin2[:, None] + PILEUP_MOVES[1])
-    cells, n_samples = Boxes.around(rows.ravel(), columns.ravel(), 0), contig.fit.reads.shape[1]
-
-    reads, counts = Reads.empty(len(boxes.top), n_samples), np.zeros((rows.size, n_samples))
-    for pixels in Boxes.around(bin1, bin2, max(_FLANK, w)).pixels(contig, band):
-        reads.add(boxes, pixels)
-        cells.add(counts, pixels.bin1, pixels.bin2, pixels.counts)
+    counts = counts_at(contig.blocks, rows, columns, range(contig.fit.reads.shape[1]))
+    testable = np.pad(contig.fit.testable, (0, _FLANK))
+    shown = testable[rows] & testable[columns]
+    shown &= (columns - rows >= band[0]) & (columns - rows <= band[1])
 
     place, part = (bin1 + contig.start, bin2 + contig.start), reads.split(1 + len(sides))
     ring, inward, outward = sum(part[2:5], part[1]), part[5] + part[6], part[7] + part[8]
@@ -94,7 +94,7 @@ def measure_loops(
         LoopReads(*place, flank, loops["enrichment"], part[0], ring, inward, outward, variance),
         Snippets(
             *place,
-            counts.reshape(*rows.shape, n_samples).astype(np.float32),
+            (counts * shown[..., None]).astype(np.float32),
             weights[np.column_stack([bin1, bin2])[..., None] + np.arange(2 * _FLANK + 1)],
             expected.take(diagonals, mode="clip").astype(np.float32),
         ),

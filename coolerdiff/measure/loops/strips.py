@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
 from coolerdiff.measure.balanced import balancing_weights, mean_by_distance
-from coolerdiff.measure.boxes import pooled_signal, row_sums
+from coolerdiff.measure.boxes import balanced_signal, row_sums
 from coolerdiff.normalization.contig import FittedContig
 from coolerdiff.stats.trend import usable_pairs
 
@@ -22,7 +22,7 @@ _THINNEST, _THINNEST_IF_ASKED = 0.25, 0.02
 _LEAST_REACH_BP, _LEAST_REACH_BINS = 3_000_000, (200, 1000)
 # The variation between pixels is learnt from so many pairs, each with at least these reads.
 _MOST_PAIRS, _LEAST_PAIRS, _PAIR_READS = 4000, 200, 40
-_PIXEL_CVS = np.linspace(0, 0.5, 26)
+_MOST_CV = 0.5
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,15 @@ class Strip:
 
 def shifted_sum(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """For each cell, the sum of the cells at these offsets from it; 0 near the array's ends."""
-    total, edge = np.zeros_like(values), int(np.abs(offsets).max())
-    inner = total[edge : len(total) - edge]
-    for offset in offsets:
-        inner += values[edge + offset :][: len(inner)]
+    edge = int(np.abs(offsets).max())
+    first, second, *rest = (
+        values[edge + offset : len(values) - edge + offset] for offset in offsets
+    )
+    total = np.empty_like(values)
+    total[:edge] = total[len(total) - edge :] = 0
+    inner = np.add(first, second, out=total[edge : len(total) - edge])
+    for moved in rest:
+        inner += moved
     return total
 
 
@@ -88,9 +93,9 @@ def strips(
     ):
         rows = sliding_window_view(usable, width)[first + margin + 1 : stop + margin + 1]
         valid = rows & rows[:, :1] & tested
-        own = valid.copy()
-        own[: margin + 1] = own[-margin - 1 :] = False
-        sums, n_pixels = balanced.sum(axis=0, where=own, dtype=float), own.sum(axis=0)
+        own, inner = np.zeros_like(valid), slice(margin + 1, -margin - 1)
+        own[inner] = valid[inner]
+        sums, n_pixels = balanced[inner].sum(axis=0, dtype=float), own.sum(axis=0, dtype=np.int32)
         expected = mean_by_distance(sums, n_pixels)
         ratio = balanced / np.where(expected > 0, expected, np.inf).astype(np.float32)
         counting = np.float32(duplication) / np.maximum(counts, 1)
@@ -111,14 +116,17 @@ def pixel_cv(counts: np.ndarray, ratio: np.ndarray, duplication: float) -> float
 
     Restriction sites and batches leave such variation, and in a deep map its tail looks like loops.
     """
+    near = slice(np.flatnonzero(counts.max(axis=0) >= _PAIR_READS / 2).max(initial=0) + 1)
+    counts, ratio = counts[:, near], ratio[:, near]
     deep = (counts[:-1] + counts[1:] >= _PAIR_READS) & (ratio[:-1] * ratio[1:] > 0)
     rows, columns = (at[:: 1 + len(at) // _MOST_PAIRS] for at in np.nonzero(deep))
     if len(rows) < _LEAST_PAIRS:
         return 0.0
     squares = np.log(ratio[rows, columns] / ratio[rows + 1, columns]) ** 2
     counting = duplication * (1 / counts[rows, columns] + 1 / counts[rows + 1, columns])
-    medians = np.median(squares / (counting + 2 * _PIXEL_CVS[:, None] ** 2), axis=1)
-    return float(np.interp(-special.chdtri(1, 0.5), -medians, _PIXEL_CVS))
+    # At this squared CV, half of the standardized squares lie above the median of a chi-squared.
+    variance = np.median(squares / special.chdtri(1, 0.5) - counting) / 2
+    return float(np.sqrt(np.clip(variance, 0, _MOST_CV**2)))
 
 
 def _fill(
@@ -135,12 +143,11 @@ def _fill(
         while (not held or held[-1][0][-1] < stop * width) and (pixels := next(stream, None)):
             if len(pixels.bin1):
                 cell = pixels.bin1 * np.int64(width - 1) + pixels.bin2
-                balanced = pooled_signal(pixels) * weights[pixels.bin1] * weights[pixels.bin2]
-                held.append((cell, balanced, row_sums(pixels.counts)))
+                held.append((cell, balanced_signal(pixels, weights), row_sums(pixels.counts)))
         held = [part for part in held if part[0][-1] >= first * width]
         dense = np.zeros((2, (stop - first) * width), np.float32)
         for cell, balanced, counts in held:
             inside = slice(*np.searchsorted(cell, [first * width, stop * width]))
             at = cell[inside] - first * width
-            dense[0, at], dense[1, at] = balanced[inside], counts[inside]
+            dense[0][at], dense[1][at] = balanced[inside], counts[inside]
         yield dense.reshape(2, -1, width)
