@@ -46,7 +46,6 @@ requirements:
     - rdata >=1
     - rich >=13
     - scipy >=1.13
-    - statsmodels >=0.14.2
     - threadpoolctl >=3.5
     - werkzeug >=3
 

@@ -185,7 +185,7 @@ def _close_rings(
     state: tuple[np.ndarray, ...],
 ) -> None:
     along, depth, past, place, bases, shortened = state
-    n_points, n_closed, stop = len(points), 0, np.int64(0)
+    n_points, n_closed, stop = len(points), 0, 0
     for c in range(len(right)):
         start, end = left[c] + 0.5, right[c] + 0.5
         while stop < n_points and points[stop] < end:
@@ -194,7 +194,7 @@ def _close_rings(
         last = end - shortened[n_closed]
         while n_closed and bases[n_closed - 1] > start:
             n_closed -= 1
-        base, first = start - shortened[n_closed], first_from(points, np.int64(0), n_points, start)
+        base, first = start - shortened[n_closed], first_from(points, 0, n_points, start)
         for i in range(first, stop):
             place[i] = along[i] - base
         _add_ring(band, place, depth, past, first, stop, np.float32(last - base), touch)
@@ -205,7 +205,7 @@ def _close_rings(
         n_closed += 1
     for i in range(n_points):
         place[i] = along[i] - (shortened[n_closed] if i >= stop else 0.0)
-    _add_ring(band, place, depth, past, np.int64(0), n_points, np.float32(np.inf), touch)
+    _add_ring(band, place, depth, past, 0, n_points, np.float32(np.inf), touch)
 
 
 @subkernel

@@ -35,6 +35,7 @@ _BINS_BP = (5000, 25_000)
 # plain mean of the samples is not, but it shows a stripe that only a shallow sample has.
 _LEAST_Z = (2.5, 5.0)
 _LEAST_MAPPABLE = 1 / 3  # Of the pixels of a stripe, and of each flank.
+_ANCHORS_AT_ONCE = 500  # So many stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -138,48 +139,58 @@ def _find_anchors(contig: FittedContig, shape: Shape) -> Iterator[Anchors]:
     """Where a stripe stands out: with the stretch over which it does so most, and with its base."""
     stretches = np.array([*product(shape.starts, shape.ends), shape.base])
     edges = np.unique(stretches)
-    first, last = np.searchsorted(edges, stretches.T)
     reads, *signals = _arm_sums(contig, edges)
     weights = balancing_weights(contig)
     usual, mappable = (_arm_totals(x, edges) for x in (_inverse(weights), weights > 0))
+    # Within a band the decay is taken as flat, which errs alike in a stripe and its flanks.
+    expected = [usual * own.sum(axis=(0, 1)) * _inverse(usual.sum(axis=(0, 1))) for own in signals]
+    running = np.pad([mappable, reads, *signals, *expected], ((0, 0), (0, 0), (1, 0), (0, 0)))
+    np.cumsum(running, axis=2, out=running)
     depth = contig.fit.reads.sum(axis=0) + 1.0
     worth = 1, float(len(depth) ** 2 / (depth.sum() * np.sum(1 / depth)))
+    spans = (edges[:-1, None] >= stretches[:, 0]) & (edges[1:, None] <= stretches[:, 1])
+    rows = shape.rows(wide=False)
+    area = np.diff(rows)[:, None, None] * np.diff(stretches)[:, 0]
 
-    bins, rows = np.arange(len(contig)), shape.rows(wide=False)
+    def search(bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """By direction and anchor: the best stretch, and what is found there and in the base."""
+        ends = running.take(bins + rows[..., None], axis=2, mode="clip")
+        by_band = (ends[:, :, :, 1] - ends[:, :, :, 0]).astype(np.float32)
+        mappable, reads, *sums = (by_band @ spans.astype(np.float32)).swapaxes(1, 2)
+        searched = (mappable >= _LEAST_MAPPABLE * area).all(axis=0)
+        searched[..., -1] = False
+        counting = 1 / np.maximum(reads, 0.5)
+        by_reads, by_samples = (
+            _standing_out(signal * _inverse(usual), counting / share, searched, least)
+            for signal, usual, share, least in zip(sums[:2], sums[2:], worth, _LEAST_Z, strict=True)
+        )
+        first = by_reads[0].max(axis=2) >= by_samples[0].max(axis=2)
+        found = np.where(first[..., None], by_reads, by_samples)
+        best = found[0].argmax(axis=2)
+        both = np.stack([best, np.full_like(best, -1)], axis=-1)
+        return best, np.take_along_axis(found, both[None], axis=3)
 
-    bands = np.arange(len(edges) - 1)[:, None]
-    spans = ((bands >= first) & (bands < last)).astype(np.float32)
-
-    def sums(by_band: np.ndarray) -> np.ndarray:
-        """By part (stripe and flanks), direction, anchor and stretch."""
-        running = np.pad(by_band.cumsum(axis=1), ((0, 0), (1, 0), (0, 0)))
-        ends = running.take(bins + rows[..., None], axis=1, mode="clip")
-        return (ends[:, :, 1] - ends[:, :, 0]).swapaxes(0, 1).astype(np.float32) @ spans
-
-    area = np.diff(rows)[:, None, None] * (edges[last] - edges[first])
-    enough = (sums(mappable) >= _LEAST_MAPPABLE * area).all(axis=0)
-    searched = np.arange(len(stretches)) < len(stretches) - 1
-    counting = 1 / np.maximum(sums(reads), 0.5)
-    found = []
-    for signal, share, least in zip(signals, worth, _LEAST_Z, strict=True):
-        # Within a band the decay is taken as flat, which errs alike in a stripe and its flanks.
-        expected = usual * signal.sum(axis=(0, 1)) * _inverse(usual.sum(axis=(0, 1)))
-        level = np.log(np.maximum(sums(signal) * _inverse(sums(expected)), 1e-9))
-        above, variance = level[0] - level[1:], counting / share
-        z = above.mean(axis=0) / np.sqrt(variance[0] + variance[1:].sum(axis=0) / 4)
-        lesser = (above / np.sqrt(variance[0] + variance[1:])).min(axis=0)
-        rank = z * (enough & (z >= least) & searched)
-        found.append((rank, np.exp(above.mean(axis=0)), above.min(axis=0) / math.log(2), lesser))
-
-    by_reads, by_samples = (own[0].max(axis=2, keepdims=True) for own in found)
-    chosen = np.where(by_reads >= by_samples, *found)
-    rank, strength = chosen[0], chosen[1:]
-    up, at = np.nonzero(_strongest(rank.max(axis=2), shape.flank[0]).T)[::-1]
+    parts = np.array_split(np.arange(len(contig)), -(-len(contig) // _ANCHORS_AT_ONCE))
+    bests, founds = zip(*map(search, parts), strict=True)
+    best, found = np.concatenate(bests, axis=1), np.concatenate(founds, axis=2)
+    up, at = np.nonzero(_strongest(found[0, ..., 0], shape.flank[0]).T)[::-1]
     mapped = np.flatnonzero(weights)
     room = 1 + np.where(up, at - mapped.min(initial=len(contig)), mapped.max(initial=0) - at)
-    for own in (rank[up, at].argmax(axis=1), np.full(len(at), -1)):
+    for k, own in enumerate((best[up, at], np.full(len(at), -1))):
         start, end = np.minimum(stretches[own].T, room)
-        yield Anchors(at, up == 1, start, end, *strength[:, up, at, own].astype(float))
+        yield Anchors(at, up == 1, start, end, *found[1:, up, at, k].astype(float))
+
+
+def _standing_out(
+    ratio: np.ndarray, variance: np.ndarray, searched: np.ndarray, least: float
+) -> tuple[np.ndarray, ...]:
+    """From a stripe's and its flanks' ``ratio``: its rank, enrichment, margin and z."""
+    level = np.log(np.maximum(ratio, 1e-9))
+    above = level[0] - level[1:]
+    z = above.mean(axis=0) / np.sqrt(variance[0] + variance[1:].sum(axis=0) / 4)
+    lesser = (above / np.sqrt(variance[0] + variance[1:])).min(axis=0)
+    rank = z * (searched & (z >= least))
+    return rank, np.exp(above.mean(axis=0)), above.min(axis=0) / math.log(2), lesser
 
 
 def _score(

@@ -24,6 +24,7 @@ _MORE_READS = 4
 _LEAST_TILES_ACROSS = 8
 # Offsets are kept this exactly, which is far below the error of any tile. More would not compress.
 _OFFSET_STEP = 2.0**-14
+_VALUES_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -73,13 +74,15 @@ def sum_tiles(contig: FittedContig, band: tuple[int, int], min_count: float) -> 
         own = sums[starts[k] : starts[k + 1]]
         if side != sides[-1]:
             _add_to_parents(own, widths[k], sums[starts[k + 1] :], widths[k + 1])
-        kept = np.flatnonzero(own[:, 0] @ np.ones(n_samples) >= least)
-        row, away = np.divmod(kept, widths[k])
-        top, left = (contig.start + side * np.array([row, row + away])).astype(np.int32)
-        offsets = np.log(own[kept, 1, 1:] / own[kept, 1, :1])
-        offsets = (np.rint(offsets / _OFFSET_STEP) * _OFFSET_STEP).astype(np.float32)
-        counts = own[kept, 0].astype(np.int64)
-        yield TileSums(top, left, np.full(len(kept), side, np.int32), counts, offsets)
+        filled = np.flatnonzero(own[:, 0] @ np.ones(n_samples) >= least)
+        for kept in np.array_split(filled, 1 + len(filled) * n_samples // _VALUES_AT_ONCE):
+            row, away = np.divmod(kept, widths[k])
+            top, left = (contig.start + side * np.array([row, row + away])).astype(np.int32)
+            counts, expected = own.take(kept, axis=0).swapaxes(0, 1)
+            offsets = np.log(expected[:, 1:] / expected[:, :1])
+            offsets = (np.rint(offsets / _OFFSET_STEP) * _OFFSET_STEP).astype(np.float32)
+            sizes = np.full(len(kept), side, np.int32)
+            yield TileSums(top, left, sizes, counts.astype(np.int64), offsets)
 
 
 def _widths(contig: FittedContig, sides: list[int], least: float) -> np.ndarray:

@@ -26,7 +26,7 @@ from coolerdiff.stats.ratios import rounded
 from coolerdiff.stats.trend import ARTEFACT_DIAGONALS
 
 _PACKED = Key[bytes]("map")
-# This leaves an error of 1 in 65,000 at most. More digits would be noise, and would not compress.
+# This leaves an error below 1 in 60,000. More digits would be noise, and would not compress.
 _COUNT_BITS = 15
 
 
@@ -139,7 +139,7 @@ def pack_run(
             ends = model.first, model.contig_stop[rows - model.first], chrom_ends
             for segment, members, in_weights, rest in writers:
                 types = {**ID_COLUMNS, **dtypes}
-                room = tuple(np.empty(len(block.cols) + 1, own) for own in types.values())
+                room: tuple = tuple(np.empty(len(block.cols) + 1, own) for own in types.values())
                 n = _normalize(*block, factors, members, in_weights, ends, rest, room)
                 columns = {name: own[:n] for name, own in zip(types, room, strict=True)}
                 segment.add_pixels(columns | {"count": rounded(columns["count"], _COUNT_BITS)})

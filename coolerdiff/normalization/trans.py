@@ -91,8 +91,13 @@ def _add(
 ) -> None:
     for r in range(len(indptr) - 1):
         split = first_from(cols, indptr[r], indptr[r + 1], chrom_ends[r])
-        for p in range(np.uint64(split), np.uint64(indptr[r + 1])):
-            label = np.uint32(labels[np.uint32(cols[p])])
-            for k in range(len(samples)):
-                by_row[r, k] += counts[p, k]
-                by_label[label, k] += counts[p, k]
+        for k in range(len(samples)):
+            # Neighbours share their label, and a sum in a register need not wait for the memory.
+            p, stop = np.uint64(split), np.uint64(indptr[r + 1])
+            while p < stop:
+                label, reads = labels[np.uint32(cols[p])], counts.dtype.type(0)
+                while p < stop and labels[np.uint32(cols[p])] == label:
+                    reads += counts[p, k]
+                    p += np.uint64(1)
+                by_row[r, k] += reads
+                by_label[np.uint32(label), k] += reads

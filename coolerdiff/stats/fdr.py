@@ -28,10 +28,11 @@ def q_of_expected(strength: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Steps:
-    """-log10 q as a step function of -log10 p."""
+    """-log10 q as a step function of -log10 p, among so many tests."""
 
     neglog10_p: np.ndarray
     neglog10_q: np.ndarray
+    n_tests: int
 
     def __call__(self, neglog10_p: np.ndarray) -> np.ndarray:
         # Sorted values are found several times faster.
@@ -62,4 +63,4 @@ def fdr_steps(parts: Callable[[], Iterable[np.ndarray]], weight: int | None = No
         p_steps.append(slab[rises])
         q_steps.append(bounds[rises + 1])
         rank, best = rank - len(slab), bounds[-1]
-    return Steps(np.concatenate(p_steps), np.concatenate(q_steps))
+    return Steps(np.concatenate(p_steps), np.concatenate(q_steps), total)

@@ -186,7 +186,7 @@ def _absorb(
         top, bottom, left, right = boxes[big, 0], boxes[big, 1], boxes[big, 2], boxes[big, 3]
         if owner[big] != big or cells[big] <= _LOOP_CELLS:
             continue
-        for place in range(first_from(tops, np.int64(0), len(tops), 2 * top - bottom), len(tops)):
+        for place in range(first_from(tops, 0, len(tops), 2 * top - bottom), len(tops)):
             if tops[place] >= bottom:
                 break
             k = by_top[place]

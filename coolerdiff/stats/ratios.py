@@ -5,7 +5,7 @@ from scipy import ndimage, special
 
 
 def centred(logs: np.ndarray) -> np.ndarray:
-    return logs - np.add.reduce(logs, axis=-1, keepdims=True) / logs.shape[-1]
+    return logs - np.einsum("...k->...", logs)[..., None] / logs.shape[-1]
 
 
 def log_ratio(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:

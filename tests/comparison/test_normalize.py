@@ -37,7 +37,9 @@ def test_stored_columns_give_the_normalized_map(inputs, result, tmp_path):
     for path, written in zip(inputs, result.maps.values(), strict=True):
         for level in ("::resolutions/10000", "::resolutions/20000"):
             stored = dense(f"{path}{level}", field="joint", balance="joint_weight")
-            np.testing.assert_allclose(stored, dense(f"{written}{level}", balance=True), rtol=1e-6)
+            np.testing.assert_allclose(
+                stored, dense(f"{written}{level}", balance=True), rtol=1 / 60_000
+            )
     assert before.items() < contents(inputs[0].parent).items()
     assert stat.S_IMODE(inputs[0].stat().st_mode) == 0o640
     assert (tmp_path / "link.mcool").is_symlink()

@@ -81,14 +81,24 @@ class Pixels(Analysis):
         return found | {"closer_to": load(_CLOSER.of(question))}
 
 
-def scored_pixels(shard: Shard, question: Question) -> Iterator[Scored]:
-    """The tested pixels of a shard. They are there once every analysis has been prepared."""
+def scored_pixels(shard: Shard, question: Question, weakest: float = 0) -> Iterator[Scored]:
+    """The tested pixels of a shard, with a -log10 p of ``weakest`` or more.
+
+    They are there once every analysis has been prepared.
+    """
     scratch, fdr = question.context.scratch, question.context.settings.fdr
     steps, scores = scratch.load(_STEPS.of(question)), _SCORES.of(question.contrast, shard)
     for pixels, own in zip(
         _batches(shard, question.context), scratch.load_each(scores), strict=True
     ):
+        if weakest:
+            kept = np.flatnonzero(own.outcome.neglog10_p >= weakest)
+            pixels, own = pixels[kept], own[kept]
         yield Scored.of(pixels, own, steps, fdr)
+
+
+def n_tested_pixels(question: Question) -> int:
+    return question.context.scratch.load(_STEPS.of(question)).n_tests
 
 
 def _batches(shard: Shard, context: Context) -> Iterator[Selected]:

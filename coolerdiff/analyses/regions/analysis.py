@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from coolerdiff.analyses.peaks import Peaks
-from coolerdiff.analyses.pixels.analysis import scored_pixels, scorer
+from coolerdiff.analyses.pixels.analysis import n_tested_pixels, scored_pixels, scorer
 from coolerdiff.analyses.protocol import Analysis
 from coolerdiff.analyses.question import Question
 from coolerdiff.analyses.regions.table import Tests, region_columns
@@ -65,7 +65,7 @@ class Regions(Analysis):
     def test(self, question: Question) -> dict[str, Any]:
         shards, fdr = question.zoom.shards, question.context.settings.fdr
         found = [_candidates(shard, question) for shard in shards]
-        n_tested = np.sum([sizes for _, sizes in found], axis=0)
+        n_tested = np.r_[n_tested_pixels(question), np.sum([sizes for _, sizes in found], axis=0)]
         sides = (1, *SIDES)
         shares = np.where(np.equal(sides, 1), _PIXELS_SHARE, (1 - _PIXELS_SHARE) / len(SIDES))
         shares /= shares[n_tested > 0].sum() or 1
@@ -134,17 +134,18 @@ def _test_tiles(shard: Shard, question: Question) -> tuple[Tests, np.ndarray]:
 
 
 def _candidates(shard: Shard, question: Question) -> tuple[Tests, np.ndarray]:
-    """The shard's pixels and tiles that may matter, and the number tested of each side."""
+    """The shard's pixels and tiles that may matter, and the number of tiles of each side."""
     tiles, sizes = question.context.scratch.load(_TESTS.of(question.contrast, shard))
-    parts, n_pixels, limits = [tiles], 0, (question.limit(PIXELS), question.limit(REGIONS))
+    parts, limits = [tiles], (question.limit(PIXELS), question.limit(REGIONS))
     scorers = {own: scorer(shard, question, own) for own in {0, limits[1]} - {limits[0]}}
-    for scored in scored_pixels(shard, question):
-        n_pixels += len(scored)
+    # No weaker pixel is called, or kept. One that is tested anew may turn out stronger.
+    weakest = 0 if scorers else min(_WEAKEST, -np.log10(question.context.settings.fdr)) - 1e-3
+    for scored in scored_pixels(shard, question, weakest):
         tested = {own: score(scored).outcome for own, score in scorers.items()}
         tested[limits[0]] = scored.outcome
         own = Tests.of_pixels(replace(scored, outcome=tested[limits[1]]), tested[0].neglog10_p)
         parts.append(own[own.called | (own.unlimited >= _WEAKEST)])
-    return Tests.join(parts), np.r_[n_pixels, sizes]
+    return Tests.join(parts), sizes
 
 
 def _regions(

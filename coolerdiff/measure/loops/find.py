@@ -4,6 +4,7 @@ The neighbourhoods are those of HiCCUPS (Rao et al. 2014). A peak may be one pix
 square, so that a broad, faint loop is found as well as a sharp one.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -28,6 +29,8 @@ _LEAST_AROUND, _LEAST_OWN = 0.25, 0.6
 _ROUGH_ENRICHMENT, _ROUGH_Z = 1.2, 2.0
 # No list of loops is so dense that a larger p could be significant.
 _LARGEST_P = 1e-3
+# A Poisson count with a smaller deviance has a larger p than that.
+_LEAST_DEVIANCE = float(special.ndtri(_LARGEST_P) ** 2)
 
 
 @dataclass(frozen=True)
@@ -75,13 +78,15 @@ def find_loops(strips: Iterable[Strip], shape: Shape) -> tuple[dict[str, np.ndar
     by_distance = np.sum(n_pixels, axis=0)
     peaks = {name: np.concatenate([f[name] for f in found]) for name in found[0]}
     bin1, bin2, p = peaks["bin1"], peaks["bin2"], peaks.pop("p")
-    best = np.argsort(-peaks.pop("deviance"), kind="stable")
-    best = best[_apart(bin1[best].tolist(), bin2[best].tolist(), max(shape.inner, 2))]
 
     # Benjamini-Hochberg over all pixels, weighted by 1 / distance since most loops are short.
     weight = len(shape.flanks) * np.sum(by_distance[1:] / np.arange(1, len(by_distance)))
-    expected = np.maximum(p * weight * (bin2 - bin1), 1e-300)[best]
-    best = best[q_of_expected(-np.log10(expected)) <= _FDR]
+    strength = -np.log10(np.maximum(p * weight * (bin2 - bin1), 1e-300))
+    # What fails even while each loop counts as several peaks need not be sorted out.
+    best = np.flatnonzero(q_of_expected(strength) <= _FDR)
+    best = best[np.argsort(-peaks.pop("deviance")[best], kind="stable")]
+    best = best[_apart(bin1[best].tolist(), bin2[best].tolist(), max(shape.inner, 2))]
+    best = best[q_of_expected(strength[best]) <= _FDR]
     best = best[np.lexsort((bin2[best], bin1[best]))]
     loops = {name: values[best] for name, values in peaks.items()}
     return loops, mean_by_distance(np.sum(sums, 0), by_distance)
@@ -97,7 +102,10 @@ def _peaks(strip: Strip, shape: Shape) -> Iterable[dict[str, np.ndarray]]:
     corners = (shape.outer - 1) * strip.offset(np.array([-1, -1, 1, 1]), np.array([-1, 1, -1, 1]))
     rough, area = (shifted_sum(layer, corners) for layer in squares[1][:2])
     rough /= np.maximum(area, 1)
-    passed, donut = np.empty(len(rough), np.int64), strip.offset(down, right)[parts[:, 0] > 0]
+    passed, donut = (
+        np.empty(len(rough), np.int64),
+        strip.offset(down, right)[(parts[:, 0] > 0) & (down > 0)],
+    )
 
     for flank, (total, area, variance) in enumerate(squares):
         least = _SQUARE_ENRICHMENT if flank else _PIXEL_ENRICHMENT
@@ -148,7 +156,9 @@ def _screen(
     least: float,
     passed: np.ndarray,
 ) -> int:
-    """Note the cells that pass the rough test, and are ``least`` times their donut's mean."""
+    """Note the cells that pass the rough test, and then stand out from the donut, by ``least``
+    times its mean and by their deviance. ``donut`` has the moves to its lower half.
+    """
     (total, area, variance), (ratio, valid, _), n = peak, layers, 0
     for cell in range(np.uint64(len(own))):
         usual = area[cell] * rough[cell]
@@ -161,9 +171,13 @@ def _screen(
         ):
             around = cells = np.float32(0)
             for move in donut:
-                around += ratio[np.uint64(np.int64(cell) + move)]
-                cells += valid[np.uint64(np.int64(cell) + move)]
-            if total[cell] * cells >= least * area[cell] * around:
+                one, other = np.uint64(np.int64(cell) + move), np.uint64(np.int64(cell) - move)
+                around += ratio[one] + ratio[other]
+                cells += valid[one] + valid[other]
+            per_read = variance[cell] / total[cell]
+            fold = total[cell] * cells / (area[cell] * (around + per_read / 2))
+            deviance = 2 * total[cell] / per_read * (math.log(fold) - 1 + 1 / fold)
+            if fold >= least and deviance >= _LEAST_DEVIANCE:
                 passed[n] = cell
                 n += 1
     return n
