@@ -106,8 +106,9 @@ def diagonal_sums(
 def observed_sums(blocks: Iterable[Block], strata: Strata, model: Model) -> Sums:
     samples = unrolled(model.trend.shape[1])
 
-    def add(block: Block, *sums: np.ndarray) -> None:
-        _add(*block, samples, block.counts, (*strata, model.segment), sums)
+    def add(whole: Block, *sums: np.ndarray) -> None:
+        for block in pieces([whole]):
+            _add(*block, samples, block.counts.astype(float), (*strata, model.segment), sums)
 
     return _summed(add, blocks, model, int(strata.tile[-1]) + 1)
 

@@ -123,29 +123,24 @@ def _fit(
     y, offset, mu, weights, pull, phi, step, beta = room
     n_samples, n_terms = len(y), len(beta)
     for pixel in range(len(counts)):
-        # Start from weighted least squares on the logs.
         for k in range(n_samples):
             y[k], offset[k] = counts[pixel, order[k]], offsets[pixel, order[k]]
             phi[k] = dispersion[pixel, min(order[k], dispersion.shape[1] - 1)]
+            # The first step, from zero, is weighted least squares on the logs.
             weights[k] = (y[k] + 0.5) / (1 + phi[k] * (y[k] + 0.5))
             pull[k] = weights[k] * (math.log(y[k] + 0.5) - offset[k])
-        _factorize(edges, others, weights, totals, centres, lower)
-        _solve(edges, others, pull, totals, centres, lower, beta)
-        for b in range(len(totals)):
-            reads = 0.0
-            for k in range(edges[b], edges[b + 1]):
-                reads += y[k]
-            beta[b] = beta[b] if reads else _EMPTY
-        _means(edges, others, beta, offset, mu)
-        for _ in range(_MAX_STEPS):
-            for k in range(n_samples):
-                shrink = 1 / (1 + phi[k] * mu[k])
-                weights[k] = mu[k] * (1 + phi[k] * y[k]) * shrink * shrink
-                pull[k] = (y[k] - mu[k]) * shrink
+        for a in range(n_terms):
+            beta[a] = 0
+        for n_steps in range(_MAX_STEPS + 1):
             _factorize(edges, others, weights, totals, centres, lower)
             gain = _solve(edges, others, pull, totals, centres, lower, step)
+            for b in range(0 if n_steps else len(totals)):
+                reads = 0.0
+                for k in range(edges[b], edges[b + 1]):
+                    reads += y[k]
+                step[b] = step[b] if reads else _EMPTY
             # Near the optimum a full step is safe, and the logs of the deviance can be spared.
-            careful = gain > 0.5
+            careful = n_steps > 0 and gain > 0.5
             before = _deviance(y, mu, phi) if careful else 0.0
             for _ in range(_MAX_HALVINGS):
                 for a in range(n_terms):
@@ -156,8 +151,12 @@ def _fit(
                 for a in range(n_terms):
                     beta[a] -= step[a]
                     step[a] /= 2
-            if gain < _TOLERANCE:
+            if n_steps and gain < _TOLERANCE:
                 break
+            for k in range(n_samples):
+                shrink = 1 / (1 + phi[k] * mu[k])
+                weights[k] = mu[k] * (1 + phi[k] * y[k]) * shrink * shrink
+                pull[k] = (y[k] - mu[k]) * shrink
         deviances[pixel] = _deviance(y, mu, phi)
         for a in range(n_terms):
             coefficients[pixel, a] = beta[a]
