@@ -1,10 +1,13 @@
 """Running a command, and measuring the whole of its process tree."""
 
+import json
 import os
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,6 +56,19 @@ def measure(*command: object, watch: Path | None = None) -> Cost:
         sys.exit(f"{command} failed:\n{log}")
     memory = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return Cost(usage.ru_utime + usage.ru_stime, wall, memory, peak, log)
+
+
+def python(function: str, *args: object, **options: object) -> Cost:
+    """A call of one of coolerdiff's functions, in a new interpreter."""
+    args, options = json.loads(json.dumps([args, options], default=str))
+    call = f"import coolerdiff; coolerdiff.{function}(*{args}, **{options})"
+    return measure(sys.executable, "-c", call)
+
+
+def apart(function: Callable[..., None], *args: object) -> None:
+    """Call it in another process. The peak memory of a later child would count this one's."""
+    with ProcessPoolExecutor(1) as executor:
+        executor.submit(function, *args).result()
 
 
 def disk_use(folder: Path) -> int:

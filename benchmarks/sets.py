@@ -1,15 +1,14 @@
-"""The tests of whole sets: their false calls, their power, and pileups beside the peers'.
+"""The tests of whole sets: their false calls, their power, and pileups beside cooltools'.
 
     python benchmarks/sets.py [--work FOLDER] [SECTION ...]
 
-`nulls`, `rao`, `agreement` and `refusal` need COOLERDIFF_TEST_DATA. `agreement` needs cooltools,
-and `speed` coolpuppy too. The other sections are `power`, `libraries` and `features`.
+`nulls`, `rao`, `agreement` and `refusal` need COOLERDIFF_TEST_DATA. `agreement` needs cooltools.
+The other sections are `power`, `libraries` and `features`.
 Results and simulated maps in --work are reused.
 """
 
 import argparse
 import os
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,7 +16,6 @@ from pathlib import Path
 import cooler
 import numpy as np
 import pandas as pd
-from measure import COOLERDIFF, measure
 
 import coolerdiff
 from coolerdiff.result.tables import UNCHANGED
@@ -38,12 +36,6 @@ NULLS = {
     "clones": ("runx1_tiled_2kb", 8000, "stem_1", "stem_2"),
 }
 CELL_TYPES = "gm12878_imr90_chr1_100kb", 100_000, "GM12878_1 GM12878_2", "IMR90_1 IMR90_2"
-PUPPY = """
-import sys, cooler, cooltools, pandas as pd
-from coolpuppy import coolpup
-clr, pairs = cooler.Cooler(sys.argv[2]), pd.read_table(sys.argv[1])
-coolpup.pileup(clr, pairs, "bedpe", expected_df=cooltools.expected_cis(clr), mindist=0)
-"""
 
 
 def compare(folder: Path, sides: list, size: int, analyses: str, **options) -> coolerdiff.Result:
@@ -223,25 +215,6 @@ def agreement(work: Path) -> None:
         print(f"{len(rows)} rows of {rows.shape[1]} columns at {size:,} bp: r = {r}")
 
 
-def speed(work: Path) -> None:
-    """100,000 pairs in 4 samples of 100 Mb at 10 kb. coolpuppy's map is balanced beforehand."""
-    genome = {"chromsizes": "60Mb,40Mb", "resolution": SIZE, "zooms": SIZE, "reads": "5M"}
-    if not (work / "large").exists():
-        coolerdiff.simulate(work / "large", **genome)
-    maps, rng = sorted((work / "large").glob("*.mcool")), np.random.default_rng(0)
-    result = compare(work / "large-out", [maps[:2], maps[2:]], SIZE, "decay")
-    at, listed = rng.integers(20, 3700, 100_000), work / "pairs.bedpe"
-    chroms = rng.choice(list(result.chromsizes), len(at))
-    rows = pairs(chroms, at, at + rng.integers(25, 200, len(at)), SIZE)
-    rows.to_csv(listed, sep="\t", index=False)
-    command = *COOLERDIFF, "pileup", result.path, listed, "-f", "-o", work / "piles"
-    cost = min((measure(*command) for _ in range(2)), key=lambda own: own.cpu)
-    print(f"coolerdiff, with its report: {cost}", flush=True)
-    cooler.fileops.cp(f"{maps[0]}::resolutions/{SIZE}", uri := f"{work}/one.cool", overwrite=True)
-    cooler.balance_cooler(cooler.Cooler(uri), store=True)
-    print(f"coolpuppy, on one of the four: {measure(sys.executable, '-c', PUPPY, listed, uri)}")
-
-
 def refusal(work: Path) -> None:
     result = public(work, *CELL_TYPES)
     at, started = np.random.default_rng(0).integers(0, 240_000_000, 200_000), time.process_time()
@@ -254,7 +227,7 @@ def refusal(work: Path) -> None:
 
 
 if __name__ == "__main__":
-    sections = [nulls, rao, power, libraries, features, agreement, speed, refusal]
+    sections = [nulls, rao, power, libraries, features, agreement, refusal]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path)
     parser.add_argument("sections", nargs="*")

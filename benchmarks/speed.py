@@ -2,8 +2,9 @@
 
     python benchmarks/speed.py [--work FOLDER] [SECTION ...]
 
-All sections take over an hour and 30 GB of disk. `paper` and `edger` need R with data.table
-and edgeR. Simulated inputs in --work are reused.
+All sections take two hours and 30 GB of disk. `paper` and `edger` need R with data.table and
+edgeR, `cooltools` needs cooltools, and `pileup` coolpuppy.
+Simulated inputs in --work are reused.
 """
 
 import argparse
@@ -15,98 +16,25 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-import cooler
-from measure import COOLERDIFF, Cost, disk_use, measure
+import asking
+from bench import COOLER, DRAFT, GENOME, PAIR, SMALL, STUDY, Bench, levels, sizes, steps
+from measure import COOLERDIFF, disk_use, measure, python
 
 from coolerdiff import Result
 
 HERE = Path(__file__).parent
-COOLER = (sys.executable, "-m", "cooler")
-HUMAN_MB = (248, 242, 198, 190, 182, 171, 159, 145, 138, 134, 135, 133, 114, 107, 102, 90, 83, 80)
-HUMAN_MB += (59, 64, 47, 51, 156, 57)
-PAIR = "--chromsizes 248Mb,47Mb -r 10kb --zooms 10kb --reads 245M --trans 0 --loops 1000"
-SMALL = "--chromsizes 47Mb -r 10kb --zooms 10kb --reads 22M --trans 0"
-STUDY = "-r 20kb --zooms 20kb --trans 0 --loop-width 20000"
-DRAFT = "-r 10kb --zooms 10kb --reads 40M --trans 0.05 --plant none"
-GENOME = (
-    f"--chromsizes {','.join(f'{size}Mb' for size in HUMAN_MB)} -r 5kb --reads 800M --trans 0.08 "
-    "--depth-ratio 0.9 --loops 30000 --domains 300"
-)
-
-
-class Bench:
-    def __init__(self, work: Path) -> None:
-        self.work = work
-        self.out = work / "runs" / "out"
-
-    def simulate(self, name: str, options: str, replicates: int = 1) -> list[Path]:
-        """The reference maps, then the test maps."""
-        folder = self.work / name
-        if not folder.exists():
-            measure(
-                *COOLERDIFF, "simulate", "-o", folder, "--replicates", replicates, *options.split()
-            )
-        return sorted(folder.glob("*.mcool"))
-
-    def compare(self, maps: list[Path], *options: object, watch: bool = False) -> Cost:
-        shutil.rmtree(self.out, ignore_errors=True)
-        sides = (
-            ",".join(map(str, side)) for side in (maps[: len(maps) // 2], maps[len(maps) // 2 :])
-        )
-        command = (*COOLERDIFF, "-v", "compare", *sides, "-o", self.out, *options)
-        return measure(*command, watch=self.out.parent if watch else None)
-
-    def best(self, maps: list[Path], *options: object) -> Cost:
-        """The first run may compile kernels."""
-        return min((self.compare(maps, *options) for _ in range(3)), key=lambda cost: cost.cpu)
-
-    def rewritten(self, maps: list[Path]) -> list[Path]:
-        """The finest level of each map as cooler itself stores it, which is slower to read."""
-        for path in maps:
-            if not path.with_suffix(".cool").exists():
-                measure(*COOLER, "merge", path.with_suffix(".cool"), levels(path)[0].uri)
-        return [path.with_suffix(".cool") for path in maps]
-
-    def as_text(self, maps: list[Path]) -> list[Path]:
-        texts = [self.work / f"{path.stem}.tsv" for path in maps]
-        for path, text in zip(maps, texts, strict=True):
-            levels(path)[0].pixels()[:].to_csv(text, sep="\t", index=False)
-        return texts
-
-    def genes(self, path: Path, number: int) -> Path:
-        """A BED file of so many genes, evenly spread over a map's first chromosome."""
-        (chrom, length), bed = next(levels(path)[0].chromsizes.items()), self.work / "genes.bed"
-        starts = (k * (length - 20_000) // number for k in range(number))
-        lines = (f"{chrom}\t{at}\t{at + 20_000}\tgene{k}\t0\t+\n" for k, at in enumerate(starts))
-        bed.write_text("".join(lines))
-        return bed
-
-    def calls(self) -> int:
-        level = Result(self.out).level(Result(self.out).resolutions[0])
-        return level["gained"] + level["lost"]
-
-
-def levels(path: Path) -> list[cooler.Cooler]:
-    found = (cooler.Cooler(f"{path}::{group}") for group in cooler.fileops.list_coolers(str(path)))
-    return sorted(found, key=lambda level: level.binsize)
-
-
-def sizes(maps: list[Path]) -> str:
-    return (
-        ", ".join(f"{levels(path)[0].info['nnz'] / 1e6:.1f}" for path in maps) + " million pixels"
-    )
-
-
-def steps(cost: Cost) -> str:
-    timed = [line.split() for line in cost.log.splitlines() if " jobs in " in line]
-    parts = [f"{' '.join(words[:-7]).rstrip(':')} {float(words[-2]):.1f} s" for words in timed]
-    return ", ".join(
-        [*parts, f"start-up and checks {cost.wall - sum(float(w[-2]) for w in timed):.1f} s"]
-    )
 
 
 def startup(bench: Bench) -> None:
     print(f"--help: {min(measure(*COOLERDIFF, '--help').wall for _ in range(5)):.2f} s")
+
+
+def demo(bench: Bench) -> None:
+    """A first run compiles the kernels, and a second one finds them."""
+    with tempfile.TemporaryDirectory() as cache:
+        command = "env", f"NUMBA_CACHE_DIR={cache}", *COOLERDIFF, "demo", "-fo", f"{cache}/demo"
+        first, second = measure(*command), measure(*command)
+    print(f"first: {first}\nsecond: {second}\n{first.wall / second.wall:.2f} times; target 2")
 
 
 def pair(bench: Bench) -> None:
@@ -121,15 +49,19 @@ def pair(bench: Bench) -> None:
         "pixels": partial(ours, "--analyses", "pixels"),
         "all": ours,
         "all, -p 2": partial(ours, "-p", 2),
+        "all, from Python": partial(
+            python, "compare", *maps, bench.work / "python", resolutions="10kb", force=True
+        ),
     }
+    targets = {"pixels": "; target 0.22", "all": "; target 0.33"}
     rounds = [{name: run() for name, run in programs.items()} for _ in range(5)]
     best = {name: min((own[name] for own in rounds), key=lambda c: c.wall) for name in programs}
     print(sizes(maps))
     for name, cost in best.items():
-        print(f"{name}: {cost}; {cost.cpu / best['merge'].cpu:.3f} of merge")
+        print(f"{name}: {cost}; {cost.cpu / best['merge'].cpu:.3f} of merge{targets.get(name, '')}")
         if " jobs in " in cost.log:
             print(f"  {steps(cost)}")
-    print(f"-p 2: {best['all'].wall / best['all, -p 2'].wall:.2f} times as fast")
+    print(f"-p 2: {best['all'].wall / best['all, -p 2'].wall:.2f} times as fast; target 1.7")
 
 
 def cooltools(bench: Bench) -> None:
@@ -177,7 +109,8 @@ def edger(bench: Bench) -> None:
         theirs = measure("Rscript", HERE / "edger.R", *bench.as_text(maps), bench.work / "r.csv")
         ours = bench.best(maps, "-r", levels(maps[0])[0].binsize, "--no-maps")
         print(f"{sizes(maps)}; {Result(bench.out).level()['tested']:,} tested\nedgeR: {theirs}")
-        print(f"compare: {ours}; {ours.cpu / theirs.cpu:.2f} of edgeR\n  {steps(ours)}")
+        print(f"compare: {ours}; {theirs.cpu / ours.cpu:.1f} times as fast; target 8")
+        print(f"  {steps(ours)}")
 
 
 def growth(bench: Bench) -> None:
@@ -189,10 +122,9 @@ def growth(bench: Bench) -> None:
         print(f"{name}: {cost}; {sizes(maps[:1])}, {len(maps)} samples, {loops:,} loops")
 
     many = bench.simulate("growth", f"{STUDY} --chromsizes 100Mb --reads 20M --loops 50", 20)
-    small = many[:2] + many[20:22]
+    small = bench.small_study()
     show("small", small)
-    larger = f"{STUDY} --chromsizes {','.join(['100Mb'] * 10)} --reads 200M --loops 500"
-    show("pixels", bench.simulate("growth-pixels", larger, 2))
+    show("pixels", bench.small_study(10))
     show("samples", many)
     show("genes", small, 60_000)
     looped = f"{STUDY} --chromsizes 100Mb --reads 20M --loops 4000"
@@ -213,48 +145,28 @@ def contigs(bench: Bench) -> None:
 
 
 def genome(bench: Bench) -> None:
-    def per_pixel(cost: Cost, maps: list[Path]) -> float:
-        return 1e9 * cost.cpu / sum(level.info["nnz"] for path in maps for level in levels(path))
-
-    small = bench.simulate("pair", PAIR)
-    unit = per_pixel(bench.best(small, "-r", "10kb"), small)
+    """At all its resolutions: a first run, the same at other thresholds, and its page."""
     maps = bench.simulate("genome", GENOME)
     every = ("-r", ",".join(str(level.binsize) for level in levels(maps[0])))
-    one = bench.compare(maps, *every, watch=True)
+    first = bench.compare(maps, *every, watch=True)
     finest = Result(bench.out).level(5000)
     trans = finest["removed"]["trans"] / (sum(finest["removed"].values()) + finest["tested"])
-    print(
-        f"{sizes(maps)} at 5 kb, {trans:.0%} of their union trans\n"
-        f"{bench.calls():,} calls; -r {every[1]}"
-    )
-    print(f"-p 1: {one}\n  {steps(one)}")
-    print(
-        f"{per_pixel(one, maps):.0f} ns a stored pixel, "
-        f"{per_pixel(one, maps) / unit:.2f} of the pair's"
-    )
-    print(
-        f"disk: {one.disk / 1e9:.1f} GB at the peak, {disk_use(bench.out) / 1e9:.1f} GB at the end"
-    )
-    print(f"  {one.log.splitlines()[0].split('. ')[-1]}")
-    two = bench.compare(maps, *every, "-p", 2)
-    print(f"-p 2: {two}; {one.wall / two.wall:.2f} times as fast")
-
-
-def retest(bench: Bench) -> None:
-    """The genome at all its resolutions: a first run, the same at another FDR, and its page."""
-    maps = bench.simulate("genome", GENOME)
-    first = bench.compare(maps, "-r", ",".join(str(own.binsize) for own in levels(maps[0])))
+    print(f"{sizes(maps)} at 5 kb, {trans:.0%} of their union trans; {bench.calls():,} calls")
+    print(f"compare: {first}; target 1 GB\n  {steps(first)}")
     whole, kept = disk_use(bench.out), disk_use(bench.out / "measurements")
-    print(f"compare: {first}\n  {steps(first)}")
-    print(f"{whole / 1e9:.2f} GB, to which the measurements add {kept / (whole - kept):.1%}")
+    print(f"disk: {first.disk / 1e9:.1f} GB at the peak, {whole / 1e9:.2f} at the end; target 3.5")
+    print(f"  maps {disk_use(bench.out / 'normalized') / 1e9:.2f} GB", end="; ")
+    print(f"the measurements add {kept / (whole - kept):.1%}; target 10%", flush=True)
     genes, new = bench.genes(maps[0], 60_000), bench.out.with_name("retested")
     for options in (("--fdr", 0.01), ("--min-lfc", 0.5, "--genes", genes)):
         cost = measure(*COOLERDIFF, "-v", "retest", bench.out, *options, "-o", new, "--force")
-        print(
-            f"retest {options[0]}: {cost}; {cost.cpu / first.cpu:.1%}\n  {steps(cost)}", flush=True
-        )
+        print(f"retest {options[0]}: {cost}; {cost.cpu / first.cpu:.0%}; target 15%")
+        print(f"  {steps(cost)}", flush=True)
     cost = measure(*COOLERDIFF, "share", new, "-o", page := new / "page.html")
-    print(f"share: {cost}; {page.stat().st_size / 1e6:.1f} MB")
+    print(f"share: {cost}; {page.stat().st_size / 1e6:.1f} MB", flush=True)
+    shutil.rmtree(new)
+    two = bench.compare(maps, *every, "-p", 2)
+    print(f"-p 2: {two}; {first.wall / two.wall:.2f} times as fast")
 
 
 def replicated_genome(bench: Bench) -> None:
@@ -269,6 +181,7 @@ def fine(bench: Bench) -> None:
 
 SECTIONS = (
     startup,
+    demo,
     pair,
     cooltools,
     paper,
@@ -276,9 +189,12 @@ SECTIONS = (
     growth,
     contigs,
     genome,
-    retest,
     replicated_genome,
     fine,
+    asking.retest,
+    asking.pileup,
+    asking.relate,
+    asking.pool,
 )
 
 if __name__ == "__main__":
