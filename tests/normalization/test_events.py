@@ -7,14 +7,12 @@ from functools import cache
 
 import numpy as np
 import pytest
-from counts import compare_counts
-from maps import dense
-from regions import fit
+from maps import dense, sparse, write_cool
 
-from coolerdiff.experiment.contrasts import two_sides
+import coolerdiff
 
 pytestmark = pytest.mark.slow
-MB = 10
+SIZE, MB = 100_000, 10
 # The maps, all at 100 kb; the bins that are used; and where the events begin, in Mb.
 DESIGNS = {
     "1 v 1": ("gm12878_imr90_chr1_100kb", "GM12878_1 GM12878_2", 1200, (20, 40, 60, 80, 100)),
@@ -49,7 +47,15 @@ def folded(kind, inside, counts):
     return change * np.outer(weights, weights)
 
 
-def plant(data, design, kind, start, size):
+def compared(counts, folder):
+    paths, half = [folder / f"s{k}.cool" for k in range(counts.shape[2])], counts.shape[2] // 2
+    for k, path in enumerate(paths):
+        write_cool(path, sparse(counts[..., k]), {"chr1": len(counts) * SIZE}, SIZE)
+    options = {"resolutions": SIZE, "analyses": "pixels", "maps": False, "report": False}
+    return coolerdiff.compare(paths[:half], paths[half:], folder / "out", force=True, **options)
+
+
+def plant(data, work, design, kind, start, size):
     """The errors in log2fc inside the stretch and beside it, the wrong calls, and the model."""
     folder, names, stop, _ = DESIGNS[design]
     counts = np.dstack([read(data / "hic" / folder / f"{n}.cool", stop) for n in names.split()])
@@ -63,7 +69,11 @@ def plant(data, design, kind, start, size):
     kept = np.minimum(change[i, j] / change[i, j][j - i >= 2].max(), 1)
     counts[i, j, half:] = rng.binomial(counts[i, j, half:], kept[:, None])
 
-    model = fit(counts).model
+    result = compared(counts, work)
+    model, calls = result.model(), result.calls()
+    # Beside losses, a gain is wrong; where nothing changed, any call is.
+    wrong = (calls["log2fc"] > 0) | (truth == 1).all()
+    wrong &= truth[calls["start1"] // SIZE, calls["start2"] // SIZE] <= 1
     i, j = np.nonzero(np.triu(counts.any(axis=2) & np.outer(model.testable, model.testable), 2))
     counts, truth = counts[i, j], truth[i, j]
     expected = model.factors(i, j, counts)
@@ -76,19 +86,12 @@ def plant(data, design, kind, start, size):
             x[own].sum(axis=0).reshape(2, half).sum(axis=1) for x in (counts, expected)
         )
         errors.append(np.diff(np.log2(reads / fitted))[0])
-
-    deep = counts.mean(axis=1) >= 5
-    pixels = model.observe(i[deep], j[deep], counts[deep])
-    contrast = two_sides(names.split(), half)
-    columns = compare_counts(pixels, contrast).called(contrast, 0.05)
-    # Beside losses, a gain is wrong; where nothing changed, any call is.
-    wrong = (columns["change"] == "gained") | ((columns["change"] == "lost") & (truth == 1).all())
-    return *errors, int(np.sum(wrong & (truth[deep] <= 1))), model
+    return *errors, int(wrong.sum()), model
 
 
-def sweep(data, design, kind, size):
+def sweep(data, work, design, kind, size):
     *figures, models = zip(
-        *(plant(data, design, kind, s, size) for s in DESIGNS[design][3]), strict=True
+        *(plant(data, work, design, kind, s, size) for s in DESIGNS[design][3]), strict=True
     )
     inside, beside, wrong = map(np.array, figures)
     print(f"inside {inside.round(2)}, beside {beside.round(2)}, wrong calls {wrong}")
@@ -107,9 +110,9 @@ def sweep(data, design, kind, size):
         ("gain", 5),
     ],
 )
-def test_unchanged_contacts_stay_unchanged(data, design, kind, size):
-    inside, beside, wrong, models = sweep(data, design, kind, size)
-    assert max(*inside, *beside) <= 0.2
+def test_unchanged_contacts_stay_unchanged(data, tmp_path, design, kind, size):
+    inside, beside, wrong, models = sweep(data, tmp_path, design, kind, size)
+    assert max(*inside, *beside) < 0.095
     assert wrong.max() == 0
     ratio = {"deletion": -1, "gain": 0.58}.get(kind, 0)
     for start, model in zip(DESIGNS[design][3], models, strict=True):
@@ -125,6 +128,6 @@ def test_unchanged_contacts_stay_unchanged(data, design, kind, size):
 
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize(("kind", "size"), [("folded domain", 2), ("stripe", 2), ("switch", 4)])
-def test_real_changes_keep_their_size(data, design, kind, size):
-    inside, beside, _, _ = sweep(data, design, kind, size)
-    assert max(*inside, *beside) <= 0.15
+def test_real_changes_keep_their_size(data, tmp_path, design, kind, size):
+    inside, beside, _, _ = sweep(data, tmp_path, design, kind, size)
+    assert max(*inside, *beside) < 0.105
