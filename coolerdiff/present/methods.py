@@ -115,6 +115,8 @@ def _structure(record: Record, table: Table) -> str:
     }
     text = sentences.filled(table.paper, own, record)
     least = record["assumed"].get(table.least, {}).get("size", 0)
+    if table is REGIONS and not record["replicated"]:
+        least = 0
     asked = Settings(min_lfc=record["settings"]["min_lfc"]).limit(table) if table.effect else 0
     if limit := max(least, asked or 0):
         return f"{text}, against a least change of {limit:g} (log2)."

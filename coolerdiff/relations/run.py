@@ -2,22 +2,21 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from coolerdiff.comparison.record import provenance
-from coolerdiff.engine.folder import PathLike, expand_home, staged_folder
+from coolerdiff.engine.folder import PathLike, staged_folder
 from coolerdiff.errors import InputError
 from coolerdiff.io.bins import Bins
 from coolerdiff.io.text.aliases import with_aliases
 from coolerdiff.io.text.expression import read_expression
 from coolerdiff.io.text.files import TableLike
 from coolerdiff.io.text.genes import read_genes
+from coolerdiff.io.text.named import Named, named_files
 from coolerdiff.io.text.records import write_json
 from coolerdiff.io.text.tables import load_table, write_table
 from coolerdiff.plan.inputs import paths_of
@@ -32,7 +31,6 @@ from coolerdiff.result.files import File
 from coolerdiff.result.folder import ResultFolder
 from coolerdiff.result.record import ROLES, Record, side_name
 
-Named: TypeAlias = Mapping[str, TableLike | Sequence[TableLike]] | Sequence[str] | str | None
 WAYS_ROUND = {"test/reference": 1, "reference/test": -1}
 _RELATIONS = "relations.tsv"
 # A track is averaged in bins of a third of the narrowest place, but in no more bins than this.
@@ -78,8 +76,8 @@ def relate(
     *,
     expression: TableLike | None = None,
     fold_change: str | None = None,
-    peaks: Named = None,
-    track: Named = None,
+    peaks: Named | None = None,
+    track: Named | None = None,
     genes: TableLike | None = None,
     chrom_alias: TableLike | None = None,
     links: bool = True,
@@ -200,26 +198,16 @@ def relate(
     return Relations(Path(output).resolve(), table, summary)
 
 
-def _named(option: str, given: Named) -> list[tuple[str, list[TableLike]]]:
-    """From a mapping, or from texts such as ``CTCF=wt.bed,ko.bed``."""
-    texts = [given] if isinstance(given, str | os.PathLike) else given or []
-    pairs = given.items() if isinstance(given, Mapping) else (_split(str(x)) for x in texts)
-    named = []
-    for name, own in pairs:
-        sources = [own] if isinstance(own, str | os.PathLike | pd.DataFrame) else list(own)
+def _named(option: str, given: Named | None) -> list[tuple[str, list[TableLike]]]:
+    """The names become those of columns and files."""
+    named = list(named_files(given or ()))
+    for name, sources in named:
         if not re.fullmatch(r"\w[\w.+-]{0,39}", name) or len(sources) not in (1, 2):
             raise InputError(
                 f"{option} takes NAME=FILE or NAME=REFERENCE_FILE,TEST_FILE, with a name of at "
                 f"most 40 letters, digits and _.+-; see {name!r}"
             )
-        named.append((name, sources))
     return named
-
-
-def _split(text: str) -> tuple[str, list[Path]]:
-    name, _, files = text.partition("=")
-    each = [files] if os.path.isfile(files) else files.split(",")  # noqa: PTH113 (it never raises)
-    return name, [expand_home(own) for own in each] if all(each) else []
 
 
 def _bins(study: Study) -> Bins:

@@ -405,6 +405,7 @@ STRIPES = Table(
     owner="stripes",
     paper="Stripes were found on the pooled maps at {size}, and their enrichment over their "
     "flanks was tested",
+    least="stripe_least_change",
     analysis="stripes",
     options=_BY_DISTANCE,
     effect="log2fc",
@@ -446,6 +447,7 @@ REGIONS = Table(
     f"summit_end2:int summit_log2fc summit_pvalue summit_qvalue {_TEST}",
     owner="regions",
     paper="Changed regions were found by testing the sums of tiles of several sizes",
+    least="tile_least_change",
     analysis="pixels",
     effect="log2fc",
     nouns=("region", "regions"),

@@ -36,3 +36,11 @@ def test_it_follows_the_options_and_keeps_names_as_text(pair, tmp_path):
     for said in ("least change of 0.7", "beyond 300 kb", "equal depth", r"\<b\>\_wt_1;"):
         assert said in text
     assert not any(word in text for word in ("Boundaries", "Loops", "whole", "Stansfield"))
+
+
+def test_tiles_have_a_least_change_only_with_replicates(pair):
+    record = coolerdiff.compare(*pair, resolutions="20kb", analyses="pixels", report=False).info
+    assert "several sizes. " in paragraph(record)
+    assert "several sizes, against a least change of 0.2" in paragraph(
+        record | {"replicated": True}
+    )

@@ -154,7 +154,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(switched, tmp_path, monkeypa
     for options, cause in [
         ([], "give --expression"),
         (["--peaks", f"a={tmp_path / 'far.bed'}"], "another assembly"),
-        (["--peaks", "wt.bed"], "NAME=FILE"),
+        (["--peaks", "a=one.bed,two.bed,three.bed"], "NAME=FILE"),
         (["--peaks", f"x/{peaks}"], "NAME=FILE"),
         (["--peaks", peaks, "--track", peaks], "the name a is taken"),
         (["--peaks", peaks], "--no-links"),

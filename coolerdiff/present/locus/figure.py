@@ -1,8 +1,6 @@
 """From what the user asks for to the rows of the figure."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,6 +12,7 @@ from coolerdiff.errors import InputError
 from coolerdiff.io.chromosomes import Chromosomes
 from coolerdiff.io.text.files import TableLike
 from coolerdiff.io.text.intervals import parse_range, read_features, read_intervals
+from coolerdiff.io.text.named import Named, named_files, stem
 from coolerdiff.present import marks
 from coolerdiff.present.canvas import open_result
 from coolerdiff.present.figures.maps import called_boxes, map_panels, panel_names, two_of, window_of
@@ -29,9 +28,6 @@ from coolerdiff.result.record import ROLES, Side
 from coolerdiff.result.wording import some
 from coolerdiff.units import parse_bp
 
-Files = Mapping[str, Any] | Sequence[PathLike] | PathLike
-"""Paths, texts such as ``"CTCF=wt.bw,ko.bw"``, or the same as ``{"CTCF": ["wt.bw", "ko.bw"]}``."""
-
 # Around a gene, so many bins are shown on either side.
 _FLANK_BINS = 75
 
@@ -44,9 +40,9 @@ def locus(
     show: Sequence[str] | str = (),
     levels: Sequence[str] | str = (),
     viewpoint: str | None = None,
-    tracks: Files = (),
-    peaks: Files = (),
-    arcs: Files = (),
+    tracks: Named = (),
+    peaks: Named = (),
+    arcs: Named = (),
     genes: TableLike | None = None,
     colors: Mapping[str, str] | Sequence[str] = (),
     max_dist: int | str | None = None,
@@ -94,7 +90,7 @@ def locus(
     known, maps = genes_of(folder, genes), Chromosomes.from_record(folder.info)
     chosen = None if gene is None else find_gene(known, gene)
     window = _window(folder, region, chosen, resolution)
-    given = [_named(own) for own in (tracks, peaks, arcs)]
+    given = [_by_name(own) for own in (tracks, peaks, arcs)]
     palette = _palette(folder, colors, [name for own in given for name in own])
     sides = [(own, palette[own["name"]]) for own in shown_sides(folder, levels)]
 
@@ -103,7 +99,7 @@ def locus(
         if len(files) == len(sides) > 1:
             tails = [(f",\n{marks.label(own['name'])}", colour) for own, colour in sides]
         else:
-            tails = [(f",\n{marks.label(_stem(own))}" * (len(files) > 1), INK) for own in files]
+            tails = [(f",\n{marks.label(stem(own))}" * (len(files) > 1), INK) for own in files]
         return [
             (marks.label(name) + tail, file, palette.get(name, colour))
             for file, (tail, colour) in zip(files, tails, strict=True)
@@ -190,20 +186,11 @@ def _viewpoint(
     return gene.gene, int(gene.tss)
 
 
-def _named(files: Files) -> dict[str, list[Any]]:
-    if isinstance(files, Mapping):
-        return {k: list(x) if isinstance(x, list | tuple) else [x] for k, x in files.items()}
-    named: dict[str, list[Any]] = {}
-    for own in [files] if isinstance(files, str | os.PathLike) else files:
-        name, is_named, paths = str(own).partition("=")
-        if not is_named or Path(own).exists():
-            name, paths = _stem(own), ""
-        named.setdefault(name, []).extend(paths.split(",") if paths else [own])
+def _by_name(files: Named) -> dict[str, list[TableLike]]:
+    named: dict[str, list[TableLike]] = {}
+    for name, own in named_files(files):
+        named.setdefault(name, []).extend(own)
     return named
-
-
-def _stem(file: Any) -> str:
-    return "table" if isinstance(file, pd.DataFrame) else Path(str(file).removesuffix(".gz")).stem
 
 
 def _palette(
