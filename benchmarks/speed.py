@@ -107,10 +107,13 @@ def edger(bench: Bench) -> None:
         cases.append(sorted(Path(data, "hic/gm12878_imr90_chr1_100kb").glob("*.cool")))
     for maps in cases:
         theirs = measure("Rscript", HERE / "edger.R", *bench.as_text(maps), bench.work / "r.csv")
-        ours = bench.best(maps, "-r", levels(maps[0])[0].binsize, "--no-maps")
+        options = "-r", levels(maps[0])[0].binsize, "--no-maps"
+        ours = bench.best(maps, *options)
         print(f"{sizes(maps)}; {Result(bench.out).level()['tested']:,} tested\nedgeR: {theirs}")
         print(f"compare: {ours}; {theirs.cpu / ours.cpu:.1f} times as fast; target 8")
         print(f"  {steps(ours)}")
+        alike = bench.best(maps, *options, "--analyses", "pixels", "--no-report")
+        print(f"pixels alone, no report: {alike}; {theirs.cpu / alike.cpu:.1f} times as fast")
 
 
 def growth(bench: Bench) -> None:
