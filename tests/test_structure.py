@@ -8,6 +8,8 @@ import sys
 from dataclasses import fields
 from pathlib import Path
 
+import pytest
+
 import coolerdiff
 from coolerdiff.settings import Execution, Settings
 
@@ -23,6 +25,7 @@ def imported_by(path):
             yield from (f"{module}.{name.name}".split(".")[1] for name in node.names)
 
 
+@pytest.mark.slow
 def test_imports_point_down_the_table_in_the_docs():
     layout = (DOCS / "contributing.md").read_text().partition("## Layout")[2]
     order = re.findall(r"^\| `(\w+)(?:/|\.py)` \|", layout, re.M)

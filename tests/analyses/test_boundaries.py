@@ -86,6 +86,7 @@ def test_a_boundary_inside_a_doubled_domain_has_not_changed(tmp_path):
     assert 150 not in changes(table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("planted", ["thinned", "rebalanced", "thinned in a plain map"])
 @pytest.mark.parametrize("depths", [(1, 0.1), (0.1, 1)])
 def test_a_halved_domain_of_2_mb_is_found_at_unequal_depths(tmp_path, planted, depths):
@@ -100,6 +101,7 @@ def test_a_halved_domain_of_2_mb_is_found_at_unequal_depths(tmp_path, planted, d
     assert calls in ({200: "lost"}, {201: "lost"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_dist", [None, "700kb"])
 def test_a_doubled_domain_reads_as_in_balanced_maps(tmp_path, max_dist):
     means = with_domains(EDGES, depth=3000)
@@ -160,6 +162,7 @@ def test_a_new_boundary_inside_a_short_domain_is_found(tmp_path):
     assert changes(result.boundaries()) in ({168: "stronger"}, {169: "stronger"})
 
 
+@pytest.mark.slow
 def test_the_users_domains_keep_their_rows(files, tmp_path):
     rows = "1\t1200000\t1500000\tb\nUn\t0\t90000\tc\n1\t404000\t746000\ta\n1\t0\t5000\ttiny\n"
     (tmp_path / "tads.bed").write_text(rows)
@@ -193,6 +196,7 @@ def test_the_window_sets_the_diamond(files, result):
     assert (track(result, "test").index[0], track(usual, "test").index[0]) == (3, 6)
 
 
+@pytest.mark.slow
 def test_a_map_too_small_skips_with_the_reason(files, result):
     view = pd.DataFrame([("chr1", 0, 150_000)])
     small = compare(*files, "pixels,boundaries", view=view)
@@ -246,6 +250,7 @@ def test_replicates_of_a_real_map_agree_and_cell_types_do_not(data):
     assert len(changes(compare(gm, imr, "boundaries", 100_000).boundaries())) >= 120
 
 
+@pytest.mark.slow
 def test_bins_that_lie_between_the_round_sizes_keep_the_window(tmp_path):
     """The sizes on offer go from 8 to 16 and 40 kb, and ten of the last span 400 kb."""
     means = with_domains(range(0, 2501, 50), 25)

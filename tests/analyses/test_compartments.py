@@ -97,6 +97,7 @@ def test_a_switch_does_not_move_its_neighbours(tmp_path):
     assert table["delta"][STRETCH == 10].abs().min() > 1
 
 
+@pytest.mark.slow
 def test_strength_is_tested_apart_from_the_bins(tmp_path):
     sides = [means(STATES)] * 2, [means(STATES, strength=0.35)] * 2
     result = plaid.compare(plaid.write(tmp_path, sides), tmp_path / "out", phasing_track=GC)
@@ -111,6 +112,7 @@ def test_strength_is_tested_apart_from_the_bins(tmp_path):
     assert len(called(result)) <= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "other", [{"background": 0.5}, {"exponent": 1.3}, {"depth": 12.0}], ids=lambda own: str(*own)
 )
@@ -142,6 +144,7 @@ def test_arms_are_not_taken_for_compartments_even_without_a_track():
     assert found.correlation(np.full(N, np.nan)) == 0
 
 
+@pytest.mark.slow
 def test_arms_that_separate_move_no_score(tmp_path):
     uneven = np.where((np.arange(N) < 100) & (STRETCH % 4 == 1), 1, STATES)  # One arm is mostly A.
     sides = [[means(uneven, 0.3, depth=5000, arms=arms)] * 2 for arms in (0.4, 0.8)]
@@ -150,6 +153,7 @@ def test_arms_that_separate_move_no_score(tmp_path):
     assert result.compartments()["score_test"].corr(pd.Series(uneven)) ** 2 > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("depth", [600, 15])
 def test_a_side_without_compartments_switches_no_bin(depth, tmp_path):
     sides = [means(STATES)] * 2, [means(STATES, 0, depth)] * 2
@@ -171,6 +175,7 @@ def test_a_switch_needs_a_clear_compartment_on_both_sides(tmp_path):
     assert set(own["change"]) == {"more_B"}
 
 
+@pytest.mark.slow
 def test_tiny_shifts_are_not_called_however_sure(tmp_path):
     shifted = STATES + 0.05 * np.isin(STRETCH, (3, 8, 13))
     sides = [means(STATES, depth=200_000)] * 2, [means(shifted, depth=200_000)] * 2
@@ -179,6 +184,7 @@ def test_tiny_shifts_are_not_called_however_sure(tmp_path):
     assert set(table["change"]) == {"none"}
 
 
+@pytest.mark.slow
 def test_strength_gets_students_t_since_people_differ_widely(tmp_path):
     people = [means(STATES, strength) for strength in (0.4, 0.52, 0.6, 0.72)]
     result = plaid.compare(plaid.write(tmp_path, (people[:2], people[2:])), tmp_path / "out")
@@ -191,6 +197,7 @@ def test_strength_gets_students_t_since_people_differ_widely(tmp_path):
     assert row["change"] == "none"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("phased", [True, False])
 def test_a_that_fades_into_b_from_the_ends_is_found(phased, tmp_path):
     fading = 4 * np.abs(np.arange(N) / N - 0.45) - 1
@@ -211,6 +218,7 @@ def test_arms_alone_are_no_compartments():
     assert find_pattern(blocks, expected, np.full(N, np.nan)) is None
 
 
+@pytest.mark.slow
 def test_users_pick_a_component(tmp_path):
     other = pattern(5)
     both = means(STATES, 0.3) * np.exp(0.5 * np.outer(other, other))
@@ -258,6 +266,7 @@ def test_the_track_chooses_among_patterns():
     assert np.corrcoef(signed, STATES)[0, 1] < -0.85
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("values", [None, np.random.default_rng(1).random(N)], ids=["no", "noise"])
 def test_a_is_never_guessed(paths, values, tmp_path):
     given = None if values is None else track(values)
@@ -271,6 +280,7 @@ def test_a_is_never_guessed(paths, values, tmp_path):
     assert saddle.tolist() == pytest.approx(saddle[::-1].tolist(), rel=1e-5)
 
 
+@pytest.mark.slow
 def test_gene_density_names_the_compartments(paths, tmp_path):
     start = SIZE * np.repeat(np.arange(N), np.random.default_rng(0).poisson(np.exp(STATES)))
     genes = pd.DataFrame(
@@ -281,6 +291,7 @@ def test_gene_density_names_the_compartments(paths, tmp_path):
     assert "A_to_B" in set(result.genes()["compartment_change"])
 
 
+@pytest.mark.slow
 def test_swapping_the_sides_flips_signs_and_labels(paths, result, tmp_path):
     swapped = plaid.compare(paths[::-1], tmp_path / "out", phasing_track=GC)
     table, other = result.compartments(), swapped.compartments()
@@ -292,6 +303,7 @@ def test_swapping_the_sides_flips_signs_and_labels(paths, result, tmp_path):
     assert swapped.compartment_strength()["change"].item() == "stronger"
 
 
+@pytest.mark.slow
 def test_chunks_make_no_difference(paths, result, tmp_path):
     again = plaid.compare(paths, tmp_path / "out", phasing_track=GC, chunksize=3000)
     assert contents(again.path) == contents(result.path)
@@ -321,6 +333,7 @@ def test_a_wrong_track_stops_the_run_before_any_work(paths, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["gc.tsv"]
 
 
+@pytest.mark.slow
 def test_memory_is_linear_in_the_bins():
     n, rng = 20_000, np.random.default_rng(0)
     states = np.repeat(np.sign(STATES), -(-n // N))[:n]

@@ -71,6 +71,7 @@ def test_swapping_the_sides_flips_signs_and_labels(paths, result, tmp_path):
     assert swapped["change"].tolist() == flipped.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [1, 3])
 def test_unequal_background_is_no_finding(n, tmp_path):
     dirty = means(pattern(), strength=0, background=0.5)
@@ -83,6 +84,7 @@ def test_unequal_background_is_no_finding(n, tmp_path):
     assert f"rose up to {2 ** aside['log2fc']:.1f}-fold, but were not called" in result.summary()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("loss", "change"), [(0.16, "lost"), (0.03, "none")])
 def test_tight_replicates_show_a_small_change_but_no_tiny_one(loss, change, tmp_path):
     bump = 2 * (1 - DIP)
@@ -91,6 +93,7 @@ def test_tight_replicates_show_a_small_change_but_no_tiny_one(loss, change, tmp_
     assert table.query("dist_min == 1_000_000")["change"].item() == change
 
 
+@pytest.mark.slow
 def test_equal_trans_reads_show_that_a_far_gain_is_not_background(tmp_path):
     plain = intensity(depth=2000)
     distance = np.abs(np.subtract.outer(*[np.arange(len(plain))] * 2))
@@ -114,6 +117,7 @@ def test_the_missing_background_makes_the_emptiest_pixels_alike():
     assert added.min() == 0
 
 
+@pytest.mark.slow
 def test_the_limits_of_distance_hold(paths, tmp_path):
     table = plaid.compare(paths, tmp_path / "a", max_dist="3Mb", ignore_diags=4).scaling()
     assert (table["dist_min"].min(), table["dist_max"].max()) == (400_000, 3_100_000)

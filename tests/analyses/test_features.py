@@ -76,6 +76,7 @@ def test_an_untested_feature_says_why(run):
     assert set(table["change"][list(UNTESTED)]) == {"untested"}
 
 
+@pytest.mark.slow
 def test_features_are_called_in_trans_and_not_for_following_their_surroundings(tmp_path):
     rows = {
         "in a gained block": feature(40, 41, 70, 71),

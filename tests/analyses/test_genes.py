@@ -262,6 +262,7 @@ def test_a_gene_table_without_tests_still_opens(planted, tmp_path):
     assert len(Listings.of_comparison(old, 10 * KB).lists["genes"]()) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "listed", "options"),
     [

@@ -89,6 +89,7 @@ def test_pileups_need_no_maps(result, tmp_path):
         assert "(7)" in (tmp_path / f"{kind}.svg").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("depth", [60, 3e5])
 def test_corners_and_stripes_are_no_loops_at_any_depth(tmp_path, depth):
     """At the greater depth, a pixel near the loop expects over 20,000 reads."""
@@ -162,6 +163,7 @@ def test_a_peak_is_judged_against_its_own_chromosome():
     np.testing.assert_allclose(np.diff(Peaks.of(model).heights, axis=0), heights, rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("depth", "max_dist", "found"),
     [(300, None, True), (300, "4Mb", False), (40, None, False), (40, "8Mb", True)],

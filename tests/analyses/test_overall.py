@@ -24,6 +24,7 @@ def rows(result):
     return result.overall().set_index(["structure", "subset"])
 
 
+@pytest.mark.slow
 def test_loops_that_all_weaken_a_little_lead_the_summary(tmp_path):
     maps = write_maps(tmp_path, *map(looped, (3, 3, 2.4, 2.4)))
     result = compare(maps[:2], maps[2:], "loops,boundaries")
@@ -41,12 +42,14 @@ def test_loops_that_all_weaken_a_little_lead_the_summary(tmp_path):
     assert f"{2 ** loops['low'] - 1:+.0%} to " in first
 
 
+@pytest.mark.slow
 def test_faded_domains_weaken_boundaries_and_domains_but_not_loops(tmp_path):
     maps = write_maps(tmp_path, looped(3), looped(3, 1.4))
     changes = rows(compare(*maps, "loops,boundaries")).xs("all", level=1)["change"]
     assert changes.to_dict() == {"loops": "none", "boundaries": "weaker", "domains": "weaker"}
 
 
+@pytest.mark.slow
 def test_compartments_that_fade_only_nearby_are_told_by_distance(tmp_path):
     states = plaid.pattern()
     faded = np.where(plaid.DISTANCE < 50, plaid.means(states, 0.3), plaid.means(states))
@@ -62,6 +65,7 @@ def test_compartments_that_fade_only_nearby_are_told_by_distance(tmp_path):
     assert like == pytest.approx(table.loc["all", "value_a0"], rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("strength", "background", "change"), [(0.2, 0, "weaker"), (0.6, 3, "none")]
 )
@@ -112,6 +116,7 @@ def test_yeast_without_eco1_has_longer_loops(data):
     assert "* Overall: loops are longer in eco1" in result.summary()
 
 
+@pytest.mark.slow
 def test_loops_that_weaken_in_a_middle_level_show_overall_and_in_a_pileup(tmp_path):
     maps = write_maps(tmp_path, *map(looped, (3, 3, 2, 2, 3, 3)))
     sheet = pd.DataFrame({"sample": list("uvwxyz"), "path": maps, "stage": list("aabbcc")})

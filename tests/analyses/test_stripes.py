@@ -65,6 +65,7 @@ def test_a_stripe_that_hardly_changed_has_the_p_value_of_a_test(result):
     assert np.mean(slight == 1) < 0.2
 
 
+@pytest.mark.slow
 def test_the_least_change_of_a_slope_is_that_over_its_whole_range(tmp_path):
     both, days = scaled(with_domains([0, 300], 3000), 2, down(100)), [0, 0, 1, 1, 2, 2]
     files = write_maps(tmp_path, *(scaled(both, 1.17**day, down(100)) for day in days))
@@ -99,6 +100,7 @@ def test_a_gene_at_the_anchor_of_a_changed_stripe_is_called(result, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_swapping_the_sides_flips_signs_and_nothing_else(files, result):
     ours, theirs = result.stripes(), compare(*files[::-1], "stripes").stripes()
     assert ours["anchor"].tolist() == theirs["anchor"].tolist()
@@ -106,6 +108,7 @@ def test_swapping_the_sides_flips_signs_and_nothing_else(files, result):
     np.testing.assert_allclose(ours["qvalue"], theirs["qvalue"], rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_chunks_change_nothing(files, result):
     assert contents(compare(*files, "stripes", chunksize=5000).path) == contents(result.path)
 
@@ -125,6 +128,7 @@ def test_a_change_at_the_base_of_a_long_stripe_is_given_by_its_base(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_strong_new_loop_does_not_weaken_the_other_arm_of_its_row(tmp_path):
     both = scaled(with_domains([0, 400], 3000), 1.5, up(200))
     test = scaled(both, 10, (199, 202, 219, 222))
@@ -135,12 +139,14 @@ def test_a_strong_new_loop_does_not_weaken_the_other_arm_of_its_row(tmp_path):
     assert stripe.change == "none"
 
 
+@pytest.mark.slow
 def test_replicates_give_the_same_calls_and_none_among_themselves(tmp_path, means):
     files = write_maps(tmp_path, *[means[0]] * 4, *[means[1]] * 2)
     assert calls(compare(files[:2], files[4:], "stripes")) == CALLS
     assert calls(compare(files[:2], files[2:4], "stripes")) == {}
 
 
+@pytest.mark.slow
 def test_max_dist_shortens_stripes_or_leaves_no_room(files):
     table = compare(*files, "stripes", max_dist="300kb").stripes()
     assert (table["end2"] - table["start1"]).max() == 320_000
@@ -155,6 +161,7 @@ def test_the_plot_is_drawn(result, tmp_path):
     assert "gained (2)" in (tmp_path / "stripes.svg").read_text()
 
 
+@pytest.mark.slow
 def test_the_stripes_that_changed_are_outlined_on_the_maps(files):
     result = compare(*files, "stripes,pixels", fdr=1e-6)
     stripes = result.stripes().query("change == 'lost'")

@@ -31,12 +31,14 @@ def compared(sheet):
     )
 
 
+@pytest.mark.slow
 def test_the_summary_says_what_random_pools_do_not_show(sheet):
     assert "may not hold for another donor" in compared(sheet).summary()
     assert "another donor" not in compared(sheet.drop(columns="pool_of")).summary()
     assert "pool --split" in compared(sheet[::2]).summary()
 
 
+@pytest.mark.slow
 def test_beside_true_replicates_random_pools_are_summed_again(sheet, tmp_path):
     result = compared(sheet.assign(pool_of=["a", "a", "", ""]))
     assert list(result.samples) == ["a", "b1", "b2"]

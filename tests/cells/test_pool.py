@@ -67,6 +67,7 @@ def scool(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_pools_are_what_cooler_merge_makes(scool, tmp_path):
     TABLE.to_csv(tmp_path / "cells.csv", index=False)
     out = tmp_path / "out"
@@ -160,6 +161,7 @@ def test_odd_files_are_named(tmp_path, monkeypatch):
     assert contacts("out/A.cool") == contacts(*good)
 
 
+@pytest.mark.slow
 def test_cells_of_other_layouts_lose_no_read(tmp_path):
     uris = [
         write(tmp_path / "a.cool", draw(0, 21), bins_of({"chr1": 2050})),

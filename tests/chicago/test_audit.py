@@ -100,6 +100,7 @@ def test_rows_that_r_left_without_scores_are_reported(study, tmp_path):
     assert any(f"{rows.score.isna().sum():,}" in note for note in summary["notes"])
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("undrawn")
 def test_a_translocation_is_flagged_and_an_amplification_is_not(tmp_path):
     experiment = Experiment(2, ["1", "2", "3", "4"], 2500, 160)
@@ -129,6 +130,7 @@ def test_sampling_explains_the_disagreement_only_of_technical_replicates(tmp_pat
     assert statuses(summary)["thresholds"] == ("fine" if alike else "look")
 
 
+@pytest.mark.slow
 def test_unsuitable_settings_are_pointed_out_and_names_stay_text(tmp_path):
     experiment = Experiment(4, ["<i>$a$", "b"], 500, 60)
     experiment.baitmap["name"] = "<script>x</script>"

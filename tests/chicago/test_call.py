@@ -56,6 +56,7 @@ def test_a_made_design_carries_its_settings(inputs, study):
     assert "binsize is set to 10000" in line
 
 
+@pytest.mark.slow
 def test_an_npb_of_another_baitmap_is_reported(inputs):
     run(
         "chicago",
@@ -74,6 +75,7 @@ def test_an_npb_of_another_baitmap_is_reported(inputs):
     assert "x.npb does not follow" in run(*inputs, "--force").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("square", [False, True])
 def test_a_cooler_of_fragments_gives_what_its_chinput_does(study, experiment, tmp_path, square):
     rows = text(study / "rep1.chinput")
@@ -103,6 +105,7 @@ def test_a_cooler_of_fixed_bins_is_refused(inputs, study):
     assert "no cooler of one resolution" in refusal(*inputs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["max", "min"])
 def test_bait_bait_scores_are_combined(inputs, study, experiment, how):
     run(*inputs, "--bait-bait", how)
@@ -135,6 +138,7 @@ def test_exports_of_awkward_calls(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_text_table_has_every_digit(inputs):
     run(*inputs[:3], *inputs[4:], "--tsv")
     own, stored = text("run/table.tsv.gz"), table("run")
@@ -144,6 +148,7 @@ def test_the_text_table_has_every_digit(inputs):
     )
 
 
+@pytest.mark.slow
 def test_subsets_for_the_dispersion_are_seeded(study, tmp_path):
     settings = SETTINGS | {"brownianNoise.subset": 60}
     arguments = study / "rep1.chinput", study / "design", tmp_path
@@ -157,6 +162,7 @@ def test_subsets_for_the_dispersion_are_seeded(study, tmp_path):
     assert first["dispersion"] == pytest.approx(whole, rel=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("undrawn")
 def test_one_chromosome_gets_scores_and_an_audit(tmp_path):
     run("chicago", "call", *Experiment(1, ["2L"], 600, 40).write(tmp_path), "-o", tmp_path / "run")
@@ -168,6 +174,7 @@ def test_one_chromosome_gets_scores_and_an_audit(tmp_path):
     assert summary["runs"]["merged"]["quirks"]["trans_as_near"]
 
 
+@pytest.mark.slow
 def test_a_run_without_calls_can_be_viewed_and_audited(inputs):
     run(*inputs, "--cutoff", 1e9)
     assert text("run/calls.ibed").empty
@@ -222,6 +229,7 @@ def test_the_viewer_lists_each_baits_best_call_and_outlines_its_pixel(study):
     catalog.close()
 
 
+@pytest.mark.slow
 def test_a_four_base_cutter_gets_the_advised_limits_unless_they_are_fixed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     arguments = Experiment(5, ["1"], 1500, 12, lengths=(20, 800)).write(Path(), replicates=1)

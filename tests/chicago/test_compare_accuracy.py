@@ -8,6 +8,7 @@ from chicago.conditions import SHAPES, Conditions, called, compared, score
 from coolerdiff import chicago
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [1, 2])
 @pytest.mark.parametrize("what", ["capture", "slope", "noise", "depth", "copies"])
 def test_what_is_technical_makes_no_call(tmp_path, what, n):
@@ -37,6 +38,7 @@ def test_duplicate_reads_make_no_call_without_replicates(tmp_path):
     assert len(called(compared(world, tmp_path, [reference], [test]))) <= 3
 
 
+@pytest.mark.slow
 def test_a_loss_of_all_peaks_is_called_and_pointed_out(tmp_path):
     world = Conditions(baits=80, fragments=1000)
     sides = ([world.sample(0, peaks=height) for _ in range(2)] for height in (1, 0.3))

@@ -62,6 +62,7 @@ def test_killed(inputs, before, step):
     assert contents().keys() == before.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "fault"),
     [*((step, KeyboardInterrupt()) for step in STEPS), (STEPS[1], OSError(errno.ENOSPC, "full"))],

@@ -92,6 +92,7 @@ def read_all(folder):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_saved_forms_read_alike(tmp_path, form):
     write(tmp_path, **{name: FORMS[form](text) for name, text in FILES.items()})

@@ -45,6 +45,7 @@ def test_multiplied_counts_give_no_calls_and_are_named(compare, tmp_path):
     assert "relative to other contacts at the same distance" in result.summary()
 
 
+@pytest.mark.slow
 def test_rough_maps_give_no_calls_and_are_not_said_to_hold_duplicates(compare, tmp_path):
     rng = np.random.default_rng(0)
     paths = [written(tmp_path, k, draw(WILD * rng.gamma(25, 0.04, WILD.shape), k)) for k in (1, 2)]
@@ -102,6 +103,7 @@ def test_a_copy_is_refused(maps, tmp_path, rewritten):
     assert f"{copy} is a copy of {first}" in line
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["subsample", "merged"])
 def test_replicates_that_share_reads_are_refused(maps, tmp_path, kind):
     first, second, other = maps("a1 a2 b1")
@@ -138,6 +140,7 @@ def test_a_map_cut_at_a_distance_is_compared_up_to_there(compare, maps, tmp_path
     )
 
 
+@pytest.mark.slow
 def test_a_failed_library_is_left_out_and_named_first(compare, maps):
     without = compare(maps("a1"), maps("b1"), **QUICK)
     listed = compare(maps("a1 failed"), maps("b1"), **QUICK)

@@ -31,6 +31,7 @@ def test_planted_changes_are_called_and_joined(result):
     assert len(result.calls(10_000)) <= 22
 
 
+@pytest.mark.slow
 def test_a_gain_that_touches_a_loss_is_another_region(pair, tmp_path, compare):
     means = intensity(depth=3000)
     means[40:43, 60:63] *= 4
@@ -93,6 +94,7 @@ def test_the_ratio_of_balanced_maps_is_the_fold_change(result):
     np.testing.assert_allclose(np.log2(ratio), deep["count"], atol=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["count", "hicdiff"])
 def test_a_summed_resolution_equals_a_stored_one(pair, tmp_path, compare, method):
     for path in pair:
@@ -105,6 +107,7 @@ def test_a_summed_resolution_equals_a_stored_one(pair, tmp_path, compare, method
     assert contents(stored) == contents(compare(*pair, resolutions="30kb", method=method))
 
 
+@pytest.mark.slow
 def test_swapping_negates_the_fold_change_only(result, pair, compare):
     table, swapped = result.table(resolution=10_000), compare(*pair[::-1]).table()
     swapped["log2fc"] *= -1
@@ -137,6 +140,7 @@ def test_threads_that_share_a_chromosome_change_nothing(pair, compare, monkeypat
     )
 
 
+@pytest.mark.slow
 def test_empty_chromosomes_change_nothing_in_the_others(
     matrices, result, tmp_path, compare, monkeypatch
 ):
@@ -161,6 +165,7 @@ def test_empty_chromosomes_change_nothing_in_the_others(
     assert contents(compare(*paths, **options)) == contents(found)
 
 
+@pytest.mark.slow
 def test_a_chromosome_with_only_trans_reads_keeps_them_in_any_order(matrices, tmp_path, compare):
     # Stored last, chrT has no rows. In the reference's order it is first, and holds these pixels.
     wt, ko = (np.pad(matrix, (0, 20)) for matrix in matrices)
@@ -175,6 +180,7 @@ def test_a_chromosome_with_only_trans_reads_keeps_them_in_any_order(matrices, tm
     assert (stored == ko[np.ix_(order, order)]).all()
 
 
+@pytest.mark.slow
 def test_view_blacklist_and_band(pair, tmp_path, compare):
     (tmp_path / "arms.bed").write_text("chr1\t0\t704000\tp\nchr1\t704000\t1500000\tq\n")
     (tmp_path / "bad.bed").write_text("chr1\t405000\t415000\n")
@@ -195,6 +201,7 @@ def test_view_blacklist_and_band(pair, tmp_path, compare):
     assert (dense(f"{result.maps['wt']}{AT_10KB}", field="count_raw") == dense(pair[0])).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["count", "hicdiff"])
 def test_each_normalization_removes_what_it_names(pair, compare, method):
     tables = {
@@ -214,6 +221,7 @@ def test_each_normalization_removes_what_it_names(pair, compare, method):
     assert tables["joint"]["log2fc"].std() < 0.7 * tables["distance"]["log2fc"].std()
 
 
+@pytest.mark.slow
 def test_include_zeros_tests_the_vanished_pixel(pair, compare):
     place = "start1 == 200_000 and start2 == 500_000 and chrom1 == 'chr1'"
     assert compare(*pair, method="hicdiff").table().query(place).empty
@@ -223,6 +231,7 @@ def test_include_zeros_tests_the_vanished_pixel(pair, compare):
     assert calls["pvalue"].min() >= 1 / 502
 
 
+@pytest.mark.slow
 def test_summary_names_what_is_wrong(matrices, pair, tmp_path):
     test = matrices[1].copy()
     test[60:66, :] = test[:, 60:66] = 0
@@ -305,6 +314,7 @@ def test_unusable_choices_of_analyses_are_refused(pair, tmp_path, options, cause
     assert cause in refusal("compare", *pair, "-o", tmp_path / "out", *options)
 
 
+@pytest.mark.slow
 def test_without_a_folder_the_files_last_as_long_as_the_result(pair, result, tmp_path):
     passing = coolerdiff.compare(*pair, resolutions="10kb,20kb", report=False)
     folder, kept = passing.path, passing.save(tmp_path / "kept")
@@ -314,6 +324,7 @@ def test_without_a_folder_the_files_last_as_long_as_the_result(pair, result, tmp
     assert contents(kept.path) == contents(result.path)
 
 
+@pytest.mark.slow
 def test_empty_tables_have_the_types_of_full_ones(pair, result, compare):
     empty = compare(*pair, resolutions="10kb", min_lfc=20)
     assert empty.calls().empty
@@ -321,6 +332,7 @@ def test_empty_tables_have_the_types_of_full_ones(pair, result, compare):
     assert empty.regions().dtypes.equals(result.regions().dtypes)
 
 
+@pytest.mark.slow
 def test_a_level_summed_while_reading_is_that_of_a_second_reading(pair, compare, monkeypatch):
     options = {"resolutions": "10kb", "at": "decay=70kb,trans=70kb", "analyses": "decay,trans"}
     readings, read = [], fit.read_blocks

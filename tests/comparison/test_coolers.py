@@ -75,6 +75,7 @@ def read_only(path, matrix):
     path.parent.chmod(0o555)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "write",
     [
@@ -100,6 +101,7 @@ def test_the_result_is_that_of_a_clean_file(write, matrices, pair, clean, tmp_pa
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", [stored_zeros, square, reordered_without_prefix, extra_contigs])
 def test_store_follows_the_order_of_each_file(write, matrices, pair, result, tmp_path):
     write(tmp_path / "ko.cool", matrices[1])
@@ -110,6 +112,7 @@ def test_store_follows_the_order_of_each_file(write, matrices, pair, result, tmp
     np.testing.assert_allclose(stored.fetch(name), expected.fetch("chr2"), rtol=1 / 60_000)
 
 
+@pytest.mark.slow
 def test_odd_names_and_tiny_or_empty_chromosomes(tmp_path, compare):
     sizes = {"2L": 400_000, "NC_000001.11": 500_000, "tiny": 30_000, "chr": 300_000, "NA": 300_000}
     sizes["chrY"] = 200_000
@@ -144,6 +147,7 @@ def test_sparse_and_unequal_maps(tmp_path, compare, depths, method):
         assert np.isfinite(dense(f"{written}::resolutions/10000")).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["count", "hicdiff", "hiccompare"])
 def test_the_same_file_on_both_sides(pair, compare, method):
     result = compare(pair[0], cooler.Cooler(str(pair[0])), method=method)

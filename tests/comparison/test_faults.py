@@ -184,6 +184,7 @@ def test_resume_packs_again_what_a_half_written_map_had_used_up(pair, result, tm
     assert contents(tmp_path / "out") == contents(result)
 
 
+@pytest.mark.slow
 def test_force_replaces_only_what_coolerdiff_wrote(pair, result, tmp_path):
     output = shutil.copytree(result.path, tmp_path / "out")
     assert "--force" in refusal("compare", *pair, "-o", output)

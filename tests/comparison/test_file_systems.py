@@ -54,6 +54,7 @@ def no_locks(request, monkeypatch):
     monkeypatch.setattr(h5py, "File", file)
 
 
+@pytest.mark.slow
 def test_without_locks_a_run_works_and_excludes_another(pair, no_locks, tmp_path):
     assert find_sources(pair[0])[10_000].n_pixels
     with staged_folder(tmp_path / "out"), pytest.raises(CoolerdiffError, match="another"):
@@ -118,6 +119,7 @@ def test_ones_own_folder_in_a_read_only_one(tmp_path, monkeypatch):
     assert tmp_path.stat().st_mtime_ns == before
 
 
+@pytest.mark.slow
 def test_a_workflow_reruns_over_its_folders_and_figures(pair, tmp_path):
     (tmp_path / "out/figures").mkdir(parents=True)
     command = "compare", *pair, "-o", tmp_path / "out", "-f", *QUICK
@@ -131,6 +133,7 @@ def test_a_workflow_reruns_over_its_folders_and_figures(pair, tmp_path):
     assert not (tmp_path / "out/figures/decay.svg").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("renames", [1, 2])
 def test_the_same_command_finishes_an_interrupted_store(pair, tmp_path, monkeypatch, renames):
     copies = [Path(shutil.copy(path, tmp_path)) for path in pair]
@@ -157,6 +160,7 @@ def test_the_same_command_finishes_an_interrupted_store(pair, tmp_path, monkeypa
     assert "--force" in refusal(*command)
 
 
+@pytest.mark.slow
 def test_a_failed_report_costs_no_table(pair, result, tmp_path, monkeypatch):
     class Plain(sqlite3.Connection):
         serialize = None

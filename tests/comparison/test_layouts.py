@@ -22,6 +22,7 @@ def locus(seed):
     return sparse(draw(intensity(LOCUS), seed))
 
 
+@pytest.mark.slow
 def test_levels_wider_than_every_chromosome_or_unfinished(pair, tmp_path):
     path = tmp_path / "x.mcool"
     cooler.zoomify_cooler(str(pair[0]), str(path), [10_000, 20_000, 2_500_000], 10**6)
@@ -33,6 +34,7 @@ def test_levels_wider_than_every_chromosome_or_unfinished(pair, tmp_path):
         find_sources(path, "/resolutions/20000")
 
 
+@pytest.mark.slow
 def test_a_cooler_of_loci_equals_the_whole_map(tmp_path):
     """Of one locus with a gap in it, against a map of the whole chromosome."""
     ids = np.r_[300:350, 360:410]
@@ -59,6 +61,7 @@ def test_a_cooler_of_loci_equals_the_whole_map(tmp_path):
     np.testing.assert_allclose(stored[0], stored[1][np.ix_(ids, ids)], rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_dropped_last_bin_is_not_tested(matrices, tmp_path, step):
     kept = np.r_[:149, 150:240]
@@ -120,6 +123,7 @@ def captured(path, seed):
     return path
 
 
+@pytest.mark.slow
 def test_depth_is_judged_where_the_reads_are(tmp_path):
     paths = [captured(tmp_path / f"{seed}.mcool", seed) for seed in (1, 2)]
     samples = open_samples(paths)

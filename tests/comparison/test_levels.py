@@ -134,6 +134,7 @@ def test_a_pileup_groups_by_pattern(any_day, tmp_path):
     assert "% in the main move between two levels" in piles.summary()
 
 
+@pytest.mark.slow
 def test_plots_show_the_levels_that_are_named(any_day):
     def legend(figure, **options):
         ax = figure(any_day, Figure().subplots(), **options)
@@ -151,6 +152,7 @@ def test_plots_show_the_levels_that_are_named(any_day):
             plot.md(any_day, levels=levels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [1, 86_400])
 def test_a_slope_is_per_unit_of_its_column(sheet, pixels, unit):
     result = pixels(samples=sheet.assign(day=sheet["day"] * unit), term="day", numeric="day")
@@ -160,6 +162,7 @@ def test_a_slope_is_per_unit_of_its_column(sheet, pixels, unit):
     assert "more contact as day rises" in result.summary()
 
 
+@pytest.mark.slow
 def test_an_interaction_finds_only_what_responds_differently(sheet, pixels):
     features = pd.DataFrame([("chr1", 630_000, 640_000, "chr1", 1_060_000, 1_070_000)])
     result = pixels(samples=sheet, term="genotype:day", numeric="day", features=features)
@@ -175,6 +178,7 @@ def test_an_interaction_finds_only_what_responds_differently(sheet, pixels):
     assert len(plot.levels(result, Figure().subplots()).get_legend().get_lines()) >= 2
 
 
+@pytest.mark.slow
 def test_groups_without_replicates_are_compared_as_two_maps_are(sheet, pixels):
     single = sheet[::4]
     alone = pixels(single["path"][8], single["path"][0])
@@ -188,6 +192,7 @@ def test_groups_without_replicates_are_compared_as_two_maps_are(sheet, pixels):
     assert "scatter around the slope" in pixels(samples=single, term="day", numeric="day").summary()
 
 
+@pytest.mark.slow
 def test_rows_of_one_sample_are_summed(sheet, pixels, tmp_path):
     whole = sheet[:4]
     first, second = split(whole["path"][1], tmp_path, 0.3)
@@ -230,6 +235,7 @@ def test_several_contrasts_get_a_wide_table_and_a_page(sheet, tmp_path, step):
     assert "<b>" not in page
 
 
+@pytest.mark.slow
 def test_given_size_factors_are_all_that_is_removed(tmp_path, compare):
     """The test side has half the contacts per cell, in cis and in trans."""
     cells, sides = np.array([1.0, 3.0, 4.0, 2.0]), ["wt", "wt", "ko", "ko"]

@@ -62,6 +62,7 @@ def test_the_order_of_samples_does_not_matter(sheet, compare):
     pd.testing.assert_frame_equal(first, second[first.columns], rtol=1e-3, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_one_against_two(sheet, tmp_path):
     two = ",".join(map(str, files(sheet, "wt1", "rescue1")))
     run("compare", two, *files(sheet, "ko1"), "-o", tmp_path / "out", "--no-report")
@@ -90,6 +91,7 @@ def test_each_contrast_gets_a_folder_that_stands_alone(sheet, tmp_path, compare)
     assert all(path.exists() for path in moved.maps.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("replicated", [False, True])
 def test_features_are_summed_and_keep_their_columns(sheet, tmp_path, compare, replicated):
     rows = [

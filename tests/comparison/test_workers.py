@@ -109,6 +109,7 @@ def test_an_idle_worker_begins_an_expected_job_which_is_not_redone(tmp_path):
     assert len(calls) == 1
 
 
+@pytest.mark.slow
 def test_the_stated_disk_space_covers_the_result(pair, compare, monkeypatch):
     monkeypatch.setattr("coolerdiff.plan.space._FIXED", 0)
     stated = []

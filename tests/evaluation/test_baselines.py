@@ -37,6 +37,7 @@ def test_ice_and_kr_equal_the_balancing_of_cooler_on_a_real_map(data):
         np.testing.assert_allclose(balanced, dense * np.outer(weights, weights), rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_scn_gives_unit_rows_and_columns_as_scaling_them_in_turn_does(matrix):
     filled = np.ix_(*[np.arange(100) != 7] * 2)
     result, plain = scn(matrix).toarray()[filled], matrix.toarray()[filled]

@@ -67,6 +67,7 @@ def test_sums_of_a_mean_map_equal_those_of_the_dense_one():
     np.testing.assert_allclose(test.sums(boxes), plain)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cv", [0, 0.6])
 @pytest.mark.parametrize("depth", [5, 300])
 def test_counts_have_the_negative_binomial_law_in_sparse_and_dense_parts(depth, cv):
@@ -146,6 +147,7 @@ def test_coarser_levels_equal_those_of_cooler(tmp_path):
         pd.testing.assert_frame_equal(load(path, 5000 * factor).pixels()[:], expected)
 
 
+@pytest.mark.slow
 def test_a_seed_fixes_each_sample(tmp_path):
     def pixels(name, **options):
         return load(coolerdiff.simulate(tmp_path / name, **SMALL, **options).test[0]).pixels()[:]

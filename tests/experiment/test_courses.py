@@ -56,6 +56,7 @@ def test_planted_patterns_are_recovered_and_named(replicates):
     assert list(commonest) == [f"{when}_{word}" for word in ("gain", "loss") for when in SHAPES]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_noise_makes_no_pattern(seed):
     outcome, contrast, kinds = planted([SHAPES["late"]], seed)

@@ -63,6 +63,7 @@ def false_share_and_recall(runs):
     return np.mean(signs[called] == 0), np.mean(called[signs != 0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_p_follows_edger_and_few_calls_are_false(kind):
     *design, planted = KINDS[kind]
@@ -80,6 +81,7 @@ def test_p_follows_edger_and_few_calls_are_false(kind):
     assert recall >= 0.4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "effect", "by_level"),
     [

@@ -60,6 +60,7 @@ def check_stock_clodius(path):
     stock.mats.pop(str(path))[0].close()
 
 
+@pytest.mark.slow
 def test_stock_clodius_serves_every_mcool_of_a_comparison(result):
     paths = sorted(result.path.rglob("*.mcool"))
     assert len(paths) == 3
@@ -67,6 +68,7 @@ def test_stock_clodius_serves_every_mcool_of_a_comparison(result):
         check_stock_clodius(path)
 
 
+@pytest.mark.slow
 def test_stock_clodius_serves_the_maps_of_normalize(pair, tmp_path):
     coolerdiff.normalize(pair, tmp_path / "out", resolutions=[10_000, 30_000])
     paths = sorted(tmp_path.rglob("*.mcool"))
@@ -129,6 +131,7 @@ def drawn(tileset, width, first, second):
     return np.array([tiles[name][k] for name, k in zip(names, within, strict=True)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resolution", [10_000, 20_000])
 def test_maps_bars_and_outlines_are_in_true_coordinates(result, resolution):
     offsets = dict(zip(result.chromsizes, chrom_offsets(result.chromsizes), strict=False))

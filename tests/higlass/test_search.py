@@ -70,6 +70,7 @@ def test_a_name_with_several_places_says_so():
     assert SEARCH.find("Y_RNA").note == "Y_RNA is also at chr1:4,000,000-4,000,100."
 
 
+@pytest.mark.slow
 def test_a_list_is_counted_paged_and_filtered(result, monkeypatch):
     monkeypatch.setattr(app, "MAX_PLACES", 3)
     regions = result.strongest_regions(None)
@@ -161,6 +162,7 @@ def test_a_wrong_token_is_said_to_be_wrong(result):
         assert "is wrong" not in client.get("/").text
 
 
+@pytest.mark.slow
 def test_the_bands_show_each_level_with_its_own_decay(tmp_path):
     means = maps.intensity(depth=3000.0)
     paths = [

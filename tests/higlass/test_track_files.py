@@ -41,6 +41,7 @@ def test_bigwig_holds_the_finite_values(tmp_path_factory, chromsizes, missing):
             assert list(file.records(name)) == [row for row in expected if np.isfinite(row[2])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_contigs", [1, 256, 257, 66_000])
 def test_ucsc_code_finds_any_contig_in_trees_of_each_depth(tmp_path, n_contigs):
     bins = Bins({f"c{k}": 200 for k in range(n_contigs)}, 100)

@@ -89,6 +89,7 @@ def test_genes_past_the_last_whole_bin_are_left_out_and_said():
     assert "1 of the genes lay beyond" in maps.notes[0]
 
 
+@pytest.mark.slow
 def test_aliases_pair_two_alleles_and_last_in_the_result(tmp_path):
     counts = [sparse(draw(intensity(SIZES, 400), seed)) for seed in (0, 1)]
 

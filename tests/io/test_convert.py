@@ -168,6 +168,7 @@ TEXTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", TEXTS)
 def test_text_gives_its_map(tmp_path, monkeypatch, form):
     monkeypatch.setattr(reader, "_PIECE", 3000)
@@ -184,6 +185,7 @@ def test_a_truncated_matrix_is_not_shifted(tmp_path, lost):
         coolerdiff.convert(tmp_path / "x.txt", tmp_path / "x.mcool", **NAMED)
 
 
+@pytest.mark.slow
 def test_a_hic_read_in_stripes_equals_what_cooler_makes(tmp_path, monkeypatch):
     monkeypatch.setattr(hic, "_PIXELS_AT_ONCE", 5000)
     monkeypatch.setattr(sorter, "_AT_ONCE", 7000)

@@ -112,6 +112,7 @@ def read(tmp_path, maps):
     return read
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 def test_every_format_gives_the_same_genes(name, read):
     genes = read(FILES[name])

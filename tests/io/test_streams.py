@@ -32,6 +32,7 @@ def stored(tmp_path_factory):
     )
 
 
+@pytest.mark.slow
 @given(st.sampled_from([1, 2, 7]), st.integers(1, 30_000), st.floats(0, 0.49), st.floats(0.6, 1))
 def test_blocks_equal_summed_dense_rows(stored, factor, chunksize, begin, end):
     sources, matrices = stored
@@ -59,6 +60,7 @@ def test_a_spool_gives_the_same_blocks_from_disk(stored, tmp_path, monkeypatch):
         assert all((a.counts == b.counts).all() for a, b in zip(again, blocks, strict=True))
 
 
+@pytest.mark.slow
 @given(st.integers(1, 30_000), st.integers(1, 20_000))
 def test_a_spools_parts_end_at_the_same_rows_however_it_was_filled(stored, chunksize, values):
     bins, lengths = Bins(CHROMSIZES, RESOLUTION), []
@@ -140,6 +142,7 @@ def test_segments_join_into_a_cooler(tmp_path, cuts):
     assert cooler.Cooler(uri).chromnames == ["chrA"]
 
 
+@pytest.mark.slow
 @given(st.integers(0, 99), st.integers(1, 9), st.sampled_from([500, 20_000, 70_000, 10**6]))
 def test_the_sorter_equals_numpy(seed, n_pieces, room):
     rng = np.random.default_rng(seed)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -26,6 +27,7 @@ def test_other_programs_get_every_row_and_no_formula(tmp_path):
     assert load_table(tmp_path / "x.tsv", ["=x"])["=x"].tolist() == [-1] * len(names)
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(st.lists(st.text("=+-@'\" /1aµ", max_size=5), min_size=1, max_size=6))
 def test_any_text_comes_back(tmp_path_factory, names):

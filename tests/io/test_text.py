@@ -49,6 +49,7 @@ SAVED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("saved", SAVED)
 @pytest.mark.parametrize("kind", TABLES)
 def test_saved_forms_read_like_the_clean_one(tmp_path, kind, saved):

@@ -32,6 +32,7 @@ def sides(tmp_path_factory):
     return paths[:2], paths[2:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("circular", [None, "Chr"])
 def test_only_a_true_change_across_the_origin_is_called(sides, circular):
     result = coolerdiff.compare(*sides, circular=circular, **QUICK)

@@ -47,6 +47,7 @@ def trans_errors(trans, change, kept):
     return np.diff(trans.offsets(i, j))[:, 0] - np.log(change[i, j])
 
 
+@pytest.mark.slow
 def test_a_male_against_a_female(fitted, tmp_path):
     copies = np.select([CHROM == "x", CHROM == "y"], [2, 0.003], 1)
     change = 0.7 * np.where(CIS, copies, 1.4 * np.outer(copies, copies))
@@ -61,6 +62,7 @@ def test_a_male_against_a_female(fitted, tmp_path):
     assert two.sum() < 0.01 * one.sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [60, 240, 510])
 def test_trans_reads_tell_a_copy_elsewhere_from_a_domain(fitted, tmp_path, start):
     sizes = SIZES | {"x": 1_400_000}
@@ -79,6 +81,7 @@ def test_trans_reads_tell_a_copy_elsewhere_from_a_domain(fitted, tmp_path, start
     assert np.log2(stored["normalized_two"] / stored["normalized_one"]).std() < 0.2
 
 
+@pytest.mark.slow
 def test_a_domain_without_more_trans_reads_reads_as_in_balanced_maps(fitted, tmp_path):
     change = np.ones(CIS.shape)
     change[240:280, 240:280] = 1.5
@@ -152,6 +155,7 @@ def test_compartments_are_not_copy_number(data, fitted):
     assert found.query("end - start > 5e6").empty
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("replicates", [1, 2])
 def test_fold_changes_do_not_lean_to_the_deeper_side(tmp_path, replicates):
     sizes = {"a": 4_000_000}

@@ -15,6 +15,8 @@ from coolerdiff.present.page import panel, write_page
 from coolerdiff.present.reading import Scope
 from coolerdiff.present.similarity import Similarity
 
+pytestmark = pytest.mark.slow
+
 SIZES = {f"chr{k}": 450_000 for k in range(1, 24)}
 NAMES = [
     f"2024_lab_HCT116_{side}_rep{k}.hg38.nodups.mapq_30.1000" for side in ("wt", "ko") for k in "12"

@@ -63,6 +63,7 @@ def test_calls_past_the_budget_are_sampled(result):
     assert set(some["pvalue"]) < set(scope.calls()["pvalue"])
 
 
+@pytest.mark.slow
 @given(*[st.integers(0, 149)] * 2, *[st.integers(1, 80)] * 2)
 def test_windows_equal_the_matrices_of_cooler(result, row, column, height, width):
     rows, columns = (row, min(row + height, 150)), (column, min(column + width, 150))

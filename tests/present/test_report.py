@@ -80,6 +80,7 @@ def test_the_box_on_a_heatmap_holds_the_change(result):
         assert redness[y : y + height, x : x + width].min() > 100
 
 
+@pytest.mark.slow
 def test_the_page_stands_alone_and_is_repeatable(result, tmp_path):
     page = Page(result)
     anchors = {f"#{attrs['id']}" for _, attrs in page.tags if "id" in attrs}
@@ -99,6 +100,7 @@ def test_nothing_tested(untested):
     assert f"Too few reads {untested.level()['removed']['low_count']:,}" in page.text
 
 
+@pytest.mark.slow
 def test_no_calls_between_a_map_and_itself(pair, tmp_path):
     twin = shutil.copy(pair[0], tmp_path / "twin.cool")
     page = Page(coolerdiff.compare(pair[0], twin, tmp_path / "out", resolutions="10kb"))
@@ -108,6 +110,7 @@ def test_no_calls_between_a_map_and_itself(pair, tmp_path):
     assert not page.heatmaps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["hicdiff", "hiccompare"])
 def test_paper_methods_without_maps(pair, tmp_path, method):
     own = coolerdiff.compare(*pair, tmp_path / "out", resolutions="10kb", method=method, maps=False)
@@ -148,6 +151,7 @@ def test_the_page_opens_with_the_sides_and_what_changed(result):
     assert "No difference was found" not in text
 
 
+@pytest.mark.slow
 def test_without_normalization_no_curve_is_said_to_be_removed(pair, tmp_path):
     options = {"resolutions": "10kb", "analyses": "pixels", "maps": False, "normalize": "none"}
     page = Page(coolerdiff.compare(*pair, tmp_path / "out", **options))
@@ -162,6 +166,7 @@ def test_long_names_lose_what_they_share():
         assert len(set(filter(None, abbreviations(hard).values()))) == 2
 
 
+@pytest.mark.slow
 def test_features(pair, tmp_path):
     rows = [
         ("chr1", at, at + 10_000, "chr1", at + 300_000, at + 310_000) for at in (210_000, 10**6)
@@ -173,6 +178,7 @@ def test_features(pair, tmp_path):
     assert "chr1:210,000-220,000 chr1:510,000-520,000 my loop" in page.text
 
 
+@pytest.mark.slow
 def test_a_deletion_and_a_skipped_chromosome_are_listed(tmp_path):
     sizes = {"chr1": 1_000_000, "chrM": 10_000}
     means = maps.intensity(sizes, depth=2000.0)
@@ -216,6 +222,7 @@ def test_many_contigs_are_summed(tmp_path):
     assert "contig59 91 1 0 20 more 1,820 0 0" in page.text
 
 
+@pytest.mark.slow
 def test_names_stay_text(tmp_path):
     chrom, condition = "<svg/onload=x> $\\bad{$ &amp;", ["<u>$a^$", '_"b" {{ 7*7 }}']
     names = ["<script>x", 'a" onerror="x', "&lt; $_$ 'c'", "_d. e 細胞"]

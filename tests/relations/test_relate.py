@@ -92,6 +92,7 @@ def test_the_command_draws_each_answer_and_can_turn_the_fold_change(switched, tm
     assert (tmp_path / "f/report.html").read_text().count("<img") == 3
 
 
+@pytest.mark.slow
 def test_each_pattern_is_a_group(tmp_path):
     """Genes rise where the compartments move early, and fall where they move late."""
     rng, before = np.random.default_rng(0), plaid.pattern()

@@ -166,6 +166,7 @@ def test_depth_background_and_duplicates_call_nothing(tmp_path):
     assert (piles.sets()["pvalue"] > 0.05).all()
 
 
+@pytest.mark.slow
 def test_moved_maps_are_named_again(tmp_path, matrices):
     (tmp_path / "old").mkdir()
     compared(tmp_path / "old", matrices[1:3])
@@ -178,6 +179,7 @@ def test_moved_maps_are_named_again(tmp_path, matrices):
     pd.testing.assert_frame_equal(pileup(new / "out", pairs(FADING), maps=new).sets(), before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -48,6 +48,7 @@ def unrelated(kind, rng):
     return correlation(x + 3 * CHROM, y + 3 * CHROM, NOTHING, CHROM, POSITION)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["smooth", "confounded", "noisy in the same stretches", "sparse"])
 def test_unrelated_quantities_are_seldom_called_and_the_interval_agrees(kind):
     rng = np.random.default_rng(2)

@@ -55,6 +55,7 @@ def found_and_false(p, changed):
     return called[changed].mean(), np.sum(called & ~changed) / max(1, called.sum())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["varied", "outliers", "batch"])
 @pytest.mark.parametrize("per_group", [2, 3, 6])
 def test_replicates_match_edger(per_group, kind):

@@ -20,6 +20,7 @@ def pixels():
     return rng.poisson(means * rng.gamma(1 / phi, phi, (8, 60)).T), offsets, phi
 
 
+@pytest.mark.slow
 @either_design
 def test_fits_equal_statsmodels(pixels, design):
     counts, offsets, phi = pixels

@@ -75,6 +75,7 @@ def places(table):
     return table[["start1", "start2"]].to_numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("span", [0.15, 0.3, 0.7])
 def test_loess_at_a_fixed_span(paper, span):
     compare, theirs = paper

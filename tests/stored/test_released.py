@@ -86,6 +86,7 @@ def test_plots_are_drawn(study, name, kind):
     assert ax.has_data()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*RESULTS, "capture", *RESULTS_2, "2/capture"])
 def test_the_viewer_serves_every_track_of_every_layout(study, name):
     with closing(Catalog(study / name)) as catalog:
@@ -118,6 +119,7 @@ def test_the_viewer_lists_all_that_was_found(study, name):
         assert "minSquareSize" not in create_app(catalog).test_client().get("/").text
 
 
+@pytest.mark.slow
 def test_stored_columns_are_read_and_their_files_compared(study, tmp_path):
     paths = [study / f"maps/{side}_1.mcool" for side in ("reference", "test")]
     first, second = (
@@ -133,6 +135,7 @@ def test_stored_columns_are_read_and_their_files_compared(study, tmp_path):
     assert both["raw_test_1_x"].tolist() == both["raw_test_1_y"].tolist()
 
 
+@pytest.mark.slow
 def test_a_capture_run_is_read_and_audited(study, tmp_path):
     stored = Run(study / "capture", json.loads((study / "capture/run.json").read_text()))
     for replicate, folder in ((None, stored.path), ("rep2", stored.path / "replicates/rep2")):
@@ -143,6 +146,7 @@ def test_a_capture_run_is_read_and_audited(study, tmp_path):
     assert {name: summary[name] for name in said} == pytest.approx(said)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RESULTS_2)
 def test_every_table_of_format_2_is_read_listed_and_summed_up(study, name):
     result = coolerdiff.Result(study / name)
@@ -175,6 +179,7 @@ def test_format_2_is_dumped_as_it_was_and_retest_says_what_to_do(study, tmp_path
 PLOTS_2 = "scaling compartments saddle compartment-scores boundaries insulation domains loops"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [*PLOTS_2.split(), "pileup", "trans"])
 def test_the_plots_of_format_2_are_drawn(study, kind, tmp_path):
     run("plot", kind, study / "2/whole", "-o", tmp_path / "a.svg")
