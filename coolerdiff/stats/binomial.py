@@ -140,7 +140,7 @@ def _split(pixels: Observations) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _signed_root(x: np.ndarray, n: np.ndarray, odds: np.ndarray) -> np.ndarray:
     """The square root of the deviance, positive where x is above its expectation."""
-    other, other_expected = n - x, n / (1 + odds)
+    other, other_expected = n - x, np.where(n > 0, n, 1) / (1 + odds)  # No reads, no deviance.
     expected = other_expected * odds
     deviance = 2 * (x * _log(x / expected) + other * _log(other / other_expected))
     return np.sign(x - expected) * np.sqrt(np.maximum(deviance, 0))

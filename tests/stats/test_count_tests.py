@@ -108,6 +108,13 @@ def test_binomial_p_is_the_g_test_with_its_variance_inflated():
     assert (np.sign(log2fc) == np.sign(counts[:, 1] - 0.2 * n)).all()
 
 
+def test_pixels_without_reads_do_not_upset_the_noise_of_two_pools():
+    counts = np.random.default_rng(0).poisson(30, (2000, 2))
+    counts[::10] = 0
+    test = BinomialTest.fit(EvenDraw.of(observe(counts, 0.0)), Noise(pooled=True), rho=None)
+    assert np.isfinite(test(observe(counts[1:10], 0.0), 0)).all()
+
+
 def test_without_replicates_more_reads_never_weaken_a_change():
     counts = np.outer(np.geomspace(10, 1e6, 50), [1, 3])
     test = BinomialTest(1, None, np.array([0.012]), None)

@@ -7,9 +7,10 @@ from typing import TypeAlias
 import pandas as pd
 
 from coolerdiff.engine.folder import PathLike, expand_home
+from coolerdiff.errors import InputError
 from coolerdiff.io.text.files import TableLike
 
-Named: TypeAlias = Mapping[str, TableLike | Sequence[TableLike]] | Sequence[PathLike] | PathLike
+Named: TypeAlias = Mapping[str, TableLike | Sequence[TableLike]] | Sequence[TableLike] | PathLike
 """Paths, texts such as ``"CTCF=wt.bw,ko.bw"``, or the same as ``{"CTCF": ["wt.bw", "ko.bw"]}``."""
 
 
@@ -20,11 +21,13 @@ def named_files(given: Named) -> Iterator[tuple[str, list[TableLike]]]:
             yield name, [x] if isinstance(x, str | os.PathLike | pd.DataFrame) else list(x)
         return
     for own in [given] if isinstance(given, str | os.PathLike) else given:
-        text = os.fspath(own)
-        name, _, files = text.partition("=")
-        if not files or _exists(text):
-            name, files = stem(text), text
-        yield name, list(map(expand_home, [files] if _exists(files) else files.split(",")))
+        if not isinstance(own, str) or _exists(own):
+            yield stem(own), [own]
+            continue
+        name, _, files = own.partition("=") if "=" in own else (stem(own.split(",")[0]), "", own)
+        if not all(each := [files] if _exists(files) else files.split(",")):
+            raise InputError(f"a file's name is missing in {own!r}")
+        yield name, list(map(expand_home, each))
 
 
 def stem(file: TableLike) -> str:
@@ -34,4 +37,4 @@ def stem(file: TableLike) -> str:
 
 
 def _exists(path: str) -> bool:
-    return os.path.exists(expand_home(path))  # noqa: PTH110 (pathlib raises on a long name)
+    return os.path.exists(path)  # noqa: PTH110 (pathlib raises on a long name)

@@ -82,7 +82,7 @@ def find_loops(strips: Iterable[Strip], shape: Shape) -> tuple[dict[str, np.ndar
     # Benjamini-Hochberg over all pixels, weighted by 1 / distance since most loops are short.
     weight = len(shape.flanks) * np.sum(by_distance[1:] / np.arange(1, len(by_distance)))
     strength = -np.log10(np.maximum(p * weight * (bin2 - bin1), 1e-300))
-    # What fails even while each loop counts as several peaks need not be sorted out.
+    # A peak that fails even while each loop counts as several is dropped, and displaces no other.
     best = np.flatnonzero(q_of_expected(strength) <= _FDR)
     best = best[np.argsort(-peaks.pop("deviance")[best], kind="stable")]
     best = best[_apart(bin1[best].tolist(), bin2[best].tolist(), max(shape.inner, 2))]
