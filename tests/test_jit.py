@@ -19,6 +19,7 @@ def cache(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 @pytest.mark.parametrize("kept", [0, 30])
 def test_a_damaged_cache_is_made_again(cache, suffix, kept):

@@ -65,6 +65,7 @@ def test_our_domains_lie_between_the_boundaries(result):
     assert domains["end"].tolist() == [*boundaries["start"], 4_000_000]
 
 
+@pytest.mark.slow
 def test_swapping_the_sides_flips_signs_and_nothing_else(files, result):
     swapped = compare(*files[::-1], "boundaries")
     for name, effect in (("boundaries", "delta"), ("domains", "log2fc")):
@@ -74,10 +75,12 @@ def test_swapping_the_sides_flips_signs_and_nothing_else(files, result):
         np.testing.assert_allclose(ours["qvalue"], theirs["qvalue"], rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_chunk_size_changes_nothing(files, result):
     assert contents(compare(*files, "boundaries", chunksize=3000).path) == contents(result.path)
 
 
+@pytest.mark.slow
 def test_a_boundary_inside_a_doubled_domain_has_not_changed(tmp_path):
     means = with_domains(EDGES)
     files = write_maps(tmp_path, means, scaled(means, 2, (120, 200, 120, 200)))
@@ -135,6 +138,7 @@ def test_p_is_that_of_the_effect_and_its_se_against_the_least_change(result):
     assert boundaries["pvalue"].max() < 1
 
 
+@pytest.mark.slow
 def test_a_min_lfc_below_the_least_change_changes_nothing(files, result):
     limited = compare(*files, "boundaries", min_lfc="boundaries=0.001,domains=0.001")
     for name in ("boundaries", "domains"):
@@ -154,6 +158,7 @@ def test_more_reads_keep_the_window_and_the_calls(tmp_path):
     assert called == sorted(called) and called[-1] >= 35
 
 
+@pytest.mark.slow
 def test_a_new_boundary_inside_a_short_domain_is_found(tmp_path):
     """In the wide window, its dip and the other side's peak cancel in the pooled score."""
     edges = list(range(0, 365, 26))
@@ -190,6 +195,7 @@ def test_bad_input_gets_one_line(files, tmp_path, option, value, cause):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_the_window_sets_the_diamond(files, result):
     usual, result = result, compare(*files, "boundaries", window="50kb")
     assert result.findings("boundaries")["window"] == 50_000
@@ -208,6 +214,7 @@ def test_a_map_too_small_skips_with_the_reason(files, result):
         plot.insulation(small)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["insulation", "boundaries", "domains"])
 def test_plots(result, tmp_path, kind):
     run("plot", kind, result.path, "-o", tmp_path / "plot.svg")

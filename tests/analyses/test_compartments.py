@@ -76,6 +76,7 @@ def test_the_counting_variance_is_that_of_repeated_draws():
     assert scores.values.var(axis=1, ddof=1).mean() == pytest.approx(scores.variance.mean(), 0.1)
 
 
+@pytest.mark.slow
 def test_planted_changes_get_their_names(result):
     table = result.compartments()
     for stretch, word in ((4, "A_to_B"), (9, "B_to_A"), (14, "more_B")):
@@ -89,6 +90,7 @@ def test_planted_changes_get_their_names(result):
         assert [row[2] for row in file.records("chr1")] == pytest.approx(table["delta"], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_switch_does_not_move_its_neighbours(tmp_path):
     switched = np.where(STRETCH == 10, -0.3 * STATES, STATES)
     sides = [means(STATES, depth=50_000)], [means(switched, depth=50_000)]
@@ -125,6 +127,7 @@ def test_background_decay_and_depth_change_nothing(other, tmp_path):
     assert bool(said) == ("background" in other)
 
 
+@pytest.mark.slow
 def test_a_hot_pixel_is_no_change(tmp_path):
     hot = means(STATES)
     hot[20, 200] = hot[200, 20] = 3000
@@ -166,6 +169,7 @@ def test_a_side_without_compartments_switches_no_bin(depth, tmp_path):
     assert "hardly any compartments on chr1 in b0, b1" in result.summary()
 
 
+@pytest.mark.slow
 def test_a_switch_needs_a_clear_compartment_on_both_sides(tmp_path):
     faded = np.where(STRETCH == 10, 0.04 * STATES, STATES)
     sides = [means(STATES, depth=50_000)], [means(faded, depth=50_000)]
@@ -232,6 +236,7 @@ def test_users_pick_a_component(tmp_path):
             assert scores.corr(pd.Series([row[2] for row in file.records("chr1")])) > 0.9
 
 
+@pytest.mark.slow
 def test_users_flip_a_chromosome(result, tmp_path):
     flipped = coolerdiff.retest(result, tmp_path / "out", flip="chr1", report=False)
     table, other = result.compartments(), flipped.compartments()
@@ -242,6 +247,7 @@ def test_users_flip_a_chromosome(result, tmp_path):
     assert "not 'chr7'" in refusal("retest", result.path, "--flip", "chr7", "-o", tmp_path / "a")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "wrong",
     ["component=chr1=6", "component=2", "component=chr1=1,chr1=2", "component=x=1", "flip=x"],
@@ -251,6 +257,7 @@ def test_a_wrong_choice_is_refused(paths, wrong, tmp_path):
     assert f"--{wrong.partition('=')[0]} takes" in said
 
 
+@pytest.mark.slow
 def test_the_summary_gives_sizes(result):
     table, said = result.compartments(), result.summary()
     assert f"correlate at {table['score_reference'].corr(table['score_test']):.2f}." in said
@@ -309,12 +316,14 @@ def test_chunks_make_no_difference(paths, result, tmp_path):
     assert contents(again.path) == contents(result.path)
 
 
+@pytest.mark.slow
 def test_samples_may_be_named_like_the_sides(paths, tmp_path):
     pair = paths[0][0], paths[1][0]
     table = plaid.compare(pair, tmp_path / "out", names="test,reference").compartments()
     assert table["score_sample_test"].equals(table["score_reference"])
 
 
+@pytest.mark.slow
 def test_maps_without_compartments_are_skipped(result, tmp_path):
     domain = np.where(np.outer(*[(np.arange(N) >= 50) & (np.arange(N) < 75)] * 2), 3, 1)
     flat = plaid.compare(plaid.write(tmp_path, [[means(STATES, 0) * domain]] * 2), tmp_path / "out")
@@ -326,6 +335,7 @@ def test_maps_without_compartments_are_skipped(result, tmp_path):
     assert "shows compartments" in refusal("plot", "saddle", flat.path, "-o", tmp_path / "a.png")
 
 
+@pytest.mark.slow
 def test_a_wrong_track_stops_the_run_before_any_work(paths, tmp_path):
     GC.assign(chrom="NC_000001").to_csv(tmp_path / "gc.tsv", sep="\t", index=False)
     given = paths[0][0], paths[1][0], "--phasing-track", tmp_path / "gc.tsv"
@@ -353,6 +363,7 @@ def test_memory_is_linear_in_the_bins():
     assert peak < n * n / 10
 
 
+@pytest.mark.slow
 def test_the_report_and_the_plots(result, tmp_path):
     from matplotlib.figure import Figure
 

@@ -24,6 +24,7 @@ def result(paths, tmp_path_factory):
     return plaid.compare(paths, tmp_path_factory.mktemp("decay") / "out", analyses="decay")
 
 
+@pytest.mark.slow
 def test_shares_are_those_of_the_raw_reads(paths, result):
     table, counts = result.scaling(), np.triu(dense(paths[1][0]), 2)
     bands = [
@@ -40,11 +41,13 @@ def test_shares_are_those_of_the_raw_reads(paths, result):
     assert list(table)[-3:] == ["pvalue", "qvalue", "change"]
 
 
+@pytest.mark.slow
 def test_the_slope_is_that_of_the_power_law(result):
     table = result.scaling().query("2_000_000 < dist_min < 10_000_000")
     assert table["slope_a0"].tolist() == pytest.approx([-1] * len(table), abs=0.06)
 
 
+@pytest.mark.slow
 def test_the_summary_names_the_planted_loss(result):
     band, counted = (DISTANCE >= 10) & (DISTANCE < 13), DISTANCE >= 2
     before, after = (own[band].sum() / own[counted].sum() for own in (FLAT, FLAT * DIP))
@@ -53,6 +56,7 @@ def test_the_summary_names_the_planted_loss(result):
     assert 500_000 <= lost["dist_min"].min() < lost["dist_max"].max() <= 2_400_000
 
 
+@pytest.mark.slow
 def test_the_track_is_distal_over_local_reads(paths, result):
     counts, cut = dense(paths[0][0])[100], result.findings("decay")["distal_from"] // SIZE
     other = dense(paths[0][1])[100]
@@ -63,6 +67,7 @@ def test_the_track_is_distal_over_local_reads(paths, result):
     assert value == pytest.approx(expected, abs=0.01)
 
 
+@pytest.mark.slow
 def test_swapping_the_sides_flips_signs_and_labels(paths, result, tmp_path):
     table, swapped = result.scaling(), plaid.compare(paths[::-1], tmp_path / "out").scaling()
     assert swapped["log2fc"].tolist() == pytest.approx(-table["log2fc"], abs=1e-5)
@@ -127,6 +132,7 @@ def test_the_limits_of_distance_hold(paths, tmp_path):
     assert "too few distances" in refusal("plot", "scaling", narrow.path, "-o", tmp_path / "a.png")
 
 
+@pytest.mark.slow
 def test_the_plot_draws_the_table(result, tmp_path):
     from matplotlib.figure import Figure
 

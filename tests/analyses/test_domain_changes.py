@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from folded import compare, scaled, with_domains, write_maps
 
+pytestmark = pytest.mark.slow
+
 REFERENCE = [0, 60, 120, 180, 240, 300, 360, 420, 480, 560, 620, 680, 740]
 TEST = [0, 60, 180, 242, 300, 356, 420, 480, 520, 560, 627, 680, 740]
 # Each change, with its boundary on either side and the ends of the domains around it.
@@ -27,7 +29,6 @@ def called(result):
     return result.domain_changes().query("change not in ('none', 'untested')")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("replicates", [1, 2])
 def test_merges_splits_and_shifts_are_told_apart(files, replicates):
     result = compare(files[:replicates], files[2 : 2 + replicates], "boundaries")
@@ -39,14 +40,12 @@ def test_merges_splits_and_shifts_are_told_apart(files, replicates):
     assert "1 merged, 1 split and 3 had a boundary shifted" in result.summary()
 
 
-@pytest.mark.slow
 def test_the_report_gives_a_boundary_as_a_position(files, tmp_path):
     result = compare(*files[::2], "boundaries", output=tmp_path / "out", report=True)
     at = int(called(result)["boundary_reference"].iloc[0])
     assert f">{at:,}</td>" in (result.path / "report.html").read_text()
 
 
-@pytest.mark.slow
 def test_swapping_the_sides_swaps_merges_and_splits(files):
     ours, theirs = (called(compare(*x, "boundaries")) for x in (files[::2], files[::-1][1::2]))
     assert theirs["change"].tolist() == ["split", "shifted", "shifted", "merged", "shifted"]
@@ -76,7 +75,6 @@ def test_both_ends_of_a_new_small_domain_are_splits(data):
     assert {740_000, 865_000} <= set(splits["boundary_test"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("depth", [60, 600])
 def test_replicates_have_no_change(tmp_path, depth):
     files = write_maps(tmp_path, *[with_domains(REFERENCE, depth, 1.4)] * 2)

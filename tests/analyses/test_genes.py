@@ -104,6 +104,7 @@ def test_genes_of_one_bin_count_once():
     assert q[:-1] == pytest.approx(fdrcorrection(p)[1][bins]) and np.isnan(q[-1])
 
 
+@pytest.mark.slow
 def test_the_false_discovery_rate_holds_where_many_bins_change_by_just_the_least():
     rng, false = np.random.default_rng(2), []
     for _ in range(10):
@@ -200,6 +201,7 @@ def planted(tmp_path_factory):
     return coolerdiff.compare(*pair, folder / "out", **options)
 
 
+@pytest.mark.slow
 def test_a_partner_is_the_best_tested_pixel_beyond_two_bins(planted):
     genes, pixels = planted.genes(), planted.table()
     assert set(genes["gene"][genes["change"] == "changed"]) == {"hit", "=other"}
@@ -215,6 +217,7 @@ def test_a_partner_is_the_best_tested_pixel_beyond_two_bins(planted):
         assert gene.pvalue == pytest.approx(min(best.p * len(own), 1), rel=1e-4)
 
 
+@pytest.mark.slow
 def test_partners_do_not_depend_on_how_many_pixels_are_read_at_once(planted, monkeypatch):
     kind = Kind(GeneIndex(planted.genes()[["gene", "chrom", "tss"]]), 10 * KB, 1)
     whole = kind.in_row_of_map(planted)
@@ -222,6 +225,7 @@ def test_partners_do_not_depend_on_how_many_pixels_are_read_at_once(planted, mon
     pd.testing.assert_frame_equal(kind.in_row_of_map(planted), whole)
 
 
+@pytest.mark.slow
 def test_the_summary_the_figure_and_the_ranked_list_follow_the_table(planted):
     assert "Genes: 2 of 6 have a large change" in planted.summary()
     assert "2 loci, led by hit (chr1:0.5M-0.51M, gained contact)" in planted.summary().replace(
@@ -237,6 +241,7 @@ def test_the_summary_the_figure_and_the_ranked_list_follow_the_table(planted):
     assert len(Listings.of_comparison(planted, 10 * KB).lists["genes"]()) == 2
 
 
+@pytest.mark.slow
 def test_where_no_gene_is_called_the_summary_names_those_at_lesser_changes(planted, tmp_path):
     genes = planted.genes()
     fdr = np.sqrt(genes["contact_qvalue"][:2].max() * genes["qvalue"].min())

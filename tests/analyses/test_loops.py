@@ -53,6 +53,7 @@ def test_loops_that_only_follow_their_domain_are_not_called(result):
     assert "3 gained and 2 lost" in result.summary()
 
 
+@pytest.mark.slow
 def test_the_contact_of_such_loops_does_change(files):
     table = compare(*files, "loops", normalize="depth").loops().set_axis(pd.Index(LOOPS))
     steady = table["log2fc_contact"][STEADY].mean()
@@ -60,6 +61,7 @@ def test_the_contact_of_such_loops_does_change(files):
     assert set(table["change"][IN_DOMAIN]) == {"none"}
 
 
+@pytest.mark.slow
 def test_swapping_the_sides_flips_signs_and_nothing_else(files, result):
     ours, theirs = result.loops(), compare(*files[::-1], "loops").loops()
     assert places(ours) == places(theirs)
@@ -68,6 +70,7 @@ def test_swapping_the_sides_flips_signs_and_nothing_else(files, result):
     np.testing.assert_allclose(ours["qvalue"], theirs["qvalue"], rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_chunk_size_changes_nothing(files, result):
     assert contents(compare(*files, "loops", chunksize=3000).path) == contents(result.path)
 
@@ -100,6 +103,7 @@ def test_corners_and_stripes_are_no_loops_at_any_depth(tmp_path, depth):
     assert table["change"].tolist() == ["none"]
 
 
+@pytest.mark.slow
 def test_the_grain_of_a_deep_map_is_no_loops(tmp_path):
     grain = np.random.default_rng(0).lognormal(0, 0.2, (200, 200))
     means = scaled(with_domains(EDGES[:4], 3000), 3, *squares([(140, 165)])) * grain
@@ -107,6 +111,7 @@ def test_the_grain_of_a_deep_map_is_no_loops(tmp_path):
     assert places(table) == [(140, 165)]
 
 
+@pytest.mark.slow
 def test_a_loop_does_not_gain_because_its_peaks_weakened(tmp_path):
     """As in HiChIP, a pair's reads are the sum of its two ends' heights, and not their product."""
     anchors = [(30 + 40 * k, 55 + 40 * k) for k in range(6)]
@@ -120,6 +125,7 @@ def test_a_loop_does_not_gain_because_its_peaks_weakened(tmp_path):
     assert changes(table) == {}
 
 
+@pytest.mark.slow
 def test_a_map_without_loops_has_empty_tables_and_plots(tmp_path, result):
     means = with_domains(EDGES[:4])
     empty = compare(*write_maps(tmp_path, means, means), "loops")
@@ -129,6 +135,7 @@ def test_a_map_without_loops_has_empty_tables_and_plots(tmp_path, result):
     assert "No loops" in (tmp_path / "pileup.svg").read_text()
 
 
+@pytest.mark.slow
 def test_coarse_maps_skip_with_the_reason(files, result):
     coarse = compare(*files, "pixels,loops", 50_000)
     assert "loops was skipped: it needs bins of 25 kb or less" in coarse.summary()

@@ -58,6 +58,7 @@ def maps_with(change, depth, folder):
     ]
 
 
+@pytest.mark.slow
 def test_the_stored_tiles_hold_the_sums_of_the_dense_map(tmp_path):
     result = coolerdiff.compare(*maps_with(1, 1, tmp_path), resolutions="10kb", **QUICK)
     tiles = pd.read_parquet(result.path / "measurements/tiles")
@@ -67,6 +68,7 @@ def test_the_stored_tiles_hold_the_sums_of_the_dense_map(tmp_path):
     assert [counts[0] for counts in tiles["counts"]] == plain
 
 
+@pytest.mark.slow
 def test_a_change_too_thin_for_any_pixel_is_one_region(tmp_path):
     change = np.ones((400, 400))
     change[50:90, 200:260] = 0.5

@@ -52,12 +52,14 @@ def result(files):
     return compare(*files, "stripes")
 
 
+@pytest.mark.slow
 def test_stripes_that_change_are_called_and_nothing_else_is(result):
     assert calls(result) == CALLS
     assert "2 gained and 1 lost strength" in result.summary()
     assert len(pd.read_table(result.path / "tracks/stripes.bedpe")) == 3
 
 
+@pytest.mark.slow
 def test_a_stripe_that_hardly_changed_has_the_p_value_of_a_test(result):
     slight = result.stripes().query("abs(log2fc) < 0.15")["pvalue"]
     assert len(slight) > 5
@@ -76,6 +78,7 @@ def test_the_least_change_of_a_slope_is_that_over_its_whole_range(tmp_path):
     assert 0.15 < 2 * stripe < 0.35
 
 
+@pytest.mark.slow
 def test_a_stripe_has_its_reach_and_each_side_s_enrichment(result):
     table = result.stripes().set_index(["anchor", "direction"])
     lost, gained = table.loc[205_000, "down"], table.loc[1_405_000, "up"]
@@ -88,6 +91,7 @@ def test_a_stripe_has_its_reach_and_each_side_s_enrichment(result):
     assert table.loc[(1_705_000, "down"), "z"] > 10
 
 
+@pytest.mark.slow
 def test_a_gene_at_the_anchor_of_a_changed_stripe_is_called(result, tmp_path):
     start = np.array([205_000, 400_000, 1_705_000])
     genes = pd.DataFrame({"chrom": "chr1", "start": start, "end": start + 900, "strand": "+"})
@@ -113,12 +117,14 @@ def test_chunks_change_nothing(files, result):
     assert contents(compare(*files, "stripes", chunksize=5000).path) == contents(result.path)
 
 
+@pytest.mark.slow
 def test_a_stripe_that_only_a_shallow_side_has_is_found(tmp_path):
     plain = with_domains([0, 300], depth=100)
     files = write_maps(tmp_path, 50 * plain, scaled(plain, 2.5, down(100)))
     assert list(calls(compare(*files, "stripes")).items()) == [((100, "down"), "gained")]
 
 
+@pytest.mark.slow
 def test_a_change_at_the_base_of_a_long_stripe_is_given_by_its_base(tmp_path):
     both = scaled(with_domains([0, 400]), 2, down(100, 128))
     files = write_maps(tmp_path, both, scaled(both, 1.6, (99, 102, 105, 117)))
@@ -156,6 +162,7 @@ def test_max_dist_shortens_stripes_or_leaves_no_room(files):
     assert skipped.sites().empty
 
 
+@pytest.mark.slow
 def test_the_plot_is_drawn(result, tmp_path):
     run("plot", "stripes", result.path, "-o", tmp_path / "stripes.svg")
     assert "gained (2)" in (tmp_path / "stripes.svg").read_text()

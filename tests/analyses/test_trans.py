@@ -9,6 +9,8 @@ from statsmodels.stats.multitest import multipletests
 
 import coolerdiff
 
+pytestmark = pytest.mark.slow
+
 SIZES = {f"chr{k}": 1_000_000 for k in range(1, 6)}
 QUICK = {"resolutions": "10kb", "analyses": "trans", "maps": False, "report": False}
 
@@ -88,7 +90,6 @@ def test_trans_pixels_share_diff_mcool_with_the_cis_ones(changed):
     assert stored.equals(stored.sort_values(["chrom1", "start1", "chrom2", "start2"]))
 
 
-@pytest.mark.slow
 def test_a_bin_size_of_its_own_gets_a_level_of_its_own(changed):
     result = coolerdiff.compare(*changed[1], **QUICK)
     assert result.findings("trans")["resolution"] == 100_000
@@ -97,7 +98,6 @@ def test_a_bin_size_of_its_own_gets_a_level_of_its_own(changed):
     np.testing.assert_allclose(stored["count"], result.trans()["log2fc"], rtol=1e-6)
 
 
-@pytest.mark.slow
 def test_neither_the_chunks_nor_the_order_of_the_sides_matter(changed, monkeypatch):
     result, pair, options = changed
     options = options | {"maps": False, "report": False}
@@ -118,7 +118,6 @@ def test_the_figures_are_drawn(changed, tmp_path):
     assert "Copy number" in (tmp_path / "copy-number.svg").read_text()
 
 
-@pytest.mark.slow
 def test_a_round_spot_and_a_flat_block_are_no_translocations(tmp_path):
     means, offsets = background(), np.arange(-20, 20) + 0.5
     means[30:70, 230:270] *= 1 + 30 / np.hypot(offsets[:, None], offsets)
@@ -128,7 +127,6 @@ def test_a_round_spot_and_a_flat_block_are_no_translocations(tmp_path):
     assert set(result.trans().query("change == 'gained'")["chrom1"]) == {"chr1", "chr2"}
 
 
-@pytest.mark.slow
 def test_a_translocation_is_found_where_trans_reads_are_dense(tmp_path):
     means = np.where(background() == 4, 55, background())
     pair = write_pair(tmp_path, junction(means.copy(), 50, 260), means)
@@ -144,7 +142,6 @@ def with_hubs():
     return np.where(background() == 4, 4 * (1 + np.outer(active, active)), background())
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("row", [None, 43, 90], ids=["alone", "with a junction", "joined to one"])
 def test_hubs_are_no_translocations_and_hide_none(tmp_path, row):
     means = junction(with_hubs(), row, 262) if row else with_hubs()
@@ -153,7 +150,6 @@ def test_hubs_are_no_translocations_and_hide_none(tmp_path, row):
     assert found == ([["test", row * 10_000, 620_000]] if row else [])
 
 
-@pytest.mark.slow
 def test_a_translocation_among_three_chromosomes_is_no_hub(tmp_path):
     means, places = background(), np.arange(500)
     for one, other in ((43, 262), (262, 430), (430, 43)):
@@ -167,7 +163,6 @@ def test_a_translocation_among_three_chromosomes_is_no_hub(tmp_path):
     ]
 
 
-@pytest.mark.slow
 def test_random_ligations_lose_no_enriched_pixel_and_hide_no_gain(tmp_path):
     reference = background()
     reference[20:40, 220:240] *= 4
@@ -180,7 +175,6 @@ def test_random_ligations_lose_no_enriched_pixel_and_hide_no_gain(tmp_path):
     assert f"random ligation could explain it: {n} trans pixels" in result.summary()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("cis", "spread"), [(2, 0), (1, 0.25)], ids=["twice in cis", "in bins"])
 def test_a_chromosome_that_is_seen_better_has_coverage_and_no_copies(tmp_path, cis, spread):
     seen = np.repeat(np.random.default_rng(0).lognormal(0, spread, 50), 10)
@@ -200,7 +194,6 @@ def test_a_chromosome_that_only_lost_far_contacts_keeps_its_copies(tmp_path):
     assert coolerdiff.compare(*write_pair(tmp_path, means, reference), **QUICK).copy_number().empty
 
 
-@pytest.mark.slow
 def test_a_shared_translocation_and_another_trans_share_make_no_call(tmp_path):
     weaker = np.where(background() == 4, 3, background())
     pair = write_pair(tmp_path, junction(weaker, 43, 262), junction(background(), 43, 262))
@@ -209,7 +202,6 @@ def test_a_shared_translocation_and_another_trans_share_make_no_call(tmp_path):
     assert np.sum(result.trans()["change"] != "none") <= 2
 
 
-@pytest.mark.slow
 def test_a_chromosome_that_one_side_lacks_is_absent_and_not_scaled_up(tmp_path):
     means = background()
     means[400:] /= 330
@@ -225,7 +217,6 @@ def test_a_chromosome_that_one_side_lacks_is_absent_and_not_scaled_up(tmp_path):
     assert scaled == pytest.approx(raw, rel=0.2)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sizes", "reason"),
     [({"chr1": 10**6}, "only one chromosome"), (SIZES, "no contacts between chromosomes")],
@@ -240,7 +231,6 @@ def test_maps_without_trans_pixels_skip_the_test(sizes, reason, tmp_path):
     assert list(result.chromosome_pairs())[-3:] == ["pvalue", "qvalue", "change"]
 
 
-@pytest.mark.slow
 def test_a_slope_over_several_maps(tmp_path):
     paths = []
     for day in range(5):

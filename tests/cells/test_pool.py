@@ -213,6 +213,7 @@ def test_only_groups_without_a_replicate_are_split(scool, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_split_depends_on_the_seed_and_the_group_alone(scool, tmp_path):
     numbers = itertools.count()
 

@@ -48,6 +48,7 @@ def audited(experiment, folder, counts, **settings):
     return chicago.audit(result, folder / "audit", simulations=10).summary
 
 
+@pytest.mark.slow
 def test_a_clean_run(audit, study):
     summary = json.loads((audit.path / "audit.json").read_text())
     assert all(isinstance(summary[name], float) for name in HEADLINES)
@@ -61,6 +62,7 @@ def test_a_clean_run(audit, study):
     assert len(pd.read_csv(audit.path / "null.tsv", sep="\t")) == 3 * 20
 
 
+@pytest.mark.slow
 def test_rescoring_predicts_a_call_with_the_suggested_weights(audit, study, tmp_path):
     weights = audit.summary["weights"]
     inputs, file = sorted(study.glob("*.chinput")), audit.path / "weights.settings"
@@ -90,6 +92,7 @@ def test_bare_tables_in_any_order_and_pieces_give_the_same(audit, study, tmp_pat
     assert own["noise"] == pytest.approx(expected["noise"])
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("undrawn")
 def test_rows_that_r_left_without_scores_are_reported(study, tmp_path):
     rows = pd.read_parquet(study / "run/table.parquet")
@@ -150,6 +153,7 @@ def test_null_masses_match_the_plain_average():
         np.testing.assert_allclose(masses[:300], expected, rtol=0, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_ks_p_values_are_uniform_under_the_null_and_small_otherwise():
     rng = np.random.default_rng(1)
     baits, others, levels = rng.lognormal(0, 0.4, 50), np.array([0.8, 1.3]), np.linspace(2, 4, 32)
@@ -235,6 +239,7 @@ def test_cohort(audit, study, tmp_path):
         assert message in refusal("chicago", "audit", "--cohort", tmp_path / "sheet.csv", *options)
 
 
+@pytest.mark.slow
 def test_runs_that_cannot_be_audited(inputs, study):
     def refused(*args):
         return refusal("chicago", "audit", *args, "-o", "audit")

@@ -39,12 +39,14 @@ def test_calls_are_the_planted_interactions(study, experiment):
     assert called[planted].mean() > 0.8
 
 
+@pytest.mark.slow
 def test_a_replicate_is_called_as_if_it_were_alone(study, tmp_path):
     alone = chicago.call(study / "rep2.chinput", study / "design", tmp_path, settings=SETTINGS)
     pd.testing.assert_frame_equal(alone.table(), table(study / "run/replicates/rep2"))
     assert len(alone.calls()) == alone.info["calls"] == len(text(alone.path / "peakmatrix.txt"))
 
 
+@pytest.mark.slow
 def test_a_made_design_carries_its_settings(inputs, study):
     maps = ["design/x.rmap", "design/x.baitmap"]
     run("chicago", "design", *maps, "--max-dist", 410_000, "-o", "made")

@@ -17,6 +17,8 @@ from coolerdiff import chicago, plot
 from coolerdiff.higlass.catalog import Catalog
 from coolerdiff.result.wording import meaning
 
+pytestmark = pytest.mark.slow
+
 PEAK = ["baitID", "first_otherEndID", "last_otherEndID"]
 NAMES = ["a1", "a2", "a3", "b1", "b2", "b3"]
 
@@ -92,7 +94,6 @@ def test_the_summary_by_bait(result):
             assert (bait.change, bait.reason) == ("untested", "no peak")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("n", [1, 3])
 def test_swapping_the_sides_flips_the_signs(files, n):
     sides = files[:n], files[3 : 3 + n]
@@ -105,7 +106,6 @@ def test_swapping_the_sides_flips_the_signs(files, n):
     np.testing.assert_allclose(there.pvalue, back.pvalue, rtol=1e-3)
 
 
-@pytest.mark.slow
 def test_a_failed_bait_is_missing_and_not_lost(world, counts, tmp_path):
     counts = {name: own.copy() for name, own in counts.items()}
     counts["b1"][:20] //= 100
@@ -123,7 +123,6 @@ def test_a_failed_bait_is_missing_and_not_lost(world, counts, tmp_path):
     assert false < 0.25
 
 
-@pytest.mark.slow
 def test_pairs_beyond_the_reach_of_a_file_are_missing_and_not_lost(world, counts, tmp_path):
     test = [counts[name] * (world.span < 4e5) for name in ("b1", "b2")]
     peaks = compared(world, tmp_path, [counts["a1"], counts["a2"]], test).interactions()
@@ -133,7 +132,6 @@ def test_pairs_beyond_the_reach_of_a_file_are_missing_and_not_lost(world, counts
     assert false < 0.15
 
 
-@pytest.mark.slow
 def test_folders_of_call_and_coolers_give_what_their_chinputs_do(files, world, counts):
     for name, own in (("wt", files[:2]), ("ko", files[3:4])):
         chicago.call(own, "design", name, settings=SETTINGS)
@@ -161,7 +159,6 @@ def test_folders_of_call_and_coolers_give_what_their_chinputs_do(files, world, c
     assert "different designs" in refusal("chicago", "compare", "wt", "ko", "-o", "x")
 
 
-@pytest.mark.slow
 def test_a_sheet_gives_what_two_lists_do_and_sums_technical_replicates(
     files, result, world, counts
 ):
@@ -178,7 +175,6 @@ def test_a_sheet_gives_what_two_lists_do_and_sums_technical_replicates(
     pd.testing.assert_frame_equal(chicago.Comparison("out").interactions(), result.interactions())
 
 
-@pytest.mark.slow
 def test_covariates_slopes_and_several_contrasts(world, tmp_path):
     donors = world.rng.lognormal(0, 0.5, (2, len(world.truth)))
     samples = {f"d{d}_{t}": world.sample(t / 2, peaks=donors[d]) for d in (0, 1) for t in (0, 1, 2)}
@@ -219,7 +215,6 @@ def test_covariates_slopes_and_several_contrasts(world, tmp_path):
     assert "differs" in set(found.baits()["change"])
 
 
-@pytest.mark.slow
 def test_min_lfc_and_fdr_leave_fewer_calls(files, result):
     for option in ({"min_lfc": 1}, {"fdr": 1e-6}):
         fewer = called(chicago.compare(files[:3], files[3:], "design", report=False, **option))
@@ -249,7 +244,6 @@ def test_what_cannot_be_compared_is_refused_in_one_line(files):
     assert not Path("out").exists()
 
 
-@pytest.mark.slow
 def test_a_result_without_peaks_is_whole(files, result):
     empty = chicago.compare(files[0], files[3], "design", "out", min_count=1e6)
     assert "Of 0 tested peaks" in (empty.path / "report.html").read_text()
@@ -259,7 +253,6 @@ def test_a_result_without_peaks_is_whole(files, result):
     assert Path("bait.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.slow
 def test_a_bait_is_found_by_id_or_name_and_drawn_mirrored(result, tmp_path):
     peak = called(result).dropna(subset="distSign").nsmallest(1, "pvalue").iloc[0]
     gene = peak.bait_name.partition("-")[0]

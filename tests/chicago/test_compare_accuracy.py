@@ -7,8 +7,9 @@ from chicago.conditions import SHAPES, Conditions, called, compared, score
 
 from coolerdiff import chicago
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 @pytest.mark.parametrize("n", [1, 2])
 @pytest.mark.parametrize("what", ["capture", "slope", "noise", "depth", "copies"])
 def test_what_is_technical_makes_no_call(tmp_path, what, n):
@@ -38,7 +39,6 @@ def test_duplicate_reads_make_no_call_without_replicates(tmp_path):
     assert len(called(compared(world, tmp_path, [reference], [test]))) <= 3
 
 
-@pytest.mark.slow
 def test_a_loss_of_all_peaks_is_called_and_pointed_out(tmp_path):
     world = Conditions(baits=80, fragments=1000)
     sides = ([world.sample(0, peaks=height) for _ in range(2)] for height in (1, 0.3))
@@ -47,7 +47,6 @@ def test_a_loss_of_all_peaks_is_called_and_pointed_out(tmp_path):
     assert "Peaks as a whole changed" in result.summary()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_peaks_of_any_shape(shape, tmp_path):
     world = Conditions(7, shape)
@@ -67,7 +66,6 @@ def test_a_few_baits_of_a_four_base_cutter(tmp_path):
     assert false < 0.3
 
 
-@pytest.mark.slow
 def test_against_chicdiff_and_on_real_replicates(data):
     folder = data / "chicago"
     truth = pd.read_csv(folder / "two_conditions/truth.tsv", sep="\t")

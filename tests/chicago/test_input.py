@@ -107,6 +107,7 @@ def test_saved_forms_read_alike(tmp_path, form):
     assert calls.runs["a"]["calls"] == 2
 
 
+@pytest.mark.slow
 def test_order_of_rows_and_columns_and_size_of_pieces_do_not_matter(study, tmp_path, monkeypatch):
     design = open_design(study / "design", {})
     expected = Pairs.join(name_replicates(study / "rep1.chinput", None)[0].read(design))
@@ -190,6 +191,7 @@ def test_swapped_maps(inputs):
     assert "swapped" in refusal("chicago", "design", "design/x.baitmap", "design/x.rmap", "-o", "d")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cut", ["in a line", "between lines", "zipped"])
 def test_truncated_chinput(inputs, cut):
     whole = Path("rep2.chinput").read_bytes()
@@ -206,6 +208,7 @@ def test_truncated_chinput(inputs, cut):
     assert not Path("run").exists()
 
 
+@pytest.mark.slow
 def test_a_replicate_may_lack_the_last_chromosome(inputs, experiment):
     counts = experiment.counts()
     counts[:, experiment.chrom == 2] = counts[experiment.chrom[experiment.baits] == 2] = 0

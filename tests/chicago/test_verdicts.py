@@ -40,6 +40,7 @@ def verdicts(summary, *changes):
     return {verdict.check: verdict for verdict in judge(Findings("merged", **parts))}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("check", RULES)
 def test_a_verdict_states_its_limit_and_a_look_its_next_step(audit, check):
     before, after = verdicts(audit.summary)[check], verdicts(audit.summary, BREAKS[check])[check]
@@ -50,6 +51,7 @@ def test_a_verdict_states_its_limit_and_a_look_its_next_step(audit, check):
     assert before.limit in (audit.path / "report.html").read_text().replace("&#39;", "'")
 
 
+@pytest.mark.slow
 def test_a_replicate_that_breaks_a_limit_alone_needs_a_look(audit):
     found = verdicts(audit.summary, (("runs", "rep2", "distance", "K"), 0.7))["distance"]
     assert found.status == "look"
@@ -64,6 +66,7 @@ def test_few_cases_decide_only_what_chance_cannot_explain():
     assert [exceeds(bad, 20, 0.2) for bad in (4, 5)] == [False, True]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("undrawn")
 def test_lost_baits_are_put_down_to_their_true_causes(tmp_path):
     experiment = Experiment(6, ["1", "2"], 500, 60)

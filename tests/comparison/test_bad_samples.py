@@ -36,6 +36,7 @@ def sheet(paths, conditions):
     return pd.DataFrame({"sample": names, "path": paths, "condition": list(conditions)})
 
 
+@pytest.mark.slow
 def test_multiplied_counts_give_no_calls_and_are_named(compare, tmp_path):
     result = compare(*(written(tmp_path, k, 3 * draw(WILD, k)) for k in (1, 2)), **QUICK)
     assert len(result.calls()) <= 2
@@ -56,6 +57,7 @@ def test_rough_maps_give_no_calls_and_are_not_said_to_hold_duplicates(compare, t
     assert len(compare(*paths, dispersion=0, **QUICK).calls()) > 500
 
 
+@pytest.mark.slow
 def test_hot_pixels_are_listed_and_called_at_no_resolution(compare, maps, tmp_path):
     counts = draw(WILD, 9)
     counts[22, 152] += 2500
@@ -73,6 +75,7 @@ def test_hot_pixels_are_listed_and_called_at_no_resolution(compare, maps, tmp_pa
     assert "duplicate" not in result.summary()
 
 
+@pytest.mark.slow
 def test_a_weaker_peak_gains_no_loop_but_a_real_loss_is_found(compare, tmp_path):
     peaks = np.arange(5, 200, 12)
     before, after = np.ones((2, 200))
@@ -126,6 +129,7 @@ def test_libraries_of_other_depth_and_decay_share_no_reads(depth, power):
     assert sharing_pair([block]) is None
 
 
+@pytest.mark.slow
 def test_a_map_cut_at_a_distance_is_compared_up_to_there(compare, maps, tmp_path):
     counts = draw(WILD, 9)
     cut = written(tmp_path, "cut", counts - np.triu(counts, 61))

@@ -176,6 +176,7 @@ def test_a_failed_report_costs_no_table(pair, result, tmp_path, monkeypatch):
     assert contents(again) == contents(result)
 
 
+@pytest.mark.slow
 def test_bedtools_reads_the_tracks(result, tmp_path):
     need(shutil.which("bedtools"), "bedtools")
     (tmp_path / "all.bed").write_text("chr1\t0\t1500000\nchr2\t0\t903000\n")

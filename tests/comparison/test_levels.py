@@ -60,6 +60,7 @@ def block(table, corner):
     return table[rows.between(0, 2) & columns.between(0, 2)]
 
 
+@pytest.mark.slow
 def test_any_difference_finds_a_change_that_is_undone(any_day):
     calls = any_day.calls()
     passing = block(calls, PASSING)
@@ -77,6 +78,7 @@ def test_any_difference_finds_a_change_that_is_undone(any_day):
     assert {path.stem for path in (any_day.path / "normalized").iterdir()} == {"0", "2", "6"}
 
 
+@pytest.mark.slow
 def test_the_summary_record_and_report_say_how_the_sheet_was_read(any_day):
     page = (any_day.path / "report.html").read_text()
     for text in (any_day.summary(), page):
@@ -89,6 +91,7 @@ def test_the_summary_record_and_report_say_how_the_sheet_was_read(any_day):
     assert any_day.info["columns"]["genotype"]["levels"] == ["-/-", "+/+"]
 
 
+@pytest.mark.slow
 def test_the_plot_follows_the_calls_across_the_levels(any_day, tmp_path):
     ax = plot.levels(any_day, Figure().subplots())
     assert [label.get_text() for label in ax.get_xticklabels()] == ["0", "2", "6"]
@@ -101,6 +104,7 @@ def test_the_plot_follows_the_calls_across_the_levels(any_day, tmp_path):
     assert "without the analysis of features" in missing
 
 
+@pytest.mark.slow
 def test_tables_maps_and_counts_tell_one_course(any_day):
     calls, regions, zoom = any_day.calls(), any_day.regions(), any_day.level()
     for corner, word, sign in ((RISING, "gained", 1), (PASSING, "differs", -1)):
@@ -115,6 +119,7 @@ def test_tables_maps_and_counts_tell_one_course(any_day):
     assert f"Another {zoom['differs']} both rose and fell" in any_day.summary()
 
 
+@pytest.mark.slow
 def test_each_pattern_has_its_curve(any_day):
     calls, patterns = any_day.calls(), any_day.patterns().query("table == 'pixels'")
     assert set(block(calls, PASSING)["pattern"]) == {"transient_loss"}
@@ -124,6 +129,7 @@ def test_each_pattern_has_its_curve(any_day):
     assert "pattern" in any_day.loops()
 
 
+@pytest.mark.slow
 def test_a_pileup_groups_by_pattern(any_day, tmp_path):
     calls = any_day.path / "calls.10000.bedpe"
     piles = coolerdiff.pileup(any_day, calls, tmp_path / "piles", by="pattern", report=False)
@@ -273,6 +279,7 @@ def test_a_switch_that_is_undone_differs(tmp_path, compare):
     assert switched["delta_rescue"].abs().mean() < 0.2 * switched["delta_ko"].abs().mean()
 
 
+@pytest.mark.slow
 def test_options_that_do_not_go_together(sheet, tmp_path):
     sheet.to_csv(tmp_path / "sheet.csv", index=False)
     given = "compare", "-o", tmp_path / "out", "--samples", tmp_path / "sheet.csv", "--test", "day"

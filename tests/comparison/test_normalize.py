@@ -11,6 +11,8 @@ from support import refusal, run
 
 import coolerdiff
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def inputs(pair, tmp_path):

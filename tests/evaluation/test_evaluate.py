@@ -129,6 +129,7 @@ def test_duplicated_reads_are_allowed_for_at_coarse_resolutions_too(tmp_path):
     assert done.metrics.query("method == 'count'")["fdr"].item() < 0.2
 
 
+@pytest.mark.slow
 def test_bad_input_gets_one_line(replicates, tmp_path):
     first, second = replicates
     for args, cause in [

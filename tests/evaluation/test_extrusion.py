@@ -63,6 +63,7 @@ def test_a_site_stops_cohesin_from_one_side_and_a_chromosome_s_end_from_both():
     assert max(held[0][1], *held[1]) < 15
 
 
+@pytest.mark.slow
 def test_edits_change_their_own_stripes_and_nothing_far_away(tmp_path):
     plant = "ctcf_deleted=1,ctcf_inverted=1,ctcf_added=1"
     made = coolerdiff.simulate(tmp_path / "sim", **SMALL, plant=plant)
@@ -88,6 +89,7 @@ def test_edited_boundaries_change_insulation(tmp_path):
     assert (truth.query("kind == 'added boundary'")["log2fc"] < -0.1).tolist() == [True] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("plant", ["cohesin=0.1", "ctcf=0.1"])
 def test_depletion_weakens_the_short_loops(tmp_path, plant):
     made = coolerdiff.simulate(tmp_path / "sim", **SMALL, plant=plant)

@@ -116,6 +116,7 @@ def test_strength_scales_all_scores():
     assert np.nanstd(after) / np.nanstd(before) == pytest.approx(0.7, abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "inside", "near", "far", "trans"),
     [

@@ -83,6 +83,7 @@ def test_counts_have_the_negative_binomial_law_in_sparse_and_dense_parts(depth, 
         assert abs(counts[part].sum() - mean[part].sum()) < 4 * spread
 
 
+@pytest.mark.slow
 def test_batch_effects_cv_spread_and_outliers_have_the_stated_size():
     rates, mean = rates_and_means(3e6)
     deep = mean > 20_000

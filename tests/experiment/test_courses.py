@@ -43,6 +43,7 @@ def sorted_into_patterns(outcome, contrast, called):
     return Patterns.of([outcome[called]], PIXELS, contrast).column(outcome, called)[called]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("replicates", [1, 2])
 def test_planted_patterns_are_recovered_and_named(replicates):
     shapes = np.array(list(SHAPES.values()))
@@ -145,6 +146,7 @@ def test_sides_are_adjusted_as_the_change_is(asked):
     np.testing.assert_allclose(reference, 1.5, atol=0.25)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_bin_has_the_move_of_its_pixels_together(sign):
     """One bin holds the changed pixels, and another the rest."""

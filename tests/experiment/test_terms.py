@@ -180,6 +180,7 @@ def test_the_design_tests_what_the_nested_formulas_do(kind, null, full):
         assert len(y) - matrix.shape[1] == theirs.df_resid
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_scores_are_tested_under_any_term(kind):
     *design, planted = KINDS[kind]

@@ -143,6 +143,7 @@ def test_a_pair_of_baits_can_be_the_best_call_of_both():
     assert all(own.startswith("score 51.4") for own in best["detail"])
 
 
+@pytest.mark.slow
 def test_a_row_opens_centred_at_the_resolution_of_its_test(result):
     with closing(Catalog(result)) as source:
         client = app.create_app(source).test_client()
@@ -155,6 +156,7 @@ def test_a_row_opens_centred_at_the_resolution_of_its_test(result):
     assert pixels["all"] == len(result.calls(20_000)) > 0
 
 
+@pytest.mark.slow
 def test_a_wrong_token_is_said_to_be_wrong(result):
     with closing(Catalog(result)) as source:
         client = app.create_app(source, token="secret").test_client()

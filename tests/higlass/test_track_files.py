@@ -99,6 +99,7 @@ def test_bed2ddb_is_served_like_that_of_clodius(tmp_path, n):
         assert rectangles(ours, zoom) == rectangles(theirs, zoom)
 
 
+@pytest.mark.slow
 def test_the_most_important_rectangles_come_first_and_all_come_in_the_end(tmp_path):
     path = write_pairs(tmp_path / "x", random_pairs(3000))
     shown = [{row[0] for tile in rectangles(path, z).values() for row in tile} for z in range(5)]

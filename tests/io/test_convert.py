@@ -64,6 +64,7 @@ def test_compare_prints_a_command_that_works(data, tmp_path, monkeypatch, name, 
     assert pixels(f"{command[-1]}::resolutions/{size}") == pixels(f"{data}/hic/{twin}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("triangle", ["lower", "both", "mixed"])
 def test_either_triangle_or_both(tmp_path, triangle):
     matrix = draw(intensity(depth=20), 0)

@@ -83,6 +83,7 @@ def test_a_column_is_named_as_in_cooltools(tmp_path):
         read_track(f"{path}::n", BINS)
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.integers(0, 89), st.integers(1, 40)), min_size=2, max_size=8))
 def test_bins_are_means_over_the_bases(intervals):
     start, width = np.array(intervals).T

@@ -9,6 +9,8 @@ import coolerdiff
 from coolerdiff.normalization.copy_number import copy_number
 from coolerdiff.normalization.trans import TransModel
 
+pytestmark = pytest.mark.slow
+
 SIZES = {"a": 2_000_000, "b": 1_500_000, "c": 1_200_000, "x": 1_000_000, "y": 400_000}
 CHROM = np.repeat(list(SIZES), [size // 10_000 for size in SIZES.values()])
 CIS = CHROM[:, None] == CHROM
@@ -47,7 +49,6 @@ def trans_errors(trans, change, kept):
     return np.diff(trans.offsets(i, j))[:, 0] - np.log(change[i, j])
 
 
-@pytest.mark.slow
 def test_a_male_against_a_female(fitted, tmp_path):
     copies = np.select([CHROM == "x", CHROM == "y"], [2, 0.003], 1)
     change = 0.7 * np.where(CIS, copies, 1.4 * np.outer(copies, copies))
@@ -62,7 +63,6 @@ def test_a_male_against_a_female(fitted, tmp_path):
     assert two.sum() < 0.01 * one.sum()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("start", [60, 240, 510])
 def test_trans_reads_tell_a_copy_elsewhere_from_a_domain(fitted, tmp_path, start):
     sizes = SIZES | {"x": 1_400_000}
@@ -81,7 +81,6 @@ def test_trans_reads_tell_a_copy_elsewhere_from_a_domain(fitted, tmp_path, start
     assert np.log2(stored["normalized_two"] / stored["normalized_one"]).std() < 0.2
 
 
-@pytest.mark.slow
 def test_a_domain_without_more_trans_reads_reads_as_in_balanced_maps(fitted, tmp_path):
     change = np.ones(CIS.shape)
     change[240:280, 240:280] = 1.5
@@ -115,7 +114,6 @@ def test_small_regions_keep_their_fold_changes(fitted, tmp_path):
     assert calls["log2fc"].mean() == pytest.approx(2, abs=0.15)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("chrom", "start", "end", "ratio"),
     [
@@ -148,14 +146,12 @@ def test_planted_copy_number_in_a_real_genome(data, fitted, tmp_path, chrom, sta
         assert (row.start, row.end) == pytest.approx((start, end), abs=300_000)
 
 
-@pytest.mark.slow
 def test_compartments_are_not_copy_number(data, fitted):
     folder = data / "hic/gm12878_imr90_chr1_100kb"
     _, found, _ = fitted(folder / "GM12878_1.cool", folder / "IMR90_1.cool")
     assert found.query("end - start > 5e6").empty
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("replicates", [1, 2])
 def test_fold_changes_do_not_lean_to_the_deeper_side(tmp_path, replicates):
     sizes = {"a": 4_000_000}
@@ -175,7 +171,6 @@ def test_fold_changes_do_not_lean_to_the_deeper_side(tmp_path, replicates):
     assert found["log2fc"].groupby(bands).mean().tolist() == pytest.approx([0] * 5, abs=0.05)
 
 
-@pytest.mark.slow
 def test_a_domain_that_kept_its_coverage_is_not_enlarged(tmp_path):
     made = coolerdiff.simulate(
         tmp_path / "maps",

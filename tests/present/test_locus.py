@@ -14,6 +14,8 @@ import coolerdiff
 from coolerdiff import plot
 from coolerdiff.higlass.bigwig import write_bigwig
 
+pytestmark = pytest.mark.slow
+
 CHANGE = "Change at 10 kb,\nrelative to distance"
 GTF = """\
 chr1\tx\texon\t300001\t304000\t.\t+\t.\tgene_id "E1.4"; transcript_id "t"; gene_name "Sox";
@@ -52,7 +54,6 @@ def test_each_side_is_drawn_with_its_own_decay(annotated, pair):
     np.testing.assert_array_equal(np.tril(drawn["both"], -1), np.tril(drawn["test"], -1))
 
 
-@pytest.mark.slow
 def test_the_locus_panel_puts_a_change_above_its_loci_and_tracks_below(pair, tmp_path):
     genes = pd.DataFrame({"chrom": "chr1", "start": [200_000, 205_000], "end": 260_000})
     genes = genes.assign(name=["$Abc", "Twin"], strand=["+", "-"])
@@ -85,7 +86,6 @@ def test_the_locus_panel_puts_a_change_above_its_loci_and_tracks_below(pair, tmp
     assert "another assembly" in refusal(*arguments, "--track", track)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sox", "E1", "E1.4"])
 def test_a_gene_brings_its_exons_and_its_row_of_the_maps(annotated, name):
     rows = rows_of(plot.locus(annotated, gene=name, colors={"ko": "#123456"}))
@@ -127,7 +127,6 @@ def test_files_of_one_name_share_their_scale_and_take_the_sides_colours(annotate
     assert rows["test:\nko"].yaxis_inverted() and not rows["reference:\nwt"].yaxis_inverted()
 
 
-@pytest.mark.slow
 def test_the_levels_that_are_named_are_drawn_and_by_default_all(pair, tmp_path):
     sheet = pd.DataFrame({"sample": list("abc"), "stage": ["x", "y", "z"]})
     pixels = cooler.Cooler(str(pair[0])).pixels()[:]
@@ -161,7 +160,6 @@ def test_bad_options_of_the_locus_are_refused(annotated, tmp_path, args, cause):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["locus", "map", "md", "scaling"])
 def test_a_figure_saved_from_python_has_editable_text_and_uncovered_data(annotated, tmp_path, kind):
     made = getattr(plot, kind)(annotated)

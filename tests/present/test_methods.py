@@ -2,6 +2,8 @@
 
 import html
 
+import pytest
+
 import coolerdiff
 from coolerdiff.present.methods import paragraph
 
@@ -38,6 +40,7 @@ def test_it_follows_the_options_and_keeps_names_as_text(pair, tmp_path):
     assert not any(word in text for word in ("Boundaries", "Loops", "whole", "Stansfield"))
 
 
+@pytest.mark.slow
 def test_tiles_have_a_least_change_only_with_replicates(pair):
     record = coolerdiff.compare(*pair, resolutions="20kb", analyses="pixels", report=False).info
     assert "several sizes. " in paragraph(record)

@@ -12,6 +12,8 @@ from coolerdiff import plot
 from coolerdiff.present.changes import MD
 from coolerdiff.present.reading import Scope
 
+pytestmark = pytest.mark.slow
+
 KINDS = ["md", "map", "decay", "volcano"]
 
 
@@ -26,7 +28,6 @@ def test_the_md_curve_is_the_planted_bias(result, ax):
     np.testing.assert_allclose(curve[near], 1 + 0.2 * np.log2(1 + distance[near] / 1e4), atol=0.08)
 
 
-@pytest.mark.slow
 def test_before_normalization_is_the_ratio_of_raw_counts(pair, result, tmp_path):
     paper = coolerdiff.compare(*pair, tmp_path / "out", resolutions="10kb", method="hicdiff")
     for own, tolerance in ((paper, 1e-3), (result, 0.05)):
@@ -81,7 +82,6 @@ def test_a_map_opens_at_the_strongest_region_and_the_sides_share_a_scale(result,
     np.testing.assert_allclose(test.get_array(), stored[1:42, 31:72] / depth, rtol=1e-5)
 
 
-@pytest.mark.slow
 def test_a_long_range_takes_a_coarser_resolution(pair, tmp_path, ax, monkeypatch):
     both = coolerdiff.compare(*pair, tmp_path / "out", resolutions="10kb,50kb", report=False)
     monkeypatch.setattr("coolerdiff.present.figures.maps.MOST_BINS", 100)
@@ -91,7 +91,6 @@ def test_a_long_range_takes_a_coarser_resolution(pair, tmp_path, ax, monkeypatch
         plot.map(both, ax, region="chr1", resolution="10kb")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "name", "magic"),
     [
@@ -113,7 +112,6 @@ def test_a_result_without_tests_or_maps_is_drawn(untested, tmp_path, kind):
     assert expected in (tmp_path / "f.svg").read_text()
 
 
-@pytest.mark.slow
 def test_names_stay_text_in_figures(pair, tmp_path):
     chrom, names = r"$\nope{$ <&>", ["_a $x^$ <b>&", "'b' $1.0$"]
     sizes = dict(zip([chrom, "chr2"], maps.CHROMSIZES.values(), strict=True))

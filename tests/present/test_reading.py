@@ -24,6 +24,7 @@ def test_spread_takes_all_pieces_or_some_from_all_over(start, length, size, most
     assert np.diff([start, *taken, start + length]).max() <= 2 * (length / most + 2 * size)
 
 
+@pytest.mark.slow
 def test_a_sample_of_pixels_is_repeatable_and_covers_the_genome(result, monkeypatch):
     monkeypatch.setattr(reading, "CHUNK", 100)
     scope = Scope(result, 10_000, budget=Budget(40, 2000, 0))
@@ -35,6 +36,7 @@ def test_a_sample_of_pixels_is_repeatable_and_covers_the_genome(result, monkeypa
     assert on_chr2[0] == pytest.approx(on_chr2[1], abs=0.04)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("region", ["chr2", "chr1:205000-505000", "chr1:210000-510000"])
 def test_a_range_holds_the_pixels_that_dump_gives(result, region):
     scope, table = Scope.of(result, region, None), result.table(region)
@@ -56,6 +58,7 @@ def test_sampled_lines_are_whole_and_unrepeated(tmp_path, n_bytes):
     assert (len(sample) == 2999) == (n_bytes == 10**6)
 
 
+@pytest.mark.slow
 def test_calls_past_the_budget_are_sampled(result):
     scope = Scope(result, 10_000)
     some = replace(scope, budget=Budget(1, 1, 640)).calls()

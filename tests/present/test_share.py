@@ -15,6 +15,8 @@ import coolerdiff
 from coolerdiff import plot
 from coolerdiff.sharing import run as sharing
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "</script><b>X"
 
 

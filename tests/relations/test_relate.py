@@ -48,6 +48,7 @@ def switched(tmp_path_factory):
     return folder, result, delta
 
 
+@pytest.mark.slow
 def test_expression_peaks_and_tracks_follow_the_compartments(switched, tmp_path):
     folder, result, delta = switched
     level = np.random.default_rng(1).lognormal(0, 0.3, (2, plaid.N))
@@ -81,6 +82,7 @@ def test_expression_peaks_and_tracks_follow_the_compartments(switched, tmp_path)
     )
 
 
+@pytest.mark.slow
 def test_the_command_draws_each_answer_and_can_turn_the_fold_change(switched, tmp_path):
     folder, result, _ = switched
     options = ["--expression", folder / "de.csv", "--fold-change", "reference/test"]
@@ -147,6 +149,7 @@ def test_a_link_has_the_finest_pixel_with_enough_reads(tmp_path):
     np.testing.assert_allclose(table[["resolution", "pvalue"]], expected[:, :2], rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_bad_input_gets_one_line_and_writes_nothing(switched, tmp_path, monkeypatch):
     folder, result, _ = switched
     (tmp_path / "far.bed").write_text("chr1\t100\t200\nchr1\t30000000\t30000100\n")

@@ -12,6 +12,8 @@ import coolerdiff
 from coolerdiff.cli import cli
 from coolerdiff.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 SIZES = {"chr1": 3_000_000, "chr2": 1_500_000}
 BEDPE = ["chrom1", "start1", "end1", "chrom2", "start2", "end2"]
 FADING = [(at, at + 25 + at // 10) for at in range(15, 250, 40)]
@@ -166,7 +168,6 @@ def test_depth_background_and_duplicates_call_nothing(tmp_path):
     assert (piles.sets()["pvalue"] > 0.05).all()
 
 
-@pytest.mark.slow
 def test_moved_maps_are_named_again(tmp_path, matrices):
     (tmp_path / "old").mkdir()
     compared(tmp_path / "old", matrices[1:3])
@@ -179,7 +180,6 @@ def test_moved_maps_are_named_again(tmp_path, matrices):
     pd.testing.assert_frame_equal(pileup(new / "out", pairs(FADING), maps=new).sets(), before)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -200,7 +200,6 @@ def test_bad_input_gets_one_line_and_no_folder(result, tmp_path, options, messag
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.slow
 def test_the_command_writes_a_report_in_which_names_stay_text(result, tmp_path):
     rows = both_kinds().replace({"fading": "<b>$x/..", "steady": "sets"})
     rows.to_csv(listed := tmp_path / "loops.tsv", sep="\t", index=False)

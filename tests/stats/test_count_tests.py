@@ -138,6 +138,7 @@ def test_a_pool_of_few_cells_weighs_less_than_one_of_many():
     assert known.effect.std() < 0.75 * unknown.effect.std()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("small", [0, 1])
 def test_clumps_of_unequal_size_in_a_small_pool_keep_the_tail_of_p(small):
     rng, depths = np.random.default_rng(0), np.roll([1, 5], small)

@@ -17,6 +17,7 @@ def smoother_matrix(x, span):
     return np.array(rows)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 1000), st.sampled_from([0.03125, 0.125, 0.5, 0.875]))
 def test_sums_by_diagonal_give_the_fit_of_the_pixels(seed, span):
     rng = np.random.default_rng(seed)

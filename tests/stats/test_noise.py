@@ -23,6 +23,7 @@ def squares(counts):
     return measure(draw_squares([block_of(counts)], range(N), np.ones(N, bool), 3000, [0, 1]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("depth", "ratio"), [(3000, 1), (300, 1), (1000, 10)])
 @pytest.mark.parametrize("copies", [1, 3, 20])
 def test_copies_of_reads_are_counted_at_any_depth(depth, ratio, copies):

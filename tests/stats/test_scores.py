@@ -64,6 +64,7 @@ def test_levels_that_differ_by_just_the_limit_are_called_by_chance_alone(n_repli
     assert np.mean(fit.neglog10_p > -np.log10(0.05)) == pytest.approx(0.05, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("true_sd", [0.03, 0.1, 0.15])
 def test_a_few_scores_teach_one_another_and_stay_calibrated(true_sd):
     """Twelve rows of two samples against one, whose variances differ as a prior of 8 df has it."""

@@ -27,6 +27,7 @@ def test_the_change_is_the_odds_ratio_of_mantel_and_haenszel(reads):
     assert np.diff(scores.values[0])[0] == pytest.approx(wanted, abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_rows", "reads"), [(5, 50), (40, 3), (1000, 0.3)])
 def test_counting_noise_alone_keeps_the_level_at_unequal_depth(n_rows, reads):
     rng = np.random.default_rng(1)
