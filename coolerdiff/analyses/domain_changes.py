@@ -64,7 +64,8 @@ class DomainChanges(Analysis):
         variance = np.array(contrast.side_means(found.scores.variance))
         n_samples = np.c_[[len(side.members) for side in contrast.sides]]
         errors = np.sqrt(question.noise.duplication * variance / n_samples)
-        contigs = np.unique(question.model().contig_start[found.bin], return_index=True)[1]
+        starts = sorted(contig["bins"][0] for contig in question.zoom.fitted)
+        contigs = np.unique(np.searchsorted(starts, found.bin, "right"), return_index=True)[1]
         reach = int(np.clip(_MOST_MOVE_BP // question.bins.resolution, window // 2, window))
         rows = [
             first + np.where(np.array(row) == _ABSENT, _ABSENT - first, row)
