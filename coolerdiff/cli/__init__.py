@@ -68,6 +68,8 @@ def _one_line(message: Warning | str, *_: Any, **__: Any) -> str:
 def main() -> None:
     # The matrices here are small; idle BLAS threads would only spin. --nproc sets the parallelism.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator would keep some 50 MB that NumPy cannot reuse.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Importing numba and pandas makes many objects and no garbage, so spare the collector
     # from walking them, now and at exit.
     gc.set_threshold(1_000_000)
