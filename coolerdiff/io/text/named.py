@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
@@ -24,7 +25,9 @@ def named_files(given: Named) -> Iterator[tuple[str, list[TableLike]]]:
         if not isinstance(own, str) or _exists(own):
             yield stem(own), [own]
             continue
-        name, _, files = own.partition("=") if "=" in own else (stem(own.split(",")[0]), "", own)
+        name, is_named, files = own.partition("=")
+        if not is_named:
+            name, files = stem(own.split(",")[0]), own
         if not all(each := [files] if _exists(files) else files.split(",")):
             raise InputError(f"a file's name is missing in {own!r}")
         yield name, list(map(expand_home, each))
@@ -33,7 +36,7 @@ def named_files(given: Named) -> Iterator[tuple[str, list[TableLike]]]:
 def stem(file: TableLike) -> str:
     if isinstance(file, pd.DataFrame):
         return "table"
-    return expand_home(os.fspath(file).removesuffix(".gz")).stem
+    return Path(os.fspath(file).removesuffix(".gz")).stem
 
 
 def _exists(path: str) -> bool:
